@@ -1,0 +1,1 @@
+"""Theta: from a table to a trained, explained, served model in two calls."""

@@ -1,0 +1,50 @@
+"""Consecutive rows of a table as typed columns: what every reader gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+ColumnType = Literal["number", "category", "date", "text"]
+
+# A number column, or a date column as days since 1970-01-01 UTC. NaN is a missing cell.
+Numbers = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """A category or text column. Row i holds `values[codes[i]]`, or is missing if its code is -1.
+
+    The values belong to this chunk alone; they may repeat, and some may be unused.
+    """
+
+    codes: NDArray[np.int32]
+    values: Sequence[str]
+
+    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Words":
+        return Words(self.codes[rows], self.values)
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    rows: int
+    columns: Mapping[str, Numbers | Words]
+
+    def numbers(self, name: str) -> Numbers:
+        column = self.columns[name]
+        assert not isinstance(column, Words)
+        return column
+
+    def words(self, name: str) -> Words:
+        column = self.columns[name]
+        assert isinstance(column, Words)
+        return column
+
+    def missing(self, name: str) -> NDArray[np.bool_]:
+        column = self.columns[name]
+        return column.codes < 0 if isinstance(column, Words) else np.isnan(column)
+
+    def where(self, keep: NDArray[np.bool_]) -> "Chunk":
+        return Chunk(int(keep.sum()), {name: cells[keep] for name, cells in self.columns.items()})
