@@ -1,0 +1,20 @@
+"""Bytes to typed columns."""
+
+from service.table.chunk import Chunk, ColumnType, Numbers, Words
+from service.table.description import ColumnProfile, Description
+from service.table.names import fold, spell_number
+from service.table.options import ReadOptions, Spelling, Wanted
+
+__all__ = [
+    "Chunk",
+    "ColumnProfile",
+    "ColumnType",
+    "Description",
+    "Numbers",
+    "ReadOptions",
+    "Spelling",
+    "Wanted",
+    "Words",
+    "fold",
+    "spell_number",
+]

@@ -1,0 +1,65 @@
+"""What is known about a stored table: the public fields of a dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+from service.notices import Notice
+from service.table.chunk import ColumnType
+from service.table.names import match
+from service.table.options import Spelling
+
+JsonType = Literal["number", "boolean", "string"]
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    identifier: bool = False
+    # The JSON type in which the column's values go back to the user as labels.
+    literal: JsonType = "string"
+    spelling: Spelling = field(default_factory=Spelling)
+    # Numbers, or ISO 8601 strings for a date column.
+    min: float | str | None = None
+    max: float | str | None = None
+    mean: float | str | None = None
+    # The commonest levels of a category, with their counts.
+    levels: Mapping[str, int] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if value is not None}
+        return fields | {"spelling": asdict(self.spelling)}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**{**fields, "spelling": Spelling(**fields["spelling"])})
+
+
+@dataclass(frozen=True)
+class Description:
+    rows: int
+    columns: Sequence[ColumnProfile]
+    # How the file was read: its format and, where they apply, encoding, separator, sheet, ...
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    # The first rows as they were understood, each a list in the order of `columns`.
+    preview: Sequence[Sequence[Any]] = ()
+    warnings: Sequence[Notice] = ()
+
+    def find(self, name: str) -> ColumnProfile:
+        [position] = match([name], [column.name for column in self.columns])
+        return self.columns[position]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "columns": [column.to_json() for column in self.columns],
+            "warnings": [asdict(warning) for warning in self.warnings],
+        }
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        columns = [ColumnProfile.from_json(column) for column in fields["columns"]]
+        warnings = [Notice(**warning) for warning in fields["warnings"]]
+        return cls(fields["rows"], columns, fields["reading"], fields["preview"], warnings)

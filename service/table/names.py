@@ -1,0 +1,50 @@
+"""Names of columns and levels: how they are tidied, and when two spellings are the same."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from service.errors import InvalidInputError
+from service.notices import quoted
+
+# Pasted cells bring zero-width spaces, direction marks and byte-order marks with them.
+SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip(SPACES))
+
+
+def fold(text: str) -> str:
+    """The key that is the same whatever the letter case, Unicode form and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text.strip(SPACES)).casefold().split())
+
+
+def spell_number(number: float) -> str:
+    """A number as a level: 2 and 2.0 are both "2"."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def match(names: Iterable[str], present: Sequence[str]) -> list[int]:
+    """The position of each name among those present: its own spelling, else its only loose one."""
+    exact = {name: position for position, name in enumerate(present)}
+    loose: dict[str, list[int]] = {}
+    positions = []
+    for name in names:
+        if name not in exact and not loose:
+            for position, other in enumerate(present):
+                loose.setdefault(fold(other), []).append(position)
+        found = [exact[name]] if name in exact else loose.get(fold(name), [])
+        if len(found) != 1:
+            raise _unmatched(name, [present[position] for position in found], present)
+        positions.append(found[0])
+    return positions
+
+
+def _unmatched(name: str, twins: Sequence[str], present: Sequence[str]) -> InvalidInputError:
+    if twins:
+        detail = f"{name!r} could be any of the columns {quoted(twins)}. Spell it as one of them."
+        return InvalidInputError("ambiguous_column", detail)
+    near = get_close_matches(name[:100], [other[:100] for other in present[:1000]], n=3)
+    hint = f"Did you mean {quoted(near)}?" if near else f"The columns are: {quoted(present)}."
+    return InvalidInputError("unknown_column", f"There is no column {name!r}. {hint}")

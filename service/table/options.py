@@ -1,0 +1,48 @@
+"""What a caller may say about a table: how its file is written, and which columns to read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from service.table.chunk import ColumnType
+
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The query options of an upload. Whatever is left out is told from the file."""
+
+    columns: Sequence[str] | None = None
+    header: bool | None = None
+    skip: int | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
+    na: Sequence[str] | None = None
+    types: Mapping[str, ColumnType] | None = None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a column's cells were written. It settles those that could be read in two ways."""
+
+    decimal: DecimalMark = "."
+    dates: DateOrder | None = None
+    na: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        # A list read back from JSON must compare and hash like the tuple that was stored.
+        object.__setattr__(self, "na", tuple(self.na))
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column to read, and as what."""
+
+    name: str
+    type: ColumnType
+    spelling: Spelling = Spelling()
