@@ -4,6 +4,8 @@ from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.description import ColumnProfile, Description
 from service.table.names import fold, spell_number
 from service.table.options import ReadOptions, Spelling, Wanted
+from service.table.rows import RowReader
+from service.table.stored import StoredTable
 
 __all__ = [
     "Chunk",
@@ -12,7 +14,9 @@ __all__ = [
     "Description",
     "Numbers",
     "ReadOptions",
+    "RowReader",
     "Spelling",
+    "StoredTable",
     "Wanted",
     "Words",
     "fold",

@@ -1,14 +1,15 @@
 """Names of columns and levels: how they are tidied, and when two spellings are the same."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from service.errors import InvalidInputError
 from service.notices import quoted
 
-# Pasted cells bring zero-width spaces, direction marks and byte-order marks with them.
-SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+# Pasted and padded cells bring zero-width spaces, direction marks and NULs with them.
+SPACES = "\0 \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 
 
 def tidy(text: str) -> str:
@@ -23,6 +24,12 @@ def fold(text: str) -> str:
 def spell_number(number: float) -> str:
     """A number as a level: 2 and 2.0 are both "2"."""
     return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def refuse_repeats(names: Iterable[str], where: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        detail = f"The column name {quoted(repeated)} is repeated {where}."
+        raise InvalidInputError("repeated_column", f"{detail} Rename it, or give ?columns=a,b,c.")
 
 
 def match(names: Iterable[str], present: Sequence[str]) -> list[int]:

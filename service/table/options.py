@@ -28,9 +28,12 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a column's cells were written. It settles those that could be read in two ways."""
+    """How a column's cells were written. It settles those that could be read in two ways.
 
-    decimal: DecimalMark = "."
+    Only a column of numbers has a decimal mark. Read as a category, its 2.0 is the level "2".
+    """
+
+    decimal: DecimalMark | None = None
     dates: DateOrder | None = None
     na: Sequence[str] = ()
 

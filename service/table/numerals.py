@@ -1,0 +1,64 @@
+"""How people write numbers, and that a number is missing.
+
+The rules are patterns that both `re` and Polars run, so a JSON row and a file cannot disagree.
+"""
+
+import math
+import re
+import unicodedata
+
+from service.table.options import DecimalMark
+
+MARKS: tuple[DecimalMark, ...] = (".", ",")
+
+# In lower case. They mean "missing" among numbers, dates and booleans, but are levels among words.
+MISSING_WORDS = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"}
+    | {"?", "-", "--", "–", "—", ".", "..", "\\n"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#error!"}
+    | {"#spill!", "#calc!", "#nv", "#wert!"}
+)
+
+# Whole numbers that a double would damage: leading zeros, telephone numbers, very many digits.
+CODE = r"^(?:0[0-9]+|\+[0-9]{9,}|-?[0-9]{17,}|-?9[0-9]{15})$"
+INFINITY = r"(?i)^[-+]?(?:inf|infinity|∞)$"
+CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč)"
+
+
+def _grammar(mark: DecimalMark) -> str:
+    group = "," if mark == "." else r"\."
+    thousands = "|".join(f"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+" for gap in (group, "[ '’]"))
+    lakhs = f"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    digits = f"(?:(?:[0-9]+|{thousands}|{lakhs})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    amount = f"(?:{CURRENCY} ?{digits}|{digits}(?: ?(?:{CURRENCY}|%)|[eE][-+]?[0-9]+)?)"
+    signed = rf"[-+−–]?{amount}|{amount}-|\({amount}\)|{CURRENCY} ?(?:[-−–]{digits}|\({digits}\))"
+    return f"^(?:{signed})$"
+
+
+def _rewrites(mark: DecimalMark) -> list[tuple[str, str]]:
+    return [
+        (f"{CURRENCY}|[ '’){',' if mark == '.' else '.'}]", ""),
+        ("[(−–]", "-"),
+        ("^(.*)-$", r"-\1"),
+        ("%", "e-2"),
+        (",", "."),
+    ]
+
+
+# A cell that matches GRAMMAR becomes, through REWRITES, a number as programs write it.
+GRAMMAR = {mark: _grammar(mark) for mark in MARKS}
+REWRITES = {mark: _rewrites(mark) for mark in MARKS}
+
+
+def read_number(text: str, mark: DecimalMark) -> float:
+    """The value of a trimmed cell, or NaN if it is no finite number with this decimal mark."""
+    text = unicodedata.normalize("NFKC", text)
+    if not re.fullmatch(GRAMMAR[mark], text):
+        return math.nan
+    for pattern, replacement in REWRITES[mark]:
+        text = re.sub(pattern, replacement, text)
+    return number if math.isfinite(number := float(text)) else math.nan
+
+
+def marks_that_fit(text: str) -> list[DecimalMark]:
+    return [mark for mark in MARKS if re.fullmatch(GRAMMAR[mark], text)]

@@ -1,0 +1,127 @@
+"""The file in which a table is kept, laid out so that a chunk is read without being copied.
+
+chunk by chunk, column by column, each part padded to 64 bytes:
+    numbers and dates   little-endian float64
+    words               little-endian int32 codes, then their values as a JSON list
+a JSON footer: the version, the columns, and where each part lies
+the footer's length, as 8 bytes
+"""
+
+import mmap
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import orjson
+
+from service.errors import InvalidInputError, ThetaError
+from service.table.chunk import Chunk, ColumnType, Numbers, Words
+from service.table.dates import spell_date
+from service.table.options import Wanted
+from service.table.values import read_values
+
+VERSION = 1
+_ALIGNMENT = 64
+
+
+class TableWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._rows: list[int] = []
+        self._spans: dict[str, list[tuple[int, int]]] = {}
+
+    def append(self, chunk: Chunk) -> None:
+        self._rows.append(chunk.rows)
+        for name, cells in chunk.columns.items():
+            start = self._file.tell()
+            if isinstance(cells, Words):
+                self._file.write(np.ascontiguousarray(cells.codes, "<i4").data)
+                self._file.write(orjson.dumps(cells.values))
+            else:
+                self._file.write(np.ascontiguousarray(cells, "<f8").data)
+            end = self._file.tell()
+            self._spans.setdefault(name, []).append((start, end))
+            self._file.write(bytes(-end % _ALIGNMENT))
+
+    def finish(
+        self, types: Mapping[str, ColumnType], merges: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        """Merges, from a level's spelling to the one it stands for, are only known at the end."""
+        columns = {
+            name: {"type": kind, "spans": self._spans[name], "merges": merges.get(name, {})}
+            for name, kind in types.items()
+        }
+        footer = orjson.dumps({"version": VERSION, "rows": self._rows, "columns": columns})
+        self._file.write(footer + len(footer).to_bytes(8, "little"))
+        self._file.flush()
+
+
+class StoredTable:
+    """A stored table, opened at its first use. Threads may share it, and it can be pickled."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __reduce__(self) -> tuple[type["StoredTable"], tuple[Path]]:
+        return type(self), (self.path,)
+
+    @property
+    def chunk_rows(self) -> Sequence[int]:
+        rows: list[int] = self._footer["rows"]
+        return rows
+
+    def read(self, index: int, wanted: Sequence[Wanted]) -> Chunk:
+        columns = {column.name: self._column(index, column) for column in wanted}
+        return Chunk(self.chunk_rows[index], columns)
+
+    def _column(self, index: int, wanted: Wanted) -> Numbers | Words:
+        column, rows = self._footer["columns"][wanted.name], self.chunk_rows[index]
+        data = self._bytes(*column["spans"][index])
+        if column["type"] in ("number", "date"):
+            numbers = np.frombuffer(data, "<f8")
+            if wanted.type == column["type"]:
+                return numbers
+            return self._converted(index, *_distinct(numbers, column["type"], wanted), wanted)
+        codes, values = np.frombuffer(data, "<i4", rows), orjson.loads(data[4 * rows :])
+        if merges := column["merges"]:
+            values = [merges.get(value, value) for value in values]
+        if wanted.type in ("category", "text"):
+            return Words(codes, values)
+        return self._converted(index, codes, values, wanted)
+
+    def _converted(
+        self, index: int, codes: Any, values: Sequence[object], wanted: Wanted
+    ) -> Numbers | Words:
+        def locate(code: int) -> str:
+            return f"row {sum(self.chunk_rows[:index]) + np.argmax(codes == code)}"
+
+        # The code -1 picks the last value, which is a missing one.
+        return read_values([*values, None], wanted, locate)[codes]
+
+    @cached_property
+    def _footer(self) -> dict[str, Any]:
+        length = int.from_bytes(self._bytes(-8, None), "little")
+        footer: dict[str, Any] = orjson.loads(self._bytes(-8 - length, -8))
+        if footer["version"] > VERSION:
+            raise ThetaError("newer_format", "A newer release stored this dataset. Upgrade Theta.")
+        return footer
+
+    def _bytes(self, start: int, end: int | None) -> memoryview:
+        return self._mapped[start:end]
+
+    @cached_property
+    def _mapped(self) -> memoryview:
+        with self.path.open("rb") as file:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _distinct(numbers: Numbers, stored: ColumnType, wanted: Wanted) -> tuple[Any, Sequence[object]]:
+    """Codes, and the distinct values that they point at."""
+    if wanted.type == "number":
+        detail = f"Column {wanted.name!r} holds dates, which cannot be read as numbers."
+        raise InvalidInputError("bad_type", detail)
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    values = distinct[~np.isnan(distinct)].tolist()
+    return codes, values if stored == "number" else [spell_date(days) for days in values]

@@ -1,0 +1,121 @@
+"""A column of Python values, as JSON gives them, read as the type that is wanted."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from service.errors import InvalidInputError
+from service.table.chunk import Numbers, Words
+from service.table.dates import ORDERS, read_date
+from service.table.names import spell_number, tidy
+from service.table.numerals import MARKS, MISSING_WORDS, read_number
+from service.table.options import Spelling, Wanted
+
+# Names the place of a cell in a message, given its position in the column.
+Locate = Callable[[int], str]
+
+NUMBER_TYPES = frozenset({float, int, type(None)})
+_SCALAR_TYPES = NUMBER_TYPES | {str, bool}
+
+
+def read_values(
+    values: Sequence[Any], wanted: Wanted, locate: Locate = "row {}".format
+) -> Numbers | Words:
+    refuse_nested(values, wanted.name, locate)
+    if wanted.type in ("number", "date"):
+        return _measures(values, wanted, locate)
+    positions: dict[str, int] = {}
+    levels = [spell_level(value, wanted.spelling) for value in values]
+    codes = [positions.setdefault(level, len(positions)) if level else -1 for level in levels]
+    return Words(np.array(codes, np.int32), list(positions))
+
+
+def refuse_nested(values: Sequence[Any], name: str, locate: Locate) -> None:
+    if not _SCALAR_TYPES.issuperset(map(type, values)):
+        row = next(row for row, value in enumerate(values) if type(value) not in _SCALAR_TYPES)
+        detail = (
+            f"Column {name!r} holds a list or an object at {locate(row)}. Send one object per "
+            "row, with a number, a string, a boolean or null for each column."
+        )
+        raise InvalidInputError("bad_cell", detail)
+
+
+def spell_value(value: object) -> str:
+    """A scalar as the text of a cell; empty if it is missing."""
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, float):
+        return "" if math.isnan(value) else spell_number(value)
+    return "" if value is None else str(value).lower()
+
+
+def spell_level(value: object, spelling: Spelling) -> str:
+    """A scalar as a level; empty if it is missing."""
+    text = spell_value(value)
+    if text in spelling.na:
+        return ""
+    if spelling.decimal is None or not isinstance(value, str):
+        return text
+    if text.lower() in MISSING_WORDS:
+        return ""
+    numbers = (read_number(text, mark) for mark in (spelling.decimal, *MARKS))
+    return next((spell_number(number) for number in numbers if not math.isnan(number)), text)
+
+
+def bad_cell(wanted: Wanted, place: str, text: str, remedy: str) -> InvalidInputError:
+    kind = "a finite number" if wanted.type == "number" else "a date"
+    detail = f"Column {wanted.name!r} holds {text[:80]!r} at {place}, which is not {kind}"
+    return InvalidInputError("bad_cell", f"{detail} written like the others. {remedy}")
+
+
+def ambiguous_cell(wanted: Wanted, place: str, text: str, remedy: str) -> InvalidInputError:
+    doubt = (
+        "a decimal mark or a thousands mark" if wanted.type == "number" else "day or month first"
+    )
+    detail = f"Column {wanted.name!r} holds {text!r} at {place}, which could have {doubt}"
+    code = f"ambiguous_{wanted.type}"
+    return InvalidInputError(code, f"{detail}, and no other cell settles it. {remedy}")
+
+
+def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers:
+    """Numbers or dates, in the one spelling that fits every cell; the wanted one breaks a tie."""
+    number, spelling = wanted.type == "number", wanted.spelling
+    ways: Sequence[str] = MARKS if number else ORDERS
+    read = _as_number if number else _as_date
+    readings = [_read_cell(value, read, spelling) for value in values]
+    filled = {row: reading for row, reading in enumerate(readings) if reading}
+    misfits = {
+        way: [row for row, reading in filled.items() if not math.isfinite(reading[index])]
+        for index, way in enumerate(ways)
+    }
+    usual = (spelling.decimal or ".") if number else spelling.dates
+    best = min(ways, key=lambda way: (len(misfits[way]), way != usual))
+    if misfits[best]:
+        row = misfits[best][0]
+        raise bad_cell(wanted, locate(row), spell_value(values[row]), "Correct it, or send null.")
+    rivals = [index for index, way in enumerate(ways[:2]) if best != usual and not misfits[way]]
+    for row, reading in filled.items():
+        if len({reading[index] for index in rivals}) > 1:
+            raise ambiguous_cell(wanted, locate(row), values[row], "Write it as YYYY-MM-DD.")
+    chosen = ways.index(best)
+    return np.array([reading[chosen] if reading else math.nan for reading in readings])
+
+
+def _read_cell(
+    value: object, read: Callable[[object, str], tuple[float, ...]], spelling: Spelling
+) -> tuple[float, ...]:
+    """A cell's value in each way of reading it; nothing if it is missing."""
+    text = spell_value(value)
+    return () if text.lower() in MISSING_WORDS or text in spelling.na else read(value, text)
+
+
+def _as_number(value: object, text: str) -> tuple[float, ...]:
+    if type(value) in NUMBER_TYPES:
+        return (float(text),) * len(MARKS)
+    return tuple(read_number(text, mark) for mark in MARKS)
+
+
+def _as_date(_: object, text: str) -> tuple[float, ...]:
+    return read_date(text)
