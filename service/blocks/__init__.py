@@ -1,0 +1,6 @@
+"""The design matrix, and the pass over row blocks that all work on rows is made of."""
+
+from service.blocks.design import Block, Design, Floats, Mask
+from service.blocks.source import Source, add
+
+__all__ = ["Block", "Design", "Floats", "Mask", "Source", "add"]

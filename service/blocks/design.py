@@ -1,0 +1,142 @@
+"""Rows as the solvers see them. Dense and sparse terms sit behind one type."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array, vstack
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Selection = slice | NDArray[np.intp]
+
+# A dense product beats a sparse one until fewer than one cell in this many is filled.
+DENSE_ADVANTAGE = 20
+SLAB_CELLS = 2**17
+
+
+@dataclass
+class Design:
+    """A design matrix X whose first column is all ones and whose cells lie in [-1, 1].
+
+    `dense` is (terms, rows), so that each term is contiguous. `sparse` is (rows, terms) and holds
+    the terms that follow. Products use `np.dot`, which frees the GIL where `@` does not.
+    """
+
+    dense: Floats
+    sparse: csr_array | None = None
+
+    @property
+    def rows(self) -> int:
+        return int(self.dense.shape[1])
+
+    @property
+    def width(self) -> int:
+        return len(self.dense) + (0 if self.sparse is None else int(self.sparse.shape[1]))
+
+    @property
+    def cells(self) -> int:
+        return self.dense.size + (0 if self.sparse is None else int(self.sparse.nnz))
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """X·w: (..., width) to (..., rows)."""
+        split = len(self.dense)
+        scores: Floats = np.dot(coefficients[..., :split], self.dense)
+        if self.sparse is not None:
+            scores += (self.sparse @ coefficients[..., split:].T).T
+        return scores
+
+    def sums(self, values: Floats) -> Floats:
+        """Xᵀ·v: (..., rows) to (..., width)."""
+        sums: Floats = np.dot(values, self.dense.T)
+        if self.sparse is None:
+            return sums
+        return np.concatenate([sums, (self._sparse_transposed @ values.T).T], axis=-1)
+
+    def gram(self, weights: Floats | None = None) -> Floats:
+        """Xᵀ·diag(weights)·X."""
+        if self.sparse is None:
+            return _dense_gram(self.dense, weights)
+        if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
+            parts = (
+                _dense_gram(slab, None if weights is None else weights[rows])
+                for rows, slab in self.slabs()
+            )
+            return sum(parts, np.zeros((self.width, self.width)))
+        weighted = self._sparse_transposed
+        if weights is not None:
+            weighted = weighted.multiply(weights).tocsr()
+        across = weighted @ self.dense.T
+        corner = (weighted @ self.sparse).toarray()
+        return np.block([[_dense_gram(self.dense, weights), across.T], [across, corner]])
+
+    def squares(self, weights: Floats) -> Floats:
+        """The diagonal of `gram`: (..., rows) to (..., width)."""
+        return Design(self.dense**2, None if self.sparse is None else self.sparse**2).sums(weights)
+
+    def slabs(self) -> Iterator[tuple[slice, Floats]]:
+        """All terms, dense, a few rows at a time."""
+        step = max(512, SLAB_CELLS // self.width)
+        for start in range(0, self.rows, step):
+            rows = slice(start, start + step)
+            if self.sparse is None:
+                yield rows, self.dense[:, rows]
+            else:
+                yield rows, np.vstack([self.dense[:, rows], self.sparse[rows].toarray("F").T])
+
+    def take(self, rows: Selection) -> "Design":
+        dense = self.dense[:, rows].copy() if isinstance(rows, slice) else self.dense.take(rows, 1)
+        return Design(dense, None if self.sparse is None else self.sparse[rows])
+
+    @cached_property
+    def _sparse_transposed(self) -> csc_array:
+        assert self.sparse is not None
+        return self.sparse.T
+
+
+@dataclass(frozen=True)
+class Block:
+    """Training rows. A target is a value, or the index of a class. No weights means all ones.
+
+    `places` spread the rows over [0, 1], and validation holds out a range of them at a time.
+    """
+
+    design: Design
+    targets: Floats
+    weights: Floats | None = None
+    places: Floats | None = None
+
+    @staticmethod
+    def join(blocks: Sequence["Block"]) -> "Block":
+        dense = np.hstack([block.design.dense for block in blocks])
+        parts = [block.design.sparse for block in blocks if block.design.sparse is not None]
+        weights = [block.weights for block in blocks if block.weights is not None]
+        return Block(
+            Design(dense, vstack(parts, format="csr") if parts else None),
+            np.concatenate([block.targets for block in blocks]),
+            np.concatenate(weights) if weights else None,
+        )
+
+    @property
+    def rows(self) -> int:
+        return len(self.targets)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.rows if self.weights is None else self.weights.sum())
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
+
+    def take(self, rows: Selection) -> "Block":
+        weights = None if self.weights is None else self.weights[rows]
+        return Block(self.design.take(rows), self.targets[rows], weights)
+
+
+def _dense_gram(terms: Floats, weights: Floats | None) -> Floats:
+    if weights is not None:
+        terms = terms * np.sqrt(weights)
+    gram: Floats = np.dot(terms, terms.T)
+    return gram

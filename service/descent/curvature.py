@@ -1,0 +1,86 @@
+"""A model of J's curvature: a measured Hessian, corrected by what later steps showed (L-BFGS)."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.blocks import Floats, Mask
+from service.descent.hessian import Hessian
+
+MEMORY = 20
+# A relative ridge that makes every subset of terms solvable, however collinear.
+DAMPING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Secant:
+    step: Floats
+    change: Floats
+    product: float
+
+
+class Curvature:
+    def __init__(self, hessian: Hessian, secants: Sequence[Secant] = ()) -> None:
+        self.hessian = hessian
+        self.secants = deque(secants, MEMORY)
+
+    def learn(self, step: Floats, change: Floats) -> None:
+        """Takes in that the gradient changed by `change` over `step`."""
+        product = float(step @ change)
+        if product > 0:
+            self.secants.append(Secant(step, change, product))
+
+    def solve(self, gradient: Floats) -> Floats:
+        rest, shares = gradient.copy(), []
+        for secant in reversed(self.secants):
+            shares.append(secant.step @ rest / secant.product)
+            rest -= shares[-1] * secant.change
+        solution = self.hessian.solve(rest) / self._stiffness()
+        for secant in self.secants:
+            solution += (shares.pop() - secant.change @ solution / secant.product) * secant.step
+        return solution
+
+    def explicit(self) -> "ExplicitCurvature":
+        base = self.hessian.plus(DAMPING * self.hessian.own()).scaled(self._stiffness())
+        model = ExplicitCurvature(base, np.empty((0, len(base.own()))), np.empty(0))
+        for secant in self.secants:
+            model = model.corrected(secant)
+        return model
+
+    def _stiffness(self) -> float:
+        """How far an inexact Hessian understates the curvature, going by the last step."""
+        if self.hessian.exact or not self.secants:
+            return 1.0
+        last = self.secants[-1]
+        return float(last.change @ self.hessian.solve(last.change)) / last.product or 1.0
+
+
+@dataclass(frozen=True)
+class ExplicitCurvature:
+    """The same model as base + Σ sign·v·vᵀ, which can be solved for a subset of θ."""
+
+    base: Hessian
+    vectors: Floats
+    signs: Floats
+
+    def times(self, vector: Floats) -> Floats:
+        return self.base.times(vector) + (self.signs * (self.vectors @ vector)) @ self.vectors
+
+    def corrected(self, secant: Secant) -> "ExplicitCurvature":
+        expected = self.times(secant.step)
+        product = float(expected @ secant.step)
+        if not product > 0:
+            return self
+        added = [secant.change / np.sqrt(secant.product), expected / np.sqrt(product)]
+        vectors = np.vstack([self.vectors, *added])
+        return ExplicitCurvature(self.base, vectors, np.append(self.signs, [1.0, -1.0]))
+
+    def solve_within(self, free: Mask, gradient: Floats) -> Floats:
+        """By Woodbury's identity."""
+        solved = self.base.solve_within(free, np.vstack([gradient, self.vectors]))
+        inner = np.diag(self.signs) + self.vectors @ solved[1:].T
+        shares = np.linalg.lstsq(inner, self.vectors @ solved[0], rcond=0)[0]
+        solution: Floats = solved[0] - shares @ solved[1:]
+        return solution

@@ -1,0 +1,96 @@
+"""Descent at a fixed rate α: the textbook's batch algorithm, and its mini-batch form."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from service.blocks import Block, Floats
+from service.descent.cost import loss_and_gradient
+from service.descent.loop import Iterate
+from service.descent.objective import Objective, Point
+
+
+class BatchDescent:
+    """θ ← θ − α·∇J(θ)"""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self._bound = objective.bound()
+
+    def safe_rate(self) -> float:
+        """An α at which the cost falls from any θ."""
+        return _round_down(1 / (self._bound.largest() or 1))
+
+    def iterates(self, theta: Floats, rate: float) -> Iterator[Iterate]:
+        while True:
+            point = self._objective.at(theta)
+            yield Iterate(theta, point.cost, self._distance(point.gradient))
+            theta = self._step(point, rate)
+
+    def _step(self, point: Point, rate: float) -> Floats:
+        return point.theta - rate * point.gradient
+
+    def _distance(self, gradient: Floats) -> float:
+        by_output = gradient.reshape(self._objective.cost.loss.outputs, -1)
+        squared = sum(float(part @ self._bound.solve(part)) for part in by_output)
+        return math.sqrt(abs(squared)) / self._objective.cost.unit
+
+
+class MiniBatchDescent(BatchDescent):
+    """An iteration is one shuffled walk through the rows, with a step for each batch.
+
+    The true cost is recorded before each walk, and that pass also gives the true gradient. Each
+    batch only estimates how the gradient has changed since (SVRG), so the noise dies away and a
+    fixed α reaches the optimum.
+    """
+
+    def __init__(self, objective: Objective, batch_size: int, seed: int) -> None:
+        super().__init__(objective)
+        self._batch_size = min(batch_size, objective.cost.extent.rows)
+        self._random = np.random.default_rng(seed)
+
+    def safe_rate(self) -> float:
+        cost = self._objective.cost
+        dense = cost.basis.matrix[:, : cost.basis.dense]
+        heaviest = cost.source.reduce(partial(_heaviest_row, dense), max)
+        heaviest *= cost.loss.steepest * cost.extent.rows / cost.extent.weight
+        return _round_down(1 / (self._bound.largest() + 2 * heaviest / self._batch_size or 1))
+
+    def _step(self, point: Point, rate: float) -> Floats:
+        cost, ridge = self._objective.cost, self._objective.ridge
+        anchor = cost.basis.coefficients(point.theta)
+        batch_weight = self._batch_size * cost.extent.weight / cost.extent.rows
+        theta = point.theta
+        for batch in self._batches():
+            change = loss_and_gradient(cost.loss, cost.basis.coefficients(theta), batch)[1]
+            change -= loss_and_gradient(cost.loss, anchor, batch)[1]
+            shared = point.gradient + ridge * (theta - point.theta)
+            # A short last batch takes a step as much shorter.
+            step = cost.basis.pull(change).ravel() / batch_weight
+            theta = theta - rate * (step + shared * (batch.rows / self._batch_size))
+        return theta
+
+    def _batches(self) -> Iterator[Block]:
+        source = self._objective.cost.source
+        for block in source.blocks(self._random.permutation(source.parts).tolist()):
+            order = self._random.permutation(block.rows)
+            for start in range(0, block.rows, self._batch_size):
+                source.interrupt()
+                yield block.take(order[start : start + self._batch_size])
+
+
+def _heaviest_row(dense_basis: Floats, block: Block) -> float:
+    """The largest weighted |x|² in θ's coordinates."""
+    dense, sparse = block.design.dense, block.design.sparse
+    norms = ((dense_basis[: len(dense)].T @ dense) ** 2).sum(axis=0)
+    if sparse is not None:
+        norms += (sparse**2).sum(axis=1)
+    return float(block.weighted(norms).max())
+
+
+def _round_down(rate: float) -> float:
+    """To two digits, so that a message can name the very rate that was used."""
+    exponent = math.floor(math.log10(rate)) - 1
+    return float(f"{math.floor(rate / 10.0**exponent)}e{exponent}")

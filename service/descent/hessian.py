@@ -1,0 +1,90 @@
+"""The cost's curvature: whole for a θ of usual size, in blocks and a diagonal for a wide one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from service.blocks import Floats, Mask
+from service.descent.inverse import Inverse, invert
+
+# The longest θ whose whole Hessian is formed.
+MOST_EXACT = 1500
+
+
+@dataclass
+class Hessian:
+    """θ falls into groups that are taken to be independent, one per output.
+
+    In each group the first entries have a block of `cores`, (groups, c, c), and the others only
+    their `diagonal`, (groups, rest). An `exact` Hessian is a single core, and may come with a
+    `root` such that core = rootᵀ·root.
+    """
+
+    cores: Floats
+    diagonal: Floats
+    exact: bool = False
+    root: Floats | None = None
+
+    @staticmethod
+    def whole(matrix: Floats, root: Floats | None = None) -> "Hessian":
+        return Hessian(matrix[None], np.empty((1, 0)), True, root)
+
+    @cached_property
+    def inverses(self) -> list[Inverse]:
+        return [invert(core, self.root) for core in self.cores]
+
+    def own(self) -> Floats:
+        """The whole diagonal."""
+        return self._join(self.cores.diagonal(axis1=1, axis2=2), self.diagonal)
+
+    def scaled(self, factor: float) -> "Hessian":
+        return Hessian(self.cores * factor, self.diagonal * factor, self.exact)
+
+    def plus(self, diagonal: Floats) -> "Hessian":
+        if not diagonal.any():
+            return self
+        head, tail = self._split(diagonal)
+        cores = self.cores + head[..., None] * np.eye(head.shape[1])
+        root = None if self.root is None else np.vstack([self.root, np.diag(np.sqrt(diagonal))])
+        return replace(self, cores=cores, diagonal=self.diagonal + tail, root=root)
+
+    def times(self, vector: Floats) -> Floats:
+        head, tail = self._split(vector)
+        return self._join((self.cores @ head[..., None])[..., 0], self.diagonal * tail)
+
+    def solve(self, gradient: Floats) -> Floats:
+        if self.exact:
+            return self.inverses[0].solve(gradient)
+        head, tail = self._split(gradient)
+        solved = [inverse.solve(part) for inverse, part in zip(self.inverses, head, strict=True)]
+        return self._join(np.array(solved), tail * self._reciprocals)
+
+    def solve_within(self, free: Mask, gradients: Floats) -> Floats:
+        """`solve` for each row of `gradients`, with the entries that are not free held still."""
+        solved = np.zeros_like(gradients)
+        heads, tails = self._split(np.arange(len(free), dtype=np.float64))
+        for core, head in zip(self.cores, heads.astype(np.intp), strict=True):
+            inner = free[head]
+            inverse = invert(core[np.ix_(inner, inner)])
+            solved[:, head[inner]] = inverse.solve(gradients[:, head[inner]])
+        rest = tails.astype(np.intp).ravel()
+        solved[:, rest] = gradients[:, rest] * (self._reciprocals.ravel() * free[rest])
+        return solved
+
+    def largest(self) -> float:
+        """The largest eigenvalue, or a bound on it if the Hessian is not exact."""
+        cores = np.linalg.eigvalsh(self.cores).max(axis=1, initial=0)
+        return float((cores + self.diagonal.sum(axis=1)).max())
+
+    @cached_property
+    def _reciprocals(self) -> Floats:
+        return 1 / np.where(self.diagonal > 0, self.diagonal, np.inf)
+
+    def _split(self, vector: Floats) -> tuple[Floats, Floats]:
+        groups, core = self.cores.shape[:2]
+        shaped = vector.reshape(groups, -1)
+        return shaped[:, :core], shaped[:, core:]
+
+    def _join(self, head: Floats, tail: Floats) -> Floats:
+        return np.concatenate([head, tail], axis=1).ravel()

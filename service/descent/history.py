@@ -1,0 +1,67 @@
+"""The record of a descent: written by the thread that fits, read by the one that reports."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from service.blocks import Floats
+from service.errors import ThetaError
+
+WHOLE_STEPS = 10_000
+# The path keeps steps at a growing distance, since early ones move θ the most.
+PATH_GROWTH = 1.05
+MOST_PATH_ENTRIES = 2000
+
+
+class CancelledError(ThetaError):
+    def __init__(self) -> None:
+        super().__init__("cancelled", "The job was cancelled.")
+
+
+class History:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cancelled = False
+        self.restart()
+
+    def restart(self, report: Callable[[Floats], Floats] = lambda theta: theta) -> None:
+        """Begins a descent. `report` puts its θ in the user's units."""
+        with self._lock:
+            self._report = report
+            self._stride = 1
+            self._costs: list[tuple[int, float]] = []
+            self._path: list[tuple[int, Floats]] = []
+            self._last: tuple[int, float, Floats] | None = None
+
+    def record(self, iteration: int, cost: float, theta: Floats) -> None:
+        with self._lock:
+            self._last = iteration, cost, theta
+            if iteration > WHOLE_STEPS * self._stride:
+                self._stride *= 2
+                del self._costs[1::2]
+            if iteration % self._stride == 0:
+                self._costs.append((iteration, cost))
+            if not self._path or iteration >= PATH_GROWTH * self._path[-1][0]:
+                self._path.append((iteration, theta))
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def stop_if_cancelled(self) -> None:
+        if self._cancelled:
+            raise CancelledError
+
+    def progress(self) -> dict[str, float] | None:
+        last = self._last
+        return None if last is None else {"iteration": last[0], "cost": last[1]}
+
+    def costs(self) -> dict[str, list[Any]]:
+        with self._lock:
+            costs = dict(self._costs + ([self._last[:2]] if self._last else []))
+        return {"iteration": list(costs), "cost": list(costs.values())}
+
+    def path(self) -> dict[str, list[Any]]:
+        with self._lock:
+            path = dict(self._path + ([self._last[::2]] if self._last else []))
+        path = {step: theta for step, theta in path.items() if len(theta) <= MOST_PATH_ENTRIES}
+        return {"iteration": list(path), "theta": [self._report(t).tolist() for t in path.values()]}

@@ -1,0 +1,68 @@
+"""Inverting a curvature matrix that may be singular, whatever the scale of its terms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from service.blocks import Floats, Mask
+
+# Below these shares of the largest, an eigenvalue of a matrix or a singular value of its root is
+# rounding error.
+NULL_EIGENVALUE = 1e-14
+NULL_SINGULAR_VALUE = 1e-10
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """H⁺ = root·rootᵀ. `null` has an orthonormal column for each direction with no curvature.
+
+    Steps have no part in those directions, so a descent from zero ends at the smallest θ that fits,
+    and that does not depend on the order of the terms.
+    """
+
+    root: Floats
+    null: Floats
+
+    @property
+    def rank(self) -> int:
+        return int(self.root.shape[1])
+
+    def solve(self, gradients: Floats) -> Floats:
+        solution: Floats = (gradients @ self.root) @ self.root.T
+        return solution
+
+
+def cholesky(matrix: Floats, least: float) -> Floats | None:
+    """The upper factor, or None if the reciprocal condition after scaling is below `least`."""
+    scale = np.sqrt(matrix.diagonal())
+    if not (len(scale) and scale.min() > 0):
+        return None
+    scaled = matrix / scale / scale[:, None]
+    factor, failed = lapack.dpotrf(scaled)
+    if failed or not lapack.dpocon(factor, lapack.dlange("1", scaled.T))[0] > least:
+        return None
+    return np.asarray(factor * scale)
+
+
+def invert(matrix: Floats, root: Floats | None = None) -> Inverse:
+    """The pseudo-inverse of `matrix`. Its `root` (matrix = rootᵀ·root) doubles the digits."""
+    factor = cholesky(matrix, 1e-12 if root is None else 1e-6)
+    if factor is not None:
+        return Inverse(lapack.dtrtri(factor)[0], np.empty((len(matrix), 0)))
+    scale = np.sqrt(matrix.diagonal())
+    scale[scale == 0] = 1
+    if root is None:
+        values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
+        kept = values > NULL_EIGENVALUE * values.max(initial=0)
+        return _from_spectrum(np.sqrt(np.abs(values)), vectors / scale[:, None], kept)
+    _, values, vectors = np.linalg.svd(np.linalg.qr(root / scale, mode="r"))
+    values = np.pad(values, (0, len(matrix) - len(values)))
+    kept = values > NULL_SINGULAR_VALUE * values.max(initial=0)
+    return _from_spectrum(values, vectors.T / scale[:, None], kept)
+
+
+def _from_spectrum(singular_values: Floats, vectors: Floats, kept: Mask) -> Inverse:
+    root = vectors[:, kept] / singular_values[kept]
+    null = np.linalg.qr(vectors[:, ~kept]).Q
+    return Inverse(root - null @ (null.T @ root), null)

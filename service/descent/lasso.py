@@ -1,0 +1,71 @@
+"""The step under an l1 penalty: the exact least of a quadratic model plus Σ rateⱼ·|θⱼ|.
+
+While the signs of θ are fixed the penalty is linear, so each set of signs is one linear solve.
+Terms enter when their slope beats their rate, and leave, at exactly zero, when they reach it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.blocks import Floats
+from service.descent.curvature import ExplicitCurvature
+from service.descent.objective import Point
+
+MOST_ROUNDS = 100
+LEAST_ENTERING = 32
+
+
+@dataclass(frozen=True)
+class LassoModel:
+    point: Point
+    curvature: ExplicitCurvature
+    rates: Floats
+
+    def least(self) -> Floats:
+        theta = self._settle(self.point.theta, self._signs(self.point.theta))
+        for _ in range(MOST_ROUNDS):
+            signs = self._signs(theta)
+            if np.array_equal(signs, np.sign(theta)):
+                break
+            theta, previous = self._settle(theta, signs), theta
+            if not self._value(theta) < self._value(previous):
+                break
+        return theta
+
+    def _signs(self, theta: Floats) -> Floats:
+        """θ's signs, and those of the zeros that gain most by entering: at most doubling them."""
+        slopes = self._slopes(theta)
+        gains = np.where(theta == 0, np.abs(slopes) - self.rates * (1 + 1e-12), 0)
+        best = np.argsort(-gains)[: max(LEAST_ENTERING, np.count_nonzero(theta))]
+        entering = best[gains[best] > 0]
+        signs: Floats = np.sign(theta)
+        signs[entering] = -np.sign(slopes[entering])
+        return signs
+
+    def _settle(self, theta: Floats, signs: Floats) -> Floats:
+        """Dropping every term that crosses zero is quick; dropping the first alone is sure."""
+        quick = self._drop_crossing(theta, signs, all_at_once=True)
+        if self._value(quick) < self._value(theta):
+            return quick
+        return self._drop_crossing(theta, signs, all_at_once=False)
+
+    def _drop_crossing(self, theta: Floats, signs: Floats, all_at_once: bool) -> Floats:
+        while True:
+            free = (signs != 0) | (self.rates == 0)
+            step = -self.curvature.solve_within(free, self._slopes(theta) + self.rates * signs)
+            crossing = ((theta + step) * signs < 0) & (self.rates > 0)
+            if not crossing.any():
+                return theta + step
+            if not all_at_once:
+                reach = np.where(crossing, -theta / np.where(crossing, step, 1), np.inf)
+                theta, crossing = theta + reach.min() * step, reach == reach.min()
+            theta, signs = np.where(crossing, 0, theta), np.where(crossing, 0, signs)
+
+    def _slopes(self, theta: Floats) -> Floats:
+        return self.point.gradient + self.curvature.times(theta - self.point.theta)
+
+    def _value(self, theta: Floats) -> float:
+        start = self.point.theta
+        smooth = (self.point.gradient + self._slopes(theta)) @ (theta - start) / 2
+        return float(smooth + self.rates @ (np.abs(theta) - np.abs(start)))

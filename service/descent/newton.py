@@ -1,0 +1,139 @@
+"""Solver `auto`: descent preconditioned by the curvature, so that it needs no rate and no scaling.
+
+On a small table this is Newton's method. On a large one it starts from a fit to a sample, keeps
+that sample's Hessian, and measures the Hessian on all rows only when progress slows.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from service.blocks import Floats
+from service.descent.curvature import Curvature
+from service.descent.hessian import Hessian
+from service.descent.history import History
+from service.descent.lasso import LassoModel
+from service.descent.loop import Iterate, Limits, Stop, descend
+from service.descent.objective import Objective, Point
+from service.descent.separation import runs_away
+
+SAMPLE_LIMITS = Limits(iterations=30, tolerance=2e-3)
+SUFFICIENT_DECREASE = 1e-4
+MOST_BACKTRACKS = 40
+# Progress is slow when a step leaves more than this share of the distance.
+SLOW = 0.3
+# Within this distance, a true Newton step that gains nothing has met rounding error.
+ROUNDING_DISTANCE = 1e-5
+# A Hessian with fewer multiplications than this costs less than deciding whether to measure it.
+TRIVIAL_WORK = 2**21
+
+
+def iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
+    start, hint = _warm_start(objective) if start is None else (start, None)
+    return _Descent(objective, start, hint).iterates()
+
+
+def _warm_start(objective: Objective) -> tuple[Floats, Hessian | None]:
+    zeros = np.zeros(objective.cost.size)
+    sample = objective.sample()
+    if sample is None:
+        return zeros, None
+    outcome = descend(iterates(sample), SAMPLE_LIMITS, History())
+    if outcome.stop is not Stop.CONVERGED:
+        return zeros, None
+    hessian = sample.hessian(outcome.last.theta)
+    # A direction that the sample cannot see, such as a rare level, would pass for converged.
+    blind = hessian.inverses[0].rank < len(zeros)
+    return outcome.last.theta, None if blind else hessian
+
+
+class _Descent:
+    def __init__(self, objective: Objective, start: Floats, hint: Hessian | None) -> None:
+        self._objective = objective
+        self._point = objective.at(start)
+        self._curvature = Curvature(hint or objective.hessian(start))
+        # Steps since the Hessian was measured on all rows at the current point.
+        self._age = 0 if hint is None else 1
+        self._patience = self._hessian_price()
+
+    def iterates(self) -> Iterator[Iterate]:
+        previous, shortened = math.inf, False
+        while True:
+            trivial = self._patience == 0
+            if trivial and self._age:
+                self._remeasure()
+            step, distance = self._newton_step()
+            slow = shortened or distance > SLOW * previous
+            if slow and self._age >= max(self._patience, 1):
+                self._remeasure()
+                step, distance = self._newton_step()
+            point = self._point
+            yield Iterate(
+                point.theta, point.cost, distance, self._stop(step, distance, previous), step
+            )
+            length = self._advance(step)
+            if not length and self._age:
+                self._remeasure(forget=True)
+                step, distance = self._newton_step()
+                length = self._advance(step)
+            if not length:
+                yield Iterate(point.theta, point.cost, distance, Stop.STALLED)
+            previous, shortened = distance, length < 1
+
+    def _stop(self, step: Floats, distance: float, previous: float) -> Stop | None:
+        if runs_away(self._objective, self._point, step, distance):
+            return Stop.SEPARATED
+        true_newton = self._age == 0 and self._curvature.hessian.exact
+        return (
+            Stop.STALLED if true_newton and 0.9 * previous < distance < ROUNDING_DISTANCE else None
+        )
+
+    def _newton_step(self) -> tuple[Floats, float]:
+        point = self._point
+        if self._objective.penalty.l1:
+            model = self._curvature.explicit()
+            step = LassoModel(point, model, self._objective.lasso).least() - point.theta
+            squared = step @ model.times(step)
+        else:
+            step = -self._curvature.solve(point.gradient)
+            squared = -step @ point.gradient
+        return step, math.sqrt(abs(squared)) / self._objective.cost.unit
+
+    def _advance(self, step: Floats) -> float:
+        """Moves as far along `step` as lowers the cost enough, and returns that share of it."""
+        start, length = self._point, 1.0
+        sizes = np.abs(start.theta + step) - np.abs(start.theta)
+        slope = float(start.gradient @ step + self._objective.lasso @ sizes)
+        rounding = 1e-14 * (start.cost + self._objective.cost.unit * math.sqrt(start.cost))
+        for _ in range(MOST_BACKTRACKS):
+            point = self._objective.at(start.theta + length * step)
+            if point.cost <= start.cost + SUFFICIENT_DECREASE * length * slope + rounding:
+                self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
+                self._point, self._age = point, self._age + 1
+                return length
+            length *= _backtrack(start, point, length * slope)
+        return 0.0
+
+    def _remeasure(self, forget: bool = False) -> None:
+        hessian = self._objective.hessian(self._point.theta)
+        if hessian.exact or forget:
+            self._curvature = Curvature(hessian)
+        else:
+            # Progress on an inexact Hessian stays slow, so it is measured ever less often.
+            self._curvature = Curvature(hessian, self._curvature.secants)
+            self._patience *= 2
+        self._age = 0
+
+    def _hessian_price(self) -> int:
+        """In evaluations of the cost."""
+        cost = self._objective.cost
+        if not cost.exact:
+            return 2
+        return 0 if cost.work * cost.size < TRIVIAL_WORK else 1 + cost.size // 60
+
+
+def _backtrack(start: Point, reached: Point, slope: float) -> float:
+    """The least of the parabola through both points, as a share of the way, within bounds."""
+    excess = reached.cost - start.cost - slope
+    return min(max(-slope / (2 * excess), 0.01), 0.5) if excess > 0 else 0.01

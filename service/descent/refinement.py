@@ -1,0 +1,57 @@
+"""The digits of a least-squares θ that lie beyond one double.
+
+Turning centred terms back into the user's units can cancel many digits, and so can a large
+residual. One more Newton step, on a gradient with 18 extra bits, supplies them. The extra bits
+come from splitting each factor into a coarse part, whose products sum with no rounding at all, and
+a small remainder. Unlike `longdouble`, this is the same on every platform.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from service.blocks import Block, Design, Floats
+from service.descent.cost import RowCost
+
+# Two coarse factors and a sum over 2¹⁶ rows fit in a double's 53 bits.
+COARSE_BITS = 18
+
+
+def correction(cost: RowCost, theta: Floats) -> Floats:
+    """What is still to be added to the design's coefficients at the unpenalised optimum θ."""
+    sums = cost.source.reduce(partial(_residual_sums, cost.basis.coefficients(theta)))
+    step = cost.hessian(theta).solve(cost.basis.pull(sums) / cost.extent.weight)
+    return cost.basis.coefficients(step)
+
+
+def _residual_sums(coefficients: Floats, block: Block) -> Floats:
+    """Xᵀ(y − X·w)"""
+    dense = block.design.dense
+    coarse = Design(_coarse(dense, 1.0), block.design.sparse)
+    fine = Design(dense - coarse.dense)
+
+    head = _coarse(coefficients, np.abs(coefficients).max())
+    rest = coarse.scores(coefficients - head) + fine.scores(coefficients)
+    residuals, lost = _difference(block.targets, coarse.scores(head))
+    residuals, also_lost = _difference(residuals, rest)
+    residuals, lost = block.weighted(residuals), block.weighted(lost + also_lost)
+
+    head = _coarse(residuals, np.abs(residuals).max())
+    small = coarse.sums(residuals - head + lost)
+    small[: len(dense)] += fine.sums(residuals)
+    return coarse.sums(head) + small
+
+
+def _coarse(values: Floats, largest: float) -> Floats:
+    shift = math.ldexp(1.5, math.frexp(largest)[1] + 52 - COARSE_BITS)
+    rounded = values + shift
+    rounded -= shift
+    return rounded
+
+
+def _difference(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """left − right, and exactly what rounding took from it (Knuth's two-sum)."""
+    difference = left - right
+    taken = left - difference
+    return difference, (left - (difference + taken)) + (taken - right)

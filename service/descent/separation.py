@@ -1,0 +1,64 @@
+"""Classes that some terms tell apart without error, so that no finite θ is best."""
+
+from functools import partial
+
+import numpy as np
+
+from service.blocks import Block, Floats, Mask, Source
+from service.descent.objective import Objective, Point
+
+# Near a finite optimum, a step this short moves no score noticeably. Under separation, however
+# short, it still moves the nearest separated rows' scores by about 1.
+SHORT_STEP = 3e-6
+NOTICEABLE = 0.25
+# A row whose score is already vast moves far on any step.
+NOTICEABLE_SHARE = 0.005
+# A mean loss this small leaves no row on the wrong side.
+NO_LOSS = 1e-11
+
+
+def runs_away(objective: Objective, point: Point, step: Floats, distance: float) -> bool:
+    """Whether θ is heading for infinity though the cost has all but stopped falling."""
+    cost = objective.cost
+    if objective.penalty or not cost.classifies or distance > SHORT_STEP:
+        return False
+    if point.cost < NO_LOSS:
+        return True
+    change = cost.basis.coefficients(step)
+    if np.abs(change).sum() < NOTICEABLE:
+        return False
+    return (
+        cost.source.reduce(partial(_moved_rows, cost.basis.coefficients(point.theta), change)) > 0
+    )
+
+
+def one_sided_columns(source: Source[Block], classes: int) -> Mask:
+    """The design's sparse columns that are present, but never in one of the classes."""
+    present: Floats = source.reduce(partial(_presence, classes))
+    return np.asarray((present == 0).any(axis=0) & present.any(axis=0))
+
+
+def splitting_columns(source: Source[Block], classes: int) -> Mask:
+    """The design's dense columns on which one class lies wholly to one side of the others."""
+    lows, negated_highs = source.reduce(partial(_extremes, classes), np.minimum)
+    highs, splits = -negated_highs, np.zeros(lows.shape[1], dtype=bool)
+    for own in np.eye(classes, dtype=bool):
+        splits |= (highs[own] <= lows[~own]).all(axis=0) | (lows[own] >= highs[~own]).all(axis=0)
+    return np.asarray(splits & (lows.min(axis=0) < highs.max(axis=0)))
+
+
+def _moved_rows(coefficients: Floats, change: Floats, block: Block) -> int:
+    least = np.maximum(NOTICEABLE, NOTICEABLE_SHARE * np.abs(block.design.scores(coefficients)))
+    return int(np.count_nonzero(np.abs(block.design.scores(change)) > least))
+
+
+def _presence(classes: int, block: Block) -> Floats:
+    members = (block.targets == np.arange(classes)[:, None]).astype(np.float64)
+    assert block.design.sparse is not None
+    return np.asarray((block.design.sparse.T @ members.T).T)
+
+
+def _extremes(classes: int, block: Block) -> Floats:
+    members = [block.design.dense.compress(block.targets == k, axis=1) for k in range(classes)]
+    lows = [terms.min(axis=1, initial=np.inf) for terms in members]
+    return np.array([lows, [-terms.max(axis=1, initial=-np.inf) for terms in members]])

@@ -1,0 +1,66 @@
+"""Surveys the training rows and freezes a plan. It never sees the target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from service.blocks import Floats
+from service.features.factor import CYCLES, Cycle, Factor, read_levels
+from service.features.plan import Plan
+from service.features.quantity import Quantity
+from service.features.survey import Moments, Tally
+from service.table import Chunk, Wanted
+
+# A cycle gets terms once the dates span this many days, so that it differs from the trend, and
+# there are this many rows for each of its levels.
+CYCLE_SPANS: dict[Cycle, int] = {"month": 540, "weekday": 21}
+CYCLE_ROWS_PER_LEVEL = 15
+
+Survey = tuple[Moments, tuple[Tally, ...]]
+
+
+@dataclass(frozen=True)
+class Planner:
+    columns: Sequence[Wanted]
+    degree: int
+    intercept: bool
+
+    def survey(self, chunk: Chunk, weights: Floats | None) -> Survey:
+        """The function of one block; results merge by `add`."""
+        numbers = [chunk.numbers(name) for name in self._numeric()]
+        moments = Moments.of(numbers or np.empty((0, chunk.rows)), weights)
+        levels = (read_levels(chunk, name, cycle) for name, cycle in self._levelled())
+        return moments, tuple(Tally.of(words, weights) for words in levels)
+
+    def freeze(self, survey: Survey, rows: float) -> Plan:
+        """`rows` is how many observations the weights stand for."""
+        moments, tallies = survey
+        quantities = {
+            name: Quantity.learn(name, moments, index, rows, centred=self.intercept)
+            for index, name in enumerate(self._numeric())
+        }
+        factors = [
+            Factor.learn(name, cycle, _dated(tally) if cycle else tally, rows)
+            for (name, cycle), tally in zip(self._levelled(), tallies, strict=True)
+            if cycle is None or _supports(cycle, quantities[name], _dated(tally), rows)
+        ]
+        return Plan(self.columns, list(quantities.values()), factors, self.degree, self.intercept)
+
+    def _numeric(self) -> list[str]:
+        return [column.name for column in self.columns if column.type in ("number", "date")]
+
+    def _levelled(self) -> list[tuple[str, Cycle | None]]:
+        cycles: dict[str, Sequence[Cycle | None]] = {"category": [None], "date": list(CYCLES)}
+        return [(c.name, cycle) for c in self.columns for cycle in cycles.get(c.type, ())]
+
+
+def _dated(tally: Tally) -> Tally:
+    """A missing date already has its flag."""
+    return Tally({level: weight for level, weight in tally.items() if level is not None})
+
+
+def _supports(cycle: Cycle, dates: Quantity, tally: Tally, rows: float) -> bool:
+    dated_rows = rows * (1 - dates.missing_share)
+    long_enough = dates.high - dates.low >= CYCLE_SPANS[cycle]
+    return long_enough and len(tally) > 1 and dated_rows >= CYCLE_ROWS_PER_LEVEL * len(tally)

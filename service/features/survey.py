@@ -1,0 +1,105 @@
+"""What a pass learns about a column: moments for numbers, and counts for levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.blocks import Floats
+from service.table import Numbers, Words
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Each field has an entry per column, over the cells that are not missing.
+
+    `spread` is √Σw(x − mean)². Unlike its square, it neither overflows nor underflows.
+    """
+
+    weight: Floats
+    mean: Floats
+    spread: Floats
+    low: Floats
+    high: Floats
+    missing: Floats
+
+    @staticmethod
+    def of(columns: Sequence[Numbers] | Floats, weights: Floats | None) -> "Moments":
+        cells = np.array(columns, ndmin=2)
+        weights = np.ones(cells.shape[1]) if weights is None else weights
+        low, high = cells.min(axis=1), cells.max(axis=1)
+        missing, holes = np.zeros(len(cells)), None
+        if np.isnan(low).any():
+            low, high = np.fmin.reduce(cells, axis=1), np.fmax.reduce(cells, axis=1)
+            holes = np.isnan(cells)
+            missing, cells[holes] = np.dot(holes, weights), 0
+        weight = np.where(np.isnan(low), 0, weights.sum() - missing)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = np.dot(cells, weights) / np.where(weight > 0, weight, 1)
+            mean = np.where(weight > 0, np.clip(mean, low, high), 0)
+            span = np.where(high > low, np.maximum(high - low, 1e-300), 1)
+            cells -= mean[:, None]
+            cells *= 1 / span[:, None]
+            if holes is not None:
+                cells[holes] = 0
+            spread = span * np.sqrt(np.dot(np.square(cells, out=cells), weights))
+        return Moments(weight, mean, spread, low, high, missing)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        share = other.weight / np.where(weight > 0, weight, 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            gap = other.mean - self.mean
+            between = gap * np.sqrt(self.weight * share)
+            spread = np.hypot(np.hypot(self.spread, other.spread), between)
+            mean = self.mean + gap * share
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Moments(weight, mean, spread, low, high, self.missing + other.missing)
+
+
+class Tally(dict[Any, float]):
+    """The weight of each value in a column; that of its missing cells is under None."""
+
+    def __missing__(self, value: Any) -> float:
+        return 0.0
+
+    @staticmethod
+    def of(column: Numbers | Words, weights: Floats | None) -> "Tally":
+        codes, values = coded(column)
+        totals = np.bincount(codes + 1, weights, len(values) + 1)
+        tally, labels = Tally(), [None, *values]
+        for code in np.flatnonzero(totals).tolist():
+            tally[labels[code]] += float(totals[code])
+        return tally
+
+    def total(self) -> float:
+        return sum(self.values())
+
+    def __add__(self, other: "Tally") -> "Tally":
+        # In place: a pass owns its partial results, and a copy for each block would be quadratic.
+        for value, weight in other.items():
+            self[value] += weight
+        return self
+
+
+def coded(column: Numbers | Words) -> tuple[NDArray[np.integer], Sequence[Any]]:
+    """Any column as codes into a list of values, with -1 for a missing cell."""
+    if isinstance(column, Words):
+        return column.codes, column.values
+    values = np.unique(column)
+    values = values[~np.isnan(values)]
+    if len(values) == 2:
+        codes = (column > values[0]).astype(np.intp)
+    else:
+        codes = np.searchsorted(values, column)
+    codes[np.isnan(column)] = -1
+    return codes, values.tolist()
+
+
+def looked_up(column: Numbers | Words, table: dict[Any, float], default: float) -> Floats:
+    """`table`'s entry for each cell's value."""
+    codes, values = coded(column)
+    found = [table.get(value, default) for value in (*values, None)]
+    return np.array(found, dtype=np.float64).take(codes)

@@ -1,0 +1,85 @@
+"""A quick trial of a more flexible model: the fitted scores plus powers and products."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from service.blocks import Block, Design, Floats
+from service.descent.basis import Basis
+from service.descent.penalty import Penalty
+from service.model.solving import Solution, trial
+from service.model.training_set import TrainingSet
+
+SAMPLE_ROWS = 4000
+MOST_CURVED, MOST_PAIRED = 24, 6
+# Numbers are held within this many standard deviations, lest one far row decide the trial.
+REACH = 4
+RIDGE = Penalty(l2=0.3)
+FOLDS = 3
+# A gain must be this many standard errors to count.
+SIGNIFICANT = 2
+
+
+class Gain(NamedTuple):
+    # Of the model's own cost.
+    share: float
+    # Whether refitting the terms that the model already has would not get most of it.
+    needs_curves: bool
+
+
+def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
+    outputs = data.problem.loss.outputs
+    sample = data.problem.sample(SAMPLE_ROWS)
+    scores = sample.design.scores(solution.coefficients)
+    own = data.problem.loss.losses_and_slopes(sample.targets, scores)[0]
+    numbers = _numbers(data, solution, sample)[: max(MOST_CURVED // outputs, 2)]
+    straight = [*np.atleast_2d(scores), *numbers]
+    degree = data.plan.degree
+    curves = [number**power for number in numbers for power in range(2, degree + 3)]
+    curves += [a * b for a, b in combinations(numbers[:MOST_PAIRED], 2)]
+    curves = curves[: max(sample.rows // 5, 2)]
+
+    share = _share_saved(sample, own, _held_out_losses(data, sample, straight + curves))
+    if not share:
+        return Gain(0.0, False)
+    without = _share_saved(sample, own, _held_out_losses(data, sample, straight))
+    return Gain(share, without < share / 2)
+
+
+def _numbers(data: TrainingSet, solution: Solution, sample: Block) -> list[Floats]:
+    """The numeric features that vary, standardised, those that matter most first."""
+    numeric = {column.name for column in data.plan.columns if column.type == "number"}
+    positions = [i for i, q in enumerate(data.plan.quantities, 1) if q.column in numeric]
+    values = sample.design.dense[positions]
+    sds = values.std(axis=1)
+    effects = np.abs(np.atleast_2d(solution.coefficients)[:, positions]).max(axis=0) * sds
+    chosen = [index for index in np.argsort(-effects)[:MOST_CURVED] if sds[index] > 1e-12]
+    return [((values[i] - values[i].mean()) / sds[i]).clip(-REACH, REACH) for i in chosen]
+
+
+def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> Floats:
+    dense = np.array([np.ones(sample.rows), *terms])
+    dense[1:] -= dense[1:].mean(axis=1, keepdims=True)
+    dense[1:] /= np.maximum(dense[1:].std(axis=1, keepdims=True), 1e-12 * data.problem.unit)
+    weights = None if sample.weights is None else sample.weights / sample.weights.mean()
+    block, basis = Block(Design(dense), sample.targets, weights), Basis.plain(len(dense))
+    folds = np.random.default_rng(0).permutation(block.rows) % FOLDS
+    losses = np.zeros(block.rows)
+    for fold in range(min(FOLDS, block.rows)):
+        held = np.flatnonzero(folds == fold)
+        problem = data.problem.of_block(block.take(np.flatnonzero(folds != fold)))
+        coefficients = basis.coefficients(trial(problem.cost(basis), RIDGE))
+        scores = block.design.take(held).scores(coefficients)
+        losses[held] = problem.loss.losses_and_slopes(block.targets[held], scores)[0]
+    return losses
+
+
+def _share_saved(sample: Block, own: Floats, trial_losses: Floats) -> float:
+    savings = sample.weighted(own - trial_losses)
+    error = savings.std() / np.sqrt(sample.rows)
+    return (
+        float(savings.sum() / sample.weighted(own).sum())
+        if savings.mean() > SIGNIFICANT * error
+        else 0.0
+    )

@@ -1,0 +1,142 @@
+"""A trained model, and the versioned JSON document that it is stored as."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from service.blocks import Floats
+from service.descent.losses import Loss, loss_for
+from service.errors import InvalidInputError
+from service.features.encoder import Encoder
+from service.features.oddities import Inspector
+from service.features.plan import Plan, own_fields, wanted_from_json
+from service.model.inference import Inference, Scatter
+from service.model.options import Label, Task
+from service.model.target import Target
+from service.notices import Notice
+from service.table import Wanted
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How the descent went."""
+
+    solver: str
+    learning_rate: float | None
+    iterations: int
+    converged: bool
+    cost: float
+    l2: float
+    l1: float
+    standardize: bool
+    rows: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """Predictions come from `coefficients`, which are on the design's centred columns. `theta` is
+    the same function in the user's units, where a large offset can cost it digits.
+    """
+
+    plan: Plan
+    target: Target
+    coefficients: Floats
+    theta: Floats
+    fit: Fit
+    threshold: float | None = None
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    warnings: Sequence[Notice] = ()
+    inference: Inference = field(default_factory=Inference)
+    scatter: Scatter | None = None
+    # For two classes: the table by threshold, and the ROC and calibration curves.
+    curves: Mapping[str, Any] | None = None
+    diagnosis: Mapping[str, Any] | None = None
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.target.classes else "regression"
+
+    @property
+    def classes(self) -> Sequence[Label] | None:
+        return self.target.classes or None
+
+    @property
+    def wanted(self) -> Sequence[Wanted]:
+        return self.plan.columns
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return [self.plan.terms[index].name for index in self.plan.order]
+
+    @cached_property
+    def loss(self) -> Loss:
+        return loss_for(len(self.target.classes))
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.plan)
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.encoder)
+
+    def describe(self) -> dict[str, Any]:
+        """The fields that users see."""
+        return {
+            "task": self.task,
+            "target": self.target.column.name,
+            "features": [column.name for column in self.wanted],
+            "terms": self.terms,
+            "theta": self.theta.tolist(),
+            "classes": self.classes,
+            "threshold": self.threshold,
+            "degree": self.plan.degree,
+            **asdict(self.fit),
+            "metrics": self.metrics,
+            "warnings": [asdict(warning) for warning in self.warnings],
+        }
+
+    def to_document(self) -> dict[str, Any]:
+        scatter = self.scatter and own_fields(self.scatter)
+        if scatter and scatter["root"] is not None:
+            scatter["root"] = scatter["root"].tolist()
+        return {
+            "format": FORMAT,
+            **own_fields(self),
+            "plan": self.plan.to_json(),
+            "target": asdict(self.target),
+            "coefficients": self.coefficients.tolist(),
+            "theta": self.theta.tolist(),
+            "fit": asdict(self.fit),
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "inference": own_fields(self.inference),
+            "scatter": scatter,
+        }
+
+    @staticmethod
+    def from_document(document: Mapping[str, Any]) -> "Model":
+        if document["format"] != FORMAT:
+            detail = f"The model has format {document['format']!r}; this release reads {FORMAT}."
+            raise InvalidInputError("unknown_format", f"{detail} Upgrade Theta.")
+        target, scatter = document["target"], document["scatter"]
+        if scatter and scatter["root"] is not None:
+            scatter = scatter | {"root": np.array(scatter["root"], dtype=np.float64)}
+        return Model(
+            plan=Plan.from_json(document["plan"]),
+            target=Target(wanted_from_json(target["column"]), target["classes"], target["guess"]),
+            coefficients=np.array(document["coefficients"], dtype=np.float64),
+            theta=np.array(document["theta"], dtype=np.float64),
+            fit=Fit(**document["fit"]),
+            threshold=document["threshold"],
+            metrics=document["metrics"],
+            warnings=[Notice(**warning) for warning in document["warnings"]],
+            inference=Inference(**document["inference"]),
+            scatter=scatter and Scatter(**scatter),
+            curves=document["curves"],
+            diagnosis=document["diagnosis"],
+        )

@@ -1,0 +1,77 @@
+"""A job's options as the user gave them, and the combinations that cannot work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from service.errors import InvalidInputError
+from service.table import ColumnType
+
+Label = str | int | float | bool
+Task = Literal["regression", "classification"]
+Solver = Literal["auto", "gd", "sgd"]
+Strength = float | Literal["auto"] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """None means left out."""
+
+    target: str | None = None
+    task: Task | None = None
+    features: Sequence[str] | None = None
+    exclude: Sequence[str] | None = None
+    types: Mapping[str, ColumnType] | None = None
+    missing: Literal["impute", "drop"] = "impute"
+    degree: int = 1
+    intercept: bool = True
+    standardize: bool = True
+    solver: Solver | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    iterations: int | None = None
+    tolerance: float | None = None
+    initial_theta: Sequence[Any] | None = None
+    l2: Strength = None
+    l1: Strength = None
+    positive: Label | None = None
+    threshold: float | str | Mapping[str, Any] | None = None
+    weights: str | None = None
+    class_weight: Literal["balanced"] | None = None
+    validation: Literal["none"] | Mapping[str, Any] | None = None
+    seed: int = 0
+
+    @property
+    def chosen_solver(self) -> Solver:
+        return self.solver or ("auto" if self.learning_rate is None else "gd")
+
+    @property
+    def split(self) -> Mapping[str, Any]:
+        return self.validation if isinstance(self.validation, Mapping) else {}
+
+    def check_combinations(self) -> None:
+        solver, searched = self.chosen_solver, "auto" in (self.l1, self.l2)
+        if solver == "auto":
+            self.refuse(["learning_rate"], "solver 'auto', which finds its own step lengths")
+        elif self.l1:
+            raise conflict(f"Solver {solver!r} cannot reach l1's exact zeros. Use solver 'auto'.")
+        elif searched:
+            raise conflict(f"l2 'auto' needs solver 'auto'. With {solver!r}, give l2 as a number.")
+        if solver != "sgd":
+            self.refuse(["batch_size"], f"solver {solver!r}, only to 'sgd'")
+        if searched and self.validation == "none":
+            raise conflict("A penalty of 'auto' is chosen by validation, which is 'none' here.")
+        if "dataset" in self.split and len(self.split) > 1:
+            raise conflict("A validation dataset cannot be combined with other validation options.")
+        for first, second in (("folds", "holdout"), ("group", "order")):
+            if first in self.split and second in self.split:
+                raise conflict(f"Give validation either {first} or {second}, not both.")
+
+    def refuse(self, names: Sequence[str], case: str) -> None:
+        for name in names:
+            if getattr(self, name) is not None:
+                raise conflict(f"The option {name} does not apply to {case}. Leave it out.")
+
+
+def conflict(detail: str) -> InvalidInputError:
+    return InvalidInputError("invalid_option", detail)

@@ -1,0 +1,80 @@
+"""Gives each row a place in [0, 1]: at random within its class, by its group, or by its time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from service.blocks import Block, Floats, Source
+from service.features.encoder import Encoder
+from service.features.plan import Plan
+from service.features.survey import Tally, looked_up
+from service.table import Chunk
+
+ORDER_SAMPLE = 200_000
+# The place of a row that is always trained on.
+KEPT = 1.0
+
+Placer = Callable[[Chunk, Block], Floats]
+
+
+def at_random(seed: int, classes: bool, rare: list[int], plan: Plan | None) -> Placer:
+    """With a plan, rows are sorted first, so that a file's order and units change no place."""
+    return partial(_stratified, seed, classes, rare, _ruler(plan) if plan else None)
+
+
+def by_order(name: str, chunks: Source[Chunk], rows: int) -> Placer:
+    stride = rows // ORDER_SAMPLE + 1
+    times = np.concatenate(chunks.reduce(lambda chunk: [chunk.numbers(name)[::stride].copy()]))
+    return partial(_by_order, name, np.sort(times[~np.isnan(times)]))
+
+
+def by_group(name: str, chunks: Source[Chunk], seed: int) -> Placer:
+    tally = chunks.reduce(lambda chunk: Tally.of(chunk.columns[name], None))
+    groups = sorted(tally.keys() - {None})
+    places = (np.random.default_rng(seed).permutation(len(groups)) + 0.5) / max(len(groups), 1)
+    return partial(_by_group, name, dict(zip(groups, places.tolist(), strict=True)))
+
+
+def _ruler(plan: Plan) -> tuple[Floats, Floats]:
+    """The average row, and weights that make a row's distance from it free of units."""
+    average = Encoder(plan).average()
+    weights = np.sqrt(np.abs(average))
+    weights[: plan.dense_width] = 0
+    for position, quantity in enumerate(plan.quantities, 1):
+        weights[position] = (quantity.scale / quantity.sd) ** 2 if quantity.sd else 0
+    return average[: plan.dense_width, None], weights
+
+
+def _stratified(
+    seed: int,
+    classes: bool,
+    rare: list[int],
+    ruler: tuple[Floats, Floats] | None,
+    _: Chunk,
+    block: Block,
+) -> Floats:
+    """Shuffles each class evenly over [0, 1)."""
+    order = np.arange(block.rows)
+    if ruler is not None:
+        centred = replace(block.design, dense=(block.design.dense - ruler[0]) ** 2)
+        order = np.lexsort((centred.scores(ruler[1]).astype(np.float32), block.targets))
+    random = np.random.default_rng([seed, block.rows, int(block.targets.sum()) if classes else 0])
+    strata = block.targets[order] if classes else np.zeros(block.rows)
+    places = np.full(block.rows, KEPT)
+    for stratum in np.setdiff1d(strata, rare):
+        members = order[strata == stratum]
+        places[members] = (random.permutation(len(members)) + random.random()) / len(members)
+    return places
+
+
+def _by_order(name: str, times: Floats, chunk: Chunk, _: Block) -> Floats:
+    """Equal times share a place. A row with no time is always trained on."""
+    places = np.searchsorted(times, chunk.numbers(name)) / max(len(times), 1)
+    return np.where(chunk.missing(name), KEPT, np.minimum(places, np.nextafter(KEPT, 0)))
+
+
+def _by_group(name: str, places: dict[Any, float], chunk: Chunk, _: Block) -> Floats:
+    return looked_up(chunk.columns[name], places, KEPT)

@@ -1,0 +1,153 @@
+"""A model's answers for a chunk of rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from service.blocks import Design, Floats
+from service.errors import InvalidInputError
+from service.features.oddities import FAR
+from service.model.explanation import Explanation, explain
+from service.model.model import Model
+from service.model.options import Label, conflict
+from service.notices import Notice, quoted
+from service.table import Chunk
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    threshold: float | None = None
+    explain: bool = False
+    interval: float | None = None
+    strict: bool = False
+
+
+@dataclass(slots=True)
+class Prediction:
+    """Arrays have a first axis of rows. Whatever was not asked for, or does not apply, is None."""
+
+    predictions: Floats | list[Label]
+    warnings: list[Notice]
+    classes: Sequence[Label] | None = None
+    probabilities: Floats | None = None
+    threshold: float | None = None
+    intervals: Floats | None = None
+    explanation: Explanation | None = None
+
+    @property
+    def contributions(self) -> list[dict[str, Any]] | None:
+        return self.explanation.by_row() if self.explanation else None
+
+    def to_json(self) -> dict[str, Any]:
+        reply: dict[str, Any] = {"predictions": self.predictions}
+        if self.classes:
+            reply |= {"classes": self.classes, "probabilities": self.probabilities}
+        if self.threshold is not None:
+            reply["threshold"] = self.threshold
+        if self.intervals is not None:
+            reply["intervals"] = self.intervals
+        if self.explanation:
+            reply |= {"baseline": self.explanation.baseline, "contributions": self.contributions}
+        reply["warnings"] = self.warnings
+        return reply
+
+    @staticmethod
+    def join(parts: Sequence["Prediction"]) -> "Prediction":
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        explanations = [part.explanation for part in parts if part.explanation]
+        return replace(
+            first,
+            predictions=_joined([part.predictions for part in parts]),
+            warnings=_merged([warning for part in parts for warning in part.warnings]),
+            probabilities=_joined([part.probabilities for part in parts]),
+            intervals=_joined([part.intervals for part in parts]),
+            explanation=Explanation.join(explanations) if explanations else None,
+        )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int = 0) -> Prediction:
+    """`first_row` is the number of the chunk's first row in its table."""
+    _check(model, options)
+    encoded = model.encoder.encode(chunk)
+    scores = encoded.design.scores(model.coefficients)
+    _check_finite(model, encoded.design, scores, first_row)
+    warnings = model.inspector.notices(chunk, encoded, first_row)
+    if options.strict:
+        _refuse(warnings)
+
+    prediction = Prediction(scores, warnings)
+    if model.target.classes:
+        _classify(model, scores, options.threshold, prediction)
+    if options.interval is not None:
+        prediction.intervals = _intervals(model, encoded.design, scores, options.interval)
+        _check_finite(model, encoded.design, prediction.intervals.T, first_row)
+    if options.explain:
+        prediction.explanation = explain(model, encoded.design)
+    return prediction
+
+
+def _check(model: Model, options: PredictOptions) -> None:
+    if options.threshold is not None and model.threshold is None:
+        raise conflict("The option threshold applies only to a model of two classes. Leave it out.")
+    if options.interval is not None and model.task != "regression":
+        raise conflict("The option interval applies only to regression. Leave it out.")
+    if options.interval is not None and model.scatter is None:
+        raise conflict("An interval needs a model trained on more rows than it has terms.")
+
+
+def _check_finite(model: Model, design: Design, results: Floats, first_row: int) -> None:
+    # The sum is the quick test, though it can also overflow on its own.
+    if math.isfinite(results.sum()) or (finite := np.isfinite(np.atleast_2d(results))).all():
+        return
+    row = int(finite.all(axis=0).argmin())
+    position = int(np.abs(design.dense[: len(model.plan.quantities) + 1, row]).argmax())
+    names = quoted(model.plan.owners[position])
+    detail = f"Row {first_row + row}: {names} is so large that the prediction overflows."
+    raise InvalidInputError("overflow", detail)
+
+
+def _refuse(warnings: Sequence[Notice]) -> None:
+    for warning in warnings:
+        if warning.code != FAR:
+            fault = warning.code.replace("_", " ")
+            detail = f"Row {warning.rows[0]}, column {warning.columns[0]!r}: {fault}."
+            raise InvalidInputError(warning.code, f"{detail} Correct it, or leave strict out.")
+
+
+def _classify(model: Model, scores: Floats, threshold: float | None, into: Prediction) -> None:
+    probabilities, classes = model.loss.response(scores), model.target.classes
+    into.threshold = model.threshold if threshold is None else threshold
+    chosen = scores.argmax(axis=0) if into.threshold is None else probabilities[1] >= into.threshold
+    into.predictions = [classes[index] for index in chosen.tolist()]
+    into.classes, into.probabilities = classes, np.ascontiguousarray(probabilities.T)
+
+
+def _intervals(model: Model, design: Design, scores: Floats, level: float) -> Floats:
+    scatter = model.scatter
+    assert scatter is not None
+    leverage = 0 if scatter.root is None else (design.scores(scatter.root) ** 2).sum(axis=0)
+    reach = -stdtrit(scatter.degrees_of_freedom, (1 - level) / 2) * scatter.sd
+    reach *= np.sqrt(1 + scatter.floor + leverage)
+    return np.column_stack([scores - reach, scores + reach])
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], list):
+        return list(chain.from_iterable(parts))
+    return None if parts[0] is None else np.concatenate(parts)
+
+
+def _merged(warnings: Sequence[Notice]) -> list[Notice]:
+    """One for each code and column."""
+    alike: dict[tuple[str, ...], list[Notice]] = {}
+    for warning in warnings:
+        alike.setdefault((warning.code, *warning.columns), []).append(warning)
+    return [replace(same[0], rows=[r for w in same for r in w.rows]) for same in alike.values()]

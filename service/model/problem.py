@@ -1,0 +1,84 @@
+"""Rows and a loss: everything about a fit but the coordinates and the penalty."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from service.blocks import Block, Floats, Source
+from service.descent.basis import Basis
+from service.descent.cost import Extent, RowCost
+from service.descent.hessian import MOST_EXACT
+from service.descent.least_squares import Factor, FactoredCost, augmented_gram
+from service.descent.losses import Loss, SquaredLoss
+
+# Below this many cells, one block on one thread is quicker than several on a pool.
+ONE_BLOCK_CELLS = 2**18
+
+
+@dataclass
+class Problem:
+    source: Source[Block]
+    extent: Extent
+    loss: Loss
+    # The size of an ordinary score, and a value near the targets' mean.
+    unit: float = 1.0
+    offset: float = 0.0
+    in_memory: bool = True
+    # A union of parts is only fitted to compare models, and adds up its parts' Gram matrices.
+    parts: list["Problem"] = field(default_factory=list)
+    _costs: dict[int, RowCost] = field(default_factory=dict, init=False)
+
+    def cost(self, basis: Basis) -> RowCost:
+        if id(basis) not in self._costs:
+            shared = (self.source, self.extent, self.loss, basis, self.unit)
+            factored = isinstance(self.loss, SquaredLoss) and basis.size <= MOST_EXACT
+            self._costs[id(basis)] = (
+                FactoredCost(*shared, self.factor) if factored else RowCost(*shared)
+            )
+        return self._costs[id(basis)]
+
+    def on(self, source: Source[Block]) -> "Problem":
+        """The same loss on other rows."""
+        source = source.keep() if self.in_memory else source
+        return replace(self, source=source, extent=Extent.of(source), parts=[])
+
+    def of_block(self, block: Block) -> "Problem":
+        """The same loss on a few rows, to compare models on."""
+        return Problem.union([self.on(Source.of([block], self.source.interrupt))])
+
+    def sample(self, rows: int) -> Block:
+        """About this many rows, drawn evenly from every block."""
+        share = min(rows / self.extent.rows, 1)
+        return Block.join(self.source.reduce(lambda block: [_drawn(block, share)]))
+
+    @staticmethod
+    def union(parts: list["Problem"]) -> "Problem":
+        source = Source.chain([part.source for part in parts])
+        extent = sum((part.extent for part in parts[1:]), parts[0].extent)
+        if (
+            source.parts > 1
+            and extent.cells <= ONE_BLOCK_CELLS
+            and not isinstance(parts[0].loss, SquaredLoss)
+        ):
+            source = Source.of([Block.join(list(source))], source.interrupt)
+        return replace(parts[0], source=source, extent=extent, parts=parts)
+
+    @cached_property
+    def factor(self) -> Factor:
+        if not self.parts:
+            return Factor.of(self.source, self.offset)
+        first, *others = (part.gram for part in self.parts)
+        return Factor.rough(sum(others, first), self.offset)
+
+    @cached_property
+    def gram(self) -> Floats:
+        return self.source.reduce(partial(augmented_gram, self.offset))
+
+
+def _drawn(block: Block, share: float) -> Block:
+    rows = np.random.default_rng(block.rows).choice(
+        block.rows, math.ceil(share * block.rows), False
+    )
+    return block.take(rows)

@@ -1,0 +1,190 @@
+"""A job's options held against a dataset: which column does what. It reads no rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from service.errors import InvalidInputError
+from service.features.powers import count_products
+from service.model.options import Options, Task, conflict
+from service.model.target import check_positive
+from service.notices import Notice, quoted
+from service.table import ColumnProfile, Description, Wanted
+from service.table.names import match
+
+MOST_CLASSES = 200
+MOST_PRODUCTS = 5000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: Task
+    target: ColumnProfile
+    features: Sequence[Wanted]
+    weights: Wanted | None
+    # The column by which validation keeps rows together or in order.
+    splitter: Wanted | None
+    notices: Sequence[Notice]
+
+    @property
+    def wanted(self) -> list[Wanted]:
+        others = (want(self.target), self.weights, self.splitter)
+        return list(dict.fromkeys([*self.features, *filter(None, others)]))
+
+
+def check(options: Options, description: Description) -> None:
+    """Raises for whatever is wrong with a job that can be known before it runs."""
+    make_recipe(options, description)
+
+
+def make_recipe(options: Options, description: Description) -> Recipe:
+    options.check_combinations()
+    table = _retyped(description, options)
+    if options.target is None:
+        names = quoted(column.name for column in table.columns)
+        raise conflict(f"Give a target, the column to predict. The columns are: {names}.")
+    target = table.find(options.target)
+    task = _task(options, target, table.rows)
+    weights = _weights(options, table, target)
+    splitter = _splitter(options, table, target)
+
+    features, notices = _features(options, table, target, weights, splitter)
+    _check_size(options, features, target, task)
+    wanted = [want(column) for column in features]
+    return Recipe(
+        task,
+        target,
+        wanted,
+        want(weights) if weights else None,
+        want(splitter) if splitter else None,
+        notices,
+    )
+
+
+def want(column: ColumnProfile) -> Wanted:
+    return Wanted(column.name, column.type, column.spelling)
+
+
+def _retyped(description: Description, options: Options) -> Description:
+    columns, types = list(description.columns), options.types or {}
+    for position, kind in zip(_positions(list(types), description), types.values(), strict=True):
+        # Giving a column a type says that it is meant as a feature.
+        columns[position] = replace(columns[position], type=kind, identifier=False)
+    return replace(description, columns=columns)
+
+
+def _positions(names: Sequence[str], table: Description) -> list[int]:
+    return match(names, [column.name for column in table.columns])
+
+
+def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
+    name, numeric = repr(target.name), target.type == "number"
+    if target.missing == rows:
+        raise InvalidInputError("no_rows", f"The target {name} is missing in every row.")
+    if target.type == "date":
+        raise conflict(f"The target {name} holds dates. Predict a number, such as a count of days.")
+    task = options.task or ("regression" if numeric and target.distinct != 2 else "classification")
+    if task == "regression":
+        if not numeric:
+            raise conflict(f"Regression needs a numeric target, but {name} is a {target.type}.")
+        options.refuse(["positive", "threshold", "class_weight"], "regression")
+    elif target.distinct < 2:
+        raise InvalidInputError("one_class", f"The target {name} has one value: nothing to learn.")
+    elif target.distinct > MOST_CLASSES:
+        remedy = "Use task 'regression'." if numeric else "Group them, or choose another target."
+        detail = f"The target {name} has more values than the {MOST_CLASSES} classes allowed."
+        raise InvalidInputError("too_many_classes", f"{detail} {remedy}")
+    elif target.distinct > 2:
+        options.refuse(["positive", "threshold"], f"{name}, which has {target.distinct} classes")
+    elif options.positive is not None:
+        check_positive(options.positive, target)
+    return task
+
+
+def _weights(options: Options, table: Description, target: ColumnProfile) -> ColumnProfile | None:
+    if options.weights is None:
+        return None
+    column = table.find(options.weights)
+    negative = isinstance(column.min, int | float) and column.min < 0
+    if column is target:
+        raise conflict(f"The target {column.name!r} cannot also be the weights.")
+    if column.type != "number" or column.missing or negative:
+        raise conflict(f"The weights {column.name!r} need a number of 0 or more in every row.")
+    return column
+
+
+def _splitter(options: Options, table: Description, target: ColumnProfile) -> ColumnProfile | None:
+    name = options.split.get("group", options.split.get("order"))
+    if name is None:
+        return None
+    column = table.find(name)
+    if column is target:
+        raise conflict(f"Validation cannot split rows by the target {column.name!r}.")
+    if "order" in options.split and column.type not in ("number", "date"):
+        raise conflict(f"Validation's order needs numbers or dates, and {name!r} has neither.")
+    return column
+
+
+def _features(
+    options: Options,
+    table: Description,
+    target: ColumnProfile,
+    weights: ColumnProfile | None,
+    splitter: ColumnProfile | None,
+) -> tuple[list[ColumnProfile], list[Notice]]:
+    excluded = set(_positions(options.exclude or (), table))
+    if options.features is not None:
+        asked = sorted(set(_positions(options.features, table)) - excluded)
+        features = [table.columns[position] for position in asked]
+        if target in features:
+            raise conflict(f"The target {target.name!r} cannot also be one of the features.")
+        notices: list[Notice] = []
+    else:
+        taken = (target, weights, splitter if "group" in options.split else None)
+        others = [c for i, c in enumerate(table.columns) if i not in excluded and c not in taken]
+        features, notices = _usable(others, table.rows)
+    if not features:
+        reasons = " ".join(notice.detail for notice in notices) or "Leave at least one in."
+        raise InvalidInputError("no_features", f"No column is left to learn from. {reasons}")
+    return features, notices
+
+
+def _usable(columns: list[ColumnProfile], rows: int) -> tuple[list[ColumnProfile], list[Notice]]:
+    notices = []
+    if names := [column.name for column in columns if column.missing == rows]:
+        notices.append(Notice("empty", f"Left out for having no values: {quoted(names)}.", names))
+    if names := [column.name for column in columns if column.identifier]:
+        detail = f"Left out as identifiers: {quoted(names)}. Name one in features to use it."
+        notices.append(Notice("identifier", detail, names))
+    unusable = {name for notice in notices for name in notice.columns}
+    return [column for column in columns if column.name not in unusable], notices
+
+
+def _check_size(
+    options: Options, features: Sequence[ColumnProfile], target: ColumnProfile, task: Task
+) -> None:
+    numbers = sum(column.type == "number" for column in features)
+    terms = count_products(numbers, options.degree)
+    if options.degree > 1 and not numbers:
+        raise conflict("The option degree multiplies numeric features, and there are none.")
+    if options.degree > 1 and terms > MOST_PRODUCTS:
+        detail = f"A degree of {options.degree} on {numbers} numeric features makes {terms:,} terms"
+        remedy = "Lower the degree, or choose fewer features."
+        raise InvalidInputError(
+            "too_many_terms", f"{detail}; the limit is {MOST_PRODUCTS:,}. {remedy}"
+        )
+    terms_known = numbers == len(features) and not any(column.missing for column in features)
+    if options.initial_theta is not None and terms_known:
+        outputs = target.distinct if task == "classification" and target.distinct > 2 else 1
+        check_initial_theta(options.initial_theta, outputs, terms + options.intercept)
+
+
+def check_initial_theta(theta: Sequence[object], outputs: int, terms: int) -> None:
+    rows = list(theta) if outputs > 1 else [theta]
+    if len(rows) != outputs or not all(_is_vector(row, terms) for row in rows):
+        shape = f"{outputs} lists of {terms} numbers" if outputs > 1 else f"{terms} numbers"
+        raise conflict(f"initial_theta needs {shape}: one for each term, in the order of terms.")
+
+
+def _is_vector(row: object, length: int) -> bool:
+    numbers = isinstance(row, Sequence) and all(isinstance(entry, int | float) for entry in row)
+    return numbers and isinstance(row, Sequence) and len(row) == length

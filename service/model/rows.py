@@ -1,0 +1,60 @@
+"""A stored table's rows that can be learned from or scored, in block-sized chunks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from service.blocks import Floats, Source
+from service.errors import InvalidInputError
+from service.table import Chunk, StoredTable, Wanted
+
+# Large enough that Python's share of a pass is small, and small enough to stay in the cache
+# between the two products of a gradient.
+BLOCK_CELLS = 2**19
+LEAST_BLOCK_ROWS = 2048
+
+
+def usable_chunks(
+    table: StoredTable,
+    wanted: Sequence[Wanted],
+    required: Sequence[str],
+    weights: str | None = None,
+    interrupt: Callable[[], None] = lambda: None,
+) -> Source[Chunk]:
+    """Leaves out rows that miss a `required` cell or weigh nothing."""
+    load = partial(_load, table, wanted, required, weights)
+    return Source(len(table.chunk_rows), load, interrupt)
+
+
+def block_sized(width: int, chunk: Chunk) -> Iterator[Chunk]:
+    pieces = max(chunk.rows // max(BLOCK_CELLS // width, LEAST_BLOCK_ROWS), 1)
+    for piece in range(pieces):
+        start, stop = (chunk.rows * edge // pieces for edge in (piece, piece + 1))
+        yield Chunk(
+            stop - start, {name: cells[start:stop] for name, cells in chunk.columns.items()}
+        )
+
+
+def row_weights(chunk: Chunk, column: str | None) -> Floats | None:
+    return None if column is None else chunk.numbers(column)
+
+
+def _load(
+    table: StoredTable,
+    wanted: Sequence[Wanted],
+    required: Sequence[str],
+    weights: str | None,
+    part: int,
+) -> Iterator[Chunk]:
+    chunk = table.read(part, wanted)
+    keep = np.ones(chunk.rows, dtype=bool)
+    for name in required:
+        keep &= ~chunk.missing(name)
+    if weights is not None:
+        if not (chunk.numbers(weights) >= 0).all():
+            detail = f"The weights {weights!r} need a number of 0 or more in every row."
+            raise InvalidInputError("invalid_option", detail)
+        keep &= chunk.numbers(weights) > 0
+    if keep.any():
+        yield chunk if keep.all() else chunk.where(keep)

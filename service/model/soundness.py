@@ -1,0 +1,92 @@
+"""Names the columns that leave θ undetermined or without a finite best value."""
+
+import numpy as np
+
+from service.blocks import Floats
+from service.descent.cost import RowCost
+from service.descent.hessian import MOST_EXACT, Hessian
+from service.descent.losses import SquaredLoss
+from service.descent.separation import one_sided_columns, splitting_columns
+from service.features.plan import Plan
+from service.features.units import Units
+from service.model.solving import Solution
+from service.model.training_set import TrainingSet
+from service.notices import Notice, quoted
+
+# A term with less than this share of a direction takes no part in it.
+NULL_SHARE = 1e-6
+SEPARATING_SHARE = 0.1
+
+
+def constant(plan: Plan) -> list[Notice]:
+    """Without an intercept, a constant column stands in for one."""
+    names = _constant_columns(plan) if plan.intercept else []
+    detail = f"The same in every row, and so of no use: {quoted(names)}."
+    return [Notice("constant", detail, names)] if names else []
+
+
+def collinear(data: TrainingSet, units: Units, known: Hessian | None) -> list[Notice]:
+    """`known` is a Hessian that was measured anyway; if it has full rank, so do the rows."""
+    plan, terms, rows = data.plan, len(data.plan.terms), data.problem.extent.rows
+    if terms > rows:
+        detail = (
+            f"There are {terms:,} terms but {rows:,} rows, so many θ fit these rows equally well."
+        )
+        return [Notice("more_terms_than_rows", detail)]
+    if terms > MOST_EXACT or (known and not known.inverses[0].null.size):
+        return []
+    problem = data.problem
+    cost = problem.cost(units.basis)
+    if cost.classifies:
+        cost = RowCost(problem.source, problem.extent, SquaredLoss(), units.basis)
+    involved = np.linalg.norm(cost.bound().inverses[0].null, axis=1) > NULL_SHARE
+    idle = set(_constant_columns(plan) if plan.intercept else ())
+    tied = [t for t, taking_part in zip(plan.terms, involved, strict=True) if taking_part]
+    names = plan.columns_behind([term.position for term in tied if not idle & {*term.columns}])
+    detail = (
+        f"These columns repeat each other, wholly or in part: {quoted(names)}. Predictions are "
+        "right, but the coefficients share one effect and cannot be read one by one."
+    )
+    return [Notice("collinear", detail, names)] if names else []
+
+
+def one_sided(data: TrainingSet) -> list[str]:
+    """The columns with a level that never occurs in some class. One cheap pass finds them."""
+    plan = data.plan
+    if not (data.target.classes and plan.factors):
+        return []
+    found = one_sided_columns(data.problem.source, len(data.target.classes))
+    slots = np.flatnonzero(found) + plan.dense_width
+    return plan.columns_behind(slots[~np.isin(slots + 1, plan.factor_starts)].tolist())
+
+
+def separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> list[str]:
+    """The columns that separate on their own, or else those along which θ was running away."""
+    plan = data.plan
+    alone = np.flatnonzero(splitting_columns(data.problem.source, len(data.target.classes)))
+    names = {*levelled, *plan.columns_behind(alone.tolist())}
+    if not names and (step := solution.outcome.last.step) is not None:
+        names = {*_along(plan, step)}
+    return [column.name for column in plan.columns if column.name in names]
+
+
+def separation(names: list[str], l2: float, l1: float) -> Notice:
+    remedy = "θ grows without limit as the descent goes on. Leave l2 out, or set it above 0."
+    if l2 or l1:
+        remedy = f"An {'l2' if l2 else 'l1'} of {l2 or l1:g} keeps θ finite."
+    detail = f"Some rows' class follows without error from {quoted(names) or 'the features'}"
+    return Notice("separation", f"{detail}, so no unpenalised θ is best. {remedy}", names)
+
+
+def _along(plan: Plan, step: Floats) -> list[str]:
+    sizes = np.abs(step).reshape(-1, len(plan.terms)).max(axis=0)
+    sizes[: int(plan.intercept)] = 0
+    moving = np.flatnonzero(sizes >= SEPARATING_SHARE * sizes.max())
+    return plan.columns_behind([plan.terms[index].position for index in moving])
+
+
+def _constant_columns(plan: Plan) -> list[str]:
+    names = {quantity.column for quantity in plan.quantities if quantity.constant}
+    names |= {f.column for f in plan.factors if f.cycle is None and len(f.shares) == 1}
+    names -= {plan.quantities[index].column for index in plan.flagged}
+    return [column.name for column in plan.columns if column.name in names]

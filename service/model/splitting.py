@@ -1,0 +1,144 @@
+"""Which rows validation holds out: cuts across their places make parts, and parts make splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from service.blocks import Source
+from service.features.plan import Plan
+from service.model import placing
+from service.model.options import Options, conflict
+from service.model.placing import KEPT, Placer
+from service.model.recipe import Recipe
+from service.model.target import Target
+from service.notices import Notice, quoted
+from service.table import Chunk
+
+LEAST_ROWS = 10
+LEAST_CLASS_ROWS = 3
+# From this many rows on, one holdout is as telling as folds are below it.
+LARGE_ROWS = 20_000
+FOLDS = 5
+HOLDOUT = 0.2
+# The part that a separate validation dataset is.
+EXTERNAL = -1
+
+Parts = frozenset[int]
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Parts
+    test: Parts
+    # Splits of `train` alone, on which a penalty is chosen without seeing `test`.
+    inner: Sequence["Split"] = ()
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """Part i has the places from cut i − 1 up to cut i. The last cut is KEPT."""
+
+    placer: Placer
+    cuts: Sequence[float]
+    splits: Sequence[Split]
+    # The splits on which the final model's penalty is chosen.
+    tuning: Sequence[Split]
+    method: dict[str, Any]
+    notices: Sequence[Notice]
+
+
+def choose_scheme(
+    options: Options, recipe: Recipe, chunks: Source[Chunk], rows: int, plan: Plan, target: Target
+) -> Scheme | Notice | None:
+    """A notice says why the rows cannot be validated."""
+    if options.validation == "none":
+        return None
+    asked, large = options.split, rows >= LARGE_ROWS
+    if asked.get("folds", 0) > rows:
+        raise conflict(f"Validation asks for {asked['folds']} folds, but there are {rows} rows.")
+    rare = _rare_classes(chunks, target) if target.classes else []
+    if "dataset" not in asked and (reason := _why_not(rows, rare, target, bool(asked))):
+        return Notice(
+            "not_validated", f"The model was not validated: {reason}.", [target.column.name]
+        )
+    notices = []
+    if rare and "dataset" not in asked:
+        labels = quoted(target.classes[index] for index in rare)
+        detail = f"Too rare to hold out, and so not validated: {labels}."
+        notices.append(Notice("rare_class", detail, [target.column.name]))
+
+    ordered = "order" in asked
+    if recipe.splitter is None:
+        placer = placing.at_random(
+            options.seed, bool(target.classes), rare, None if large else plan
+        )
+    elif ordered:
+        placer = placing.by_order(recipe.splitter.name, chunks, rows)
+    else:
+        placer = placing.by_group(recipe.splitter.name, chunks, options.seed)
+    method = {key: asked[key] for key in ("group", "order", "dataset") if key in asked}
+    if "dataset" in asked or "holdout" in asked or (large and "folds" not in asked):
+        held = 0 if "dataset" in asked else asked.get("holdout", HOLDOUT)
+        cuts, split = _holdout(held, once=large or ordered)
+        method = ({"holdout": held} if held else {}) | method
+        return Scheme(placer, cuts, [split], split.inner, method, notices)
+    folds = asked.get("folds", FOLDS)
+    cuts, splits = _forward(folds) if ordered else _folds(folds)
+    return Scheme(placer, cuts, splits, splits, {"folds": folds} | method, notices)
+
+
+def _why_not(rows: int, rare: list[int], target: Target, asked: bool) -> str | None:
+    if rows < LEAST_ROWS and not asked:
+        return f"that takes at least {LEAST_ROWS} rows"
+    if target.classes and len(target.classes) - len(rare) < 2:
+        return f"that takes two classes with at least {LEAST_CLASS_ROWS} rows each"
+    return None
+
+
+def _rare_classes(chunks: Source[Chunk], target: Target) -> list[int]:
+    counts = chunks.reduce(partial(_class_counts, target))
+    return [int(k) for k in np.flatnonzero(counts < LEAST_CLASS_ROWS)]
+
+
+def _class_counts(target: Target, chunk: Chunk) -> np.ndarray:
+    return np.bincount(target.encode(chunk).astype(np.intp), minlength=len(target.classes))
+
+
+def _even_cuts(parts: int) -> list[float]:
+    return [(part + 1) / parts for part in range(parts)]
+
+
+def _holdout(share: float, once: bool) -> tuple[list[float], Split]:
+    """The last `share` is the test; none means a separate dataset."""
+    tuning = [1 - HOLDOUT, 1] if once else _even_cuts(FOLDS)
+    cuts = [cut * (1 - share) for cut in tuning] + [KEPT] * bool(share)
+    train = frozenset([*range(len(tuning)), len(cuts)])
+    held = [frozenset([part]) for part in ([1] if once else range(FOLDS))]
+    test = frozenset([len(tuning) if share else EXTERNAL])
+    return cuts, Split(train, test, [Split(train - part, part) for part in held])
+
+
+def _folds(folds: int) -> tuple[list[float], list[Split]]:
+    """Inner splits hold out a neighbouring fold, so that two folds share each inner fit."""
+    each = 2 if folds == 2 else 1
+    count = folds * each
+    every, splits = frozenset(range(count + 1)), []
+    for fold in range(folds):
+        test = frozenset(range(fold * each, (fold + 1) * each))
+        near = sorted({(fold * each + step) % count for step in (-2, -1, 1, 2)} - test)
+        inner = [Split(every - test - {part}, frozenset([part])) for part in near]
+        splits.append(Split(every - test, test, inner))
+    return _even_cuts(count), splits
+
+
+def _forward(folds: int) -> tuple[list[float], list[Split]]:
+    """Each fold is predicted from those before it. The first stretch is halved to tune on."""
+    cuts = [0.5 / (folds + 1), *_even_cuts(folds + 1)]
+
+    def split(part: int, inner: Sequence[Split] = ()) -> Split:
+        return Split(frozenset([*range(part), len(cuts)]), frozenset([part]), inner)
+
+    return cuts, [split(part, [split(part - 1)]) for part in range(2, len(cuts))]

@@ -1,0 +1,116 @@
+"""The column to predict: its values, or its classes and which of two is the positive one."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from service.blocks import Floats
+from service.errors import InvalidInputError
+from service.features.factor import in_order
+from service.features.survey import Tally, looked_up
+from service.model.options import Label, conflict
+from service.notices import quoted
+from service.table import Chunk, ColumnProfile, Wanted, Words, fold, spell_number
+
+AFFIRMATIVE = ("yes", "true", "y", "t")
+
+
+@dataclass(frozen=True)
+class Target:
+    """`classes` is empty for regression. `guess` is the mean, or each class's share of the rows."""
+
+    column: Wanted
+    classes: Sequence[Label]
+    guess: Sequence[float]
+
+    def encode(self, chunk: Chunk) -> Floats:
+        """Each row's value, or the index of its class."""
+        name = self.column.name
+        if not self.classes:
+            return chunk.numbers(name)
+        cells = chunk.columns[name]
+        values = cells.values if isinstance(cells, Words) else self.classes
+        indexes = {value: find_label(value, self.classes) for value in values}
+        targets = looked_up(cells, {v: i for v, i in indexes.items() if i is not None}, np.nan)
+        if np.isnan(targets).any():
+            row = int(np.isnan(targets).argmax())
+            found = (
+                cells.values[cells.codes[row]] if isinstance(cells, Words) else float(cells[row])
+            )
+            detail = (
+                f"{name!r} holds {found!r}, which is not among the classes {quoted(self.classes)}."
+            )
+            raise InvalidInputError("unknown_class", detail)
+        return targets
+
+
+def learn_classes(
+    column: ColumnProfile, tally: Tally, positive: Label | None, previous: Sequence[Label] | None
+) -> tuple[list[Label], list[float]]:
+    """The classes in order, the positive one of two last, and the weight of each."""
+    values = sorted(tally) if column.type == "number" else in_order(list(tally))
+    if len(values) < 2:
+        detail = f"The rows that can be used have one value of {column.name!r}: nothing to learn."
+        raise InvalidInputError("one_class", detail)
+    labels, weights = [_as_given(value, column) for value in values], [tally[v] for v in values]
+    if len(labels) == 2 and _positive_index(labels, weights, positive, previous) == 0:
+        return labels[::-1], weights[::-1]
+    return labels, weights
+
+
+def check_positive(positive: Label, column: ColumnProfile) -> None:
+    labels: Iterable[Any] = column.levels or {column.min, column.max} - {None}
+    if labels:
+        _required_index(positive, [_as_given(label, column) for label in sorted(labels)])
+
+
+def find_label(label: Label, classes: Sequence[Label]) -> int | None:
+    """Forms and files give every label as text, so 1, "1" and "1.0" are all the class 1."""
+    text, spellings = _spell(label), [_spell(known) for known in classes]
+    if text in spellings:
+        return spellings.index(text)
+    if not isinstance(classes[0], str):
+        with suppress(ValueError):
+            text = spell_number(float(text))
+    loose = [index for index, spelling in enumerate(spellings) if fold(spelling) == fold(text)]
+    return loose[0] if len(loose) == 1 else None
+
+
+def _spell(label: Label) -> str:
+    if isinstance(label, bool):
+        return str(label).lower()
+    return label if isinstance(label, str) else spell_number(label)
+
+
+def _as_given(value: str | float, column: ColumnProfile) -> Label:
+    if isinstance(value, str) and column.literal != "number":
+        return value == "true" if column.literal == "boolean" else value
+    number = float(value)
+    return int(number) if number.is_integer() and abs(number) <= 2**53 else number
+
+
+def _positive_index(
+    labels: list[Label], weights: list[float], asked: Label | None, previous: Sequence[Label] | None
+) -> int:
+    if asked is not None:
+        return _required_index(asked, labels)
+    if previous and len(previous) == 2 and (found := find_label(previous[1], labels)) is not None:
+        return found
+    if not isinstance(labels[0], str):
+        return 1
+    words = [fold(str(label)) for label in labels]
+    for word in AFFIRMATIVE:
+        # A lone letter is only a yes beside its own no.
+        if word in words and (len(word) > 1 or {*words} in ({"y", "n"}, {"t", "f"})):
+            return words.index(word)
+    return int(weights[1] <= weights[0])
+
+
+def _required_index(positive: Label, labels: Sequence[Label]) -> int:
+    index = find_label(positive, labels)
+    if index is None:
+        raise conflict(f"positive is {positive!r}, but the target's labels are {quoted(labels)}.")
+    return index
