@@ -1,5 +1,10 @@
 """Bytes to typed columns."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from service.notices import Notice
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.description import ColumnProfile, Description
 from service.table.names import fold, spell_number
@@ -20,5 +25,27 @@ __all__ = [
     "Wanted",
     "Words",
     "fold",
+    "ingest",
+    "read_file",
     "spell_number",
 ]
+
+
+# The readers of files are imported at their first use: Polars and Arrow take half a second to
+# load, and neither training nor a JSON prediction needs them.
+
+
+def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
+    """Stores the table in `upload` at `destination`, and describes it."""
+    from service.table import files
+
+    return files.ingest(upload, destination, options, max_bytes)
+
+
+def read_file(
+    upload: Path, wanted: Sequence[Wanted], options: ReadOptions, max_bytes: int
+) -> AbstractContextManager[tuple[Iterator[Chunk], Sequence[Notice]]]:
+    """The chunks of a file to predict for, and notices. All of it is checked beforehand."""
+    from service.table import files
+
+    return files.read_file(upload, wanted, options, max_bytes)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -59,6 +60,11 @@ def read_date(text: str) -> tuple[float, ...]:
     if found := _DIGITS_ONLY.fullmatch(text):
         return read_date("-".join(found.groups("01")))
     return _NO_DATE
+
+
+def likely(orders: Sequence[DateOrder], example: str) -> Sequence[DateOrder]:
+    """Of the orders that fit, those to take seriously: 13/01/24 hardly starts with its year."""
+    return orders if "-" in example[:3] else [order for order in orders if order != "ymd"] or orders
 
 
 def spell_date(days: float) -> str:

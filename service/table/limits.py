@@ -6,6 +6,7 @@ MAX_COLUMNS = 10_000
 MAX_NAME_CHARACTERS = 1_000
 MAX_CELL_CHARACTERS = 2**20
 MAX_ROW_CHARACTERS = 2**24
+MAX_SPARSE_CELLS = 2**25
 MAX_WORKBOOK_MEMORY_BYTES = 2**31
 MAX_WORKBOOK_SECONDS = 300
 
@@ -18,6 +19,14 @@ def batch_rows(width: int) -> int:
 def check_width(width: int) -> None:
     if width > MAX_COLUMNS:
         detail = f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}."
+        raise TooLargeError("too_many_columns", detail)
+
+
+def check_sparse(rows: int, width: int) -> None:
+    """Objects with different keys can stand for a table far larger than themselves."""
+    check_width(width)
+    if rows * width > MAX_SPARSE_CELLS:
+        detail = f"{rows:,} objects have {width:,} different keys. Give every row the same ones."
         raise TooLargeError("too_many_columns", detail)
 
 

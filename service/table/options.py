@@ -35,6 +35,7 @@ class Spelling:
 
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    boolean: bool = False
     na: Sequence[str] = ()
 
     def __post_init__(self) -> None:

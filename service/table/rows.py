@@ -11,7 +11,7 @@ import numpy as np
 
 from service.errors import InvalidInputError
 from service.table.chunk import Chunk, Numbers, Words
-from service.table.limits import check_width
+from service.table.limits import check_sparse, check_width
 from service.table.names import fold, match, refuse_repeats
 from service.table.options import Wanted
 from service.table.values import NUMBER_TYPES, Locate, read_values
@@ -81,7 +81,7 @@ def _columns_of_objects(
     if not all(map(keys.__eq__, map(list, rows))):
         rows = [_respelled(row, spellings) for row in rows]
         keys = list(dict.fromkeys(chain.from_iterable(rows)))
-        check_width(len(keys))
+        check_sparse(len(rows), len(keys))
         return {key: [row.get(key) for row in rows] for key in keys}
     check_width(len(keys))
     cells = list(chain.from_iterable(map(dict.values, rows)))

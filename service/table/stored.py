@@ -29,10 +29,15 @@ _ALIGNMENT = 64
 class TableWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
+        self.restart()
+
+    def restart(self) -> None:
+        self._file.seek(0)
+        self._file.truncate()
         self._rows: list[int] = []
         self._spans: dict[str, list[tuple[int, int]]] = {}
 
-    def append(self, chunk: Chunk) -> None:
+    def add(self, chunk: Chunk) -> None:
         self._rows.append(chunk.rows)
         for name, cells in chunk.columns.items():
             start = self._file.tell()

@@ -8,7 +8,7 @@ import numpy as np
 
 from service.errors import InvalidInputError
 from service.table.chunk import Numbers, Words
-from service.table.dates import ORDERS, read_date
+from service.table.dates import ORDERS, likely, read_date
 from service.table.names import spell_number, tidy
 from service.table.numerals import MARKS, MISSING_WORDS, read_number
 from service.table.options import Spelling, Wanted
@@ -56,10 +56,12 @@ def spell_level(value: object, spelling: Spelling) -> str:
     text = spell_value(value)
     if text in spelling.na:
         return ""
-    if spelling.decimal is None or not isinstance(value, str):
+    if not isinstance(value, str) or not (spelling.decimal or spelling.boolean):
         return text
     if text.lower() in MISSING_WORDS:
         return ""
+    if not spelling.decimal:
+        return text.lower()
     numbers = (read_number(text, mark) for mark in (spelling.decimal, *MARKS))
     return next((spell_number(number) for number in numbers if not math.isnan(number)), text)
 
@@ -95,9 +97,9 @@ def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers:
     if misfits[best]:
         row = misfits[best][0]
         raise bad_cell(wanted, locate(row), spell_value(values[row]), "Correct it, or send null.")
-    rivals = [index for index, way in enumerate(ways[:2]) if best != usual and not misfits[way]]
-    for row, reading in filled.items():
-        if len({reading[index] for index in rivals}) > 1:
+    rivals = [order for order in ORDERS if misfits.get(order) == [] and best != usual]
+    for row, reading in filled.items() if rivals else ():
+        if len({reading[ways.index(order)] for order in likely(rivals, str(values[row]))}) > 1:
             raise ambiguous_cell(wanted, locate(row), values[row], "Write it as YYYY-MM-DD.")
     chosen = ways.index(best)
     return np.array([reading[chosen] if reading else math.nan for reading in readings])

@@ -1,0 +1,134 @@
+"""From a source to typed chunks.
+
+The first batch suggests each column's type. All batches are converted accordingly while their
+evidence is gathered, and only if the whole file says otherwise is it read a second time.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from service.errors import InvalidInputError
+from service.table.cells import Cells
+from service.table.chunk import Chunk, Numbers, Words
+from service.table.evidence import Evidence, Example, survey
+from service.table.formats.source import Batch, Source
+from service.table.inference import Verdict
+from service.table.limits import check_width
+from service.table.options import Wanted
+from service.table.values import bad_cell
+
+# Each thread holds a batch, so this bounds memory.
+_THREADS = 2
+
+Plan = Sequence[Wanted]
+
+
+class Sink(Protocol):
+    def restart(self) -> None: ...
+
+    def add(self, chunk: Chunk) -> None: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    # Reads the cells of a batch's columns, under the names that they will be stored by.
+    select: Callable[[Batch], Mapping[str, Cells]]
+    decide: Callable[[Mapping[str, Evidence]], Sequence[Verdict]]
+
+
+@dataclass
+class _Part:
+    """What came of one batch."""
+
+    evidence: dict[str, Evidence]
+    plan: Plan
+    chunk: Chunk
+    strays: dict[str, Example]
+
+
+def convert(job: Job, sinks: Sequence[Sink]) -> Sequence[Verdict]:
+    """Gives every chunk to the sinks, and returns how the columns were read."""
+    plan, verdicts, strays = _attempt(job, sinks, None)
+    if (settled := [verdict.wanted for verdict in verdicts]) != plan:
+        plan, verdicts, strays = _attempt(job, sinks, settled)
+    for verdict in verdicts:
+        if stray := strays.get(verdict.wanted.name):
+            raise _refusal(verdict.wanted, stray, job.source)
+        if verdict.refusal:
+            raise verdict.refusal
+    return verdicts
+
+
+def _attempt(
+    job: Job, sinks: Sequence[Sink], plan: Plan | None
+) -> tuple[Plan, Sequence[Verdict], Mapping[str, Example]]:
+    for sink in sinks:
+        sink.restart()
+    evidence: dict[str, Evidence] = {}
+    strays: dict[str, Example] = {}
+    for part in _parts(job, plan):
+        plan, strays = part.plan, part.strays | strays
+        for name, found in part.evidence.items():
+            evidence.setdefault(name, Evidence()).add(found)
+        check_width(len(evidence))
+        for sink in sinks:
+            sink.add(part.chunk)
+    if plan is None or not evidence:
+        raise InvalidInputError("no_rows", "The table has no rows, or no columns.")
+    return plan, job.decide(evidence), strays
+
+
+def _parts(job: Job, plan: Plan | None) -> Iterator[_Part]:
+    """In order. While threads convert some batches, this one reads the next and writes the last."""
+    batches = (batch for batch in job.source.batches() if len(batch.places))
+    if (batch := next(batches, None)) is None:
+        return
+    first = _convert_batch(job, batch, plan)
+    yield first
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[_Part]] = deque()
+        for batch in batches:
+            pending.append(pool.submit(_convert_batch, job, batch, first.plan))
+            if len(pending) >= _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _convert_batch(job: Job, batch: Batch, plan: Plan | None) -> _Part:
+    cells, rows = job.select(batch), len(batch.places)
+    evidence = {name: survey(column, batch.places) for name, column in cells.items()}
+    if plan is None:
+        plan = [verdict.wanted for verdict in job.decide(evidence)]
+    columns: dict[str, Numbers | Words] = {}
+    strays = {}
+    for wanted in plan:
+        # A key of JSON objects may be absent from a whole batch.
+        column = cells.get(wanted.name) or Cells(pl.Series(np.full(rows, np.nan)), ())
+        columns[wanted.name] = read = _read(column, wanted)
+        if not isinstance(read, Words) and (unread := np.isinf(read)).any():
+            row = int(unread.argmax())
+            strays[wanted.name] = Example(int(batch.places[row]), column.text(row))
+    return _Part(evidence, plan, Chunk(rows, columns), strays)
+
+
+def _read(cells: Cells, wanted: Wanted) -> Numbers | Words:
+    if wanted.type == "number":
+        return cells.measures(wanted.spelling.decimal or ".")
+    if wanted.type == "date":
+        return cells.measures(wanted.spelling.dates or "dmy")
+    return cells.words(wanted.spelling)
+
+
+def _refusal(wanted: Wanted, stray: Example, source: Source) -> InvalidInputError:
+    remedy = (
+        f"Correct it; or, if it means missing, add ?na={stray.text[:80]}; or, to upload the "
+        f"column as words, add ?types={wanted.name}:category."
+    )
+    return bad_cell(wanted, f"{source.unit} {stray.place}", stray.text, remedy)

@@ -1,0 +1,155 @@
+"""The two uses of a file: to be stored as a dataset, and to be predicted for."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from service.errors import InvalidInputError
+from service.notices import Notice, quoted
+from service.table.cells import Cells
+from service.table.chunk import Chunk, ColumnType, Numbers, Words
+from service.table.conversion import Job, convert
+from service.table.dates import spell_date
+from service.table.description import ColumnProfile, Description
+from service.table.evidence import Evidence
+from service.table.formats import open_source
+from service.table.formats.source import Batch, Source
+from service.table.inference import Judge, Verdict
+from service.table.levels import is_id_name
+from service.table.limits import MAX_NAME_CHARACTERS, too_long
+from service.table.names import fold, match, tidy
+from service.table.options import ReadOptions, Wanted
+from service.table.profile import Findings, Profiler
+from service.table.stored import StoredTable, TableWriter
+
+_PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 200
+_MOST_NOTICES = 100
+
+
+def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
+    options = replace(options, na=[tidy(word) for word in options.na or ()])
+    with TemporaryDirectory(dir=upload.parent) as scratch, _created(destination) as writer:
+        source = open_source(upload, Path(scratch), options, max_bytes, frozenset())
+        profiler = Profiler()
+        verdicts = convert(_dataset_job(source, options), [writer, profiler])
+        given = _given_types(options, [verdict.wanted.name for verdict in verdicts])
+        findings = [profiler.finish(v.wanted, v.wanted.name in given) for v in verdicts]
+        findings = [
+            f for f in findings if f.profile.distinct or f.profile.name not in source.unnamed
+        ]
+        columns = [found.profile for found in findings]
+        writer.finish(
+            {c.name: c.type for c in columns}, {f.profile.name: f.merges for f in findings}
+        )
+    warnings = [*source.notices, *_column_notices(verdicts, findings)][:_MOST_NOTICES]
+    preview = _preview(StoredTable(destination), columns)
+    return Description(profiler.rows, columns, source.reading, preview, warnings)
+
+
+@contextmanager
+def read_file(
+    upload: Path, wanted: Sequence[Wanted], options: ReadOptions, max_bytes: int
+) -> Iterator[tuple[Iterator[Chunk], Sequence[Notice]]]:
+    if options.types:
+        detail = "The option 'types' does not apply to a prediction: the model fixes the types."
+        raise InvalidInputError("bad_option", detail)
+    with TemporaryDirectory(dir=upload.parent) as scratch:
+        expected = frozenset(fold(column.name) for column in wanted)
+        source = open_source(upload, Path(scratch), options, max_bytes, expected)
+        table = StoredTable(Path(scratch, "table"))
+        with _created(table.path) as writer:
+            verdicts = convert(_prediction_job(source, wanted, options), [writer])
+            writer.finish({column.name: column.type for column in wanted}, {})
+        notices = [*source.notices, *_empty_lines(source), *_column_notices(verdicts, [])]
+        yield (table.read(index, wanted) for index in range(len(table.chunk_rows))), notices
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[TableWriter]:
+    try:
+        with path.open("wb") as file:
+            yield TableWriter(file)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def _dataset_job(source: Source, options: ReadOptions) -> Job:
+    def select(batch: Batch) -> Mapping[str, Cells]:
+        if any(len(name) > MAX_NAME_CHARACTERS for name in batch.columns):
+            raise too_long("A column's name", MAX_NAME_CHARACTERS)
+        return {name: Cells(series, options.na or ()) for name, series in batch.columns.items()}
+
+    def decide(evidence: Mapping[str, Evidence]) -> Sequence[Verdict]:
+        judge, given = Judge(evidence, source, options), _given_types(options, list(evidence))
+        return [judge.infer(name, given.get(name)) for name in evidence]
+
+    return Job(source, select, decide)
+
+
+def _prediction_job(source: Source, wanted: Sequence[Wanted], options: ReadOptions) -> Job:
+    names_in_file: list[str] = []
+
+    def select(batch: Batch) -> Mapping[str, Cells]:
+        if not names_in_file:
+            present = list(batch.columns)
+            names_in_file.extend(present[i] for i in match((c.name for c in wanted), present))
+        return {
+            column.name: Cells(batch.columns[name], [*column.spelling.na, *(options.na or ())])
+            for column, name in zip(wanted, names_in_file, strict=True)
+            if name in batch.columns
+        }
+
+    def decide(evidence: Mapping[str, Evidence]) -> Sequence[Verdict]:
+        judge = Judge(evidence, source, options)
+        return [judge.settle(column) for column in wanted]
+
+    return Job(source, select, decide)
+
+
+def _given_types(options: ReadOptions, names: Sequence[str]) -> dict[str, ColumnType]:
+    types = options.types or {}
+    return {names[i]: kind for i, kind in zip(match(types, names), types.values(), strict=True)}
+
+
+def _column_notices(verdicts: Sequence[Verdict], findings: Sequence[Findings]) -> Iterator[Notice]:
+    # How an identifier's cells are spelled is of no interest, since it is not learned from.
+    codes = {
+        f.profile.name for f in findings if f.profile.identifier and is_id_name(f.profile.name)
+    }
+    for verdict in verdicts:
+        if verdict.wanted.name not in codes:
+            yield from verdict.notices
+    for found in findings:
+        yield from found.notices
+    if names := [found.profile.name for found in findings if found.missing_words]:
+        words = sorted({word for found in findings for word in found.missing_words})
+        detail = f"In {quoted(names)}, {quoted(words)} was kept as a level."
+        remedy = f"If it means missing, add ?na={','.join(words)}."
+        yield Notice("missing_word", f"{detail} {remedy}", names)
+
+
+def _empty_lines(source: Source) -> list[Notice]:
+    detail = (
+        f"Empty {source.unit}s were skipped, and have no prediction: {quoted(source.empty_places)}."
+    )
+    return [Notice("skipped_lines", detail)] if source.empty_places else []
+
+
+def _preview(table: StoredTable, columns: Sequence[ColumnProfile]) -> list[list[Any]]:
+    chunk = table.read(0, [Wanted(column.name, column.type) for column in columns])
+    shown = [_shown(chunk.columns[column.name][:_PREVIEW_ROWS], column) for column in columns]
+    return [list(row) for row in zip(*shown, strict=True)]
+
+
+def _shown(cells: Numbers | Words, column: ColumnProfile) -> list[Any]:
+    if isinstance(cells, Words):
+        return [
+            None if code < 0 else cells.values[code][:_PREVIEW_CHARACTERS] for code in cells.codes
+        ]
+    spell = spell_date if column.type == "date" else float
+    return [None if math.isnan(number) else spell(number) for number in cells]

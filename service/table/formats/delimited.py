@@ -1,0 +1,185 @@
+"""CSV and its kin, block by block.
+
+Polars splits a block that is proven regular. It would pad short rows and forgive bad quotes, so
+any other block goes to Python's strict reader, which also knows the line of each fault.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.errors import InvalidInputError
+from service.table.formats.dialect import SEPARATOR_LINE, find_separator, named_separator, records
+from service.table.formats.grid import grid_source
+from service.table.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from service.table.formats.source import Batch, Source
+from service.table.formats.text import TextFile, read_line
+from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width
+from service.table.names import tidy
+from service.table.options import ReadOptions
+
+_QUOTE, _NEWLINE = ord('"'), ord("\n")
+_SAMPLE_CHARACTERS = 2**20
+# Decoding a little at a time stays in the processor's cache, and is several times quicker.
+_READ_CHARACTERS = 2**17
+
+
+def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> Source:
+    with text.open() as stream:
+        above = _pass_over(stream, options.skip or 0)
+        lines = _sample_lines(stream)
+        if len(lines) == 1 and not lines[0].endswith("\n") and not options.columns:
+            detail = "The body is one line of text. With curl, send a file with --data-binary"
+            raise InvalidInputError("one_line", f"{detail} @file: -d strips its line ends.")
+        declared = SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
+        if declared:
+            lines, above = lines[1:], above + 1
+        named = options.separator if options.separator is not None else declared and declared[1]
+        separator = find_separator(lines) if named is None else named_separator(named)
+        # The sample's last record may go on beyond it.
+        sample = list(_records_of(lines, stream, separator, above))
+    layout = find_layout(sample, options, expected)
+    line_length = sum(map(len, lines)) // len(sample) + 1
+    size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
+    reader = _Reader(text, separator, layout, size)
+    return grid_source(layout, reader.batches, {"format": "csv", "separator": separator}, "line")
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: TextFile
+    separator: str
+    layout: Layout
+    block_characters: int
+
+    def batches(self) -> Iterator[Batch]:
+        with self.text.open() as stream:
+            above = _pass_over(stream, self.layout.above_data)
+            while block := _read_block(stream, self.block_characters):
+                batch, above = self._quickly(block, above) or self._strictly(block, stream, above)
+                yield batch
+
+    def _quickly(self, block: bytes, above: int) -> tuple[Batch, int] | None:
+        """The block's rows and last line, or None if anything about it is irregular."""
+        shape = _count_outside_quotes(np.frombuffer(block, np.uint8), ord(self.separator))
+        if shape is None:
+            return None
+        ends, separators = shape
+        names = self.layout.names
+        width = separators // len(ends) + 1
+        if separators % len(ends) or not len(names) <= width <= MAX_COLUMNS:
+            return None
+        # Polars refuses a row that is too long, so with this count none is too short.
+        columns = _split(block, self.separator, width)
+        if not columns or len(columns[0]) != len(ends):
+            return None
+        if any(surplus.count() for surplus in columns[len(names) :]):
+            return None
+        firsts = above + 1 + np.concatenate([[0], ends[:-1]])
+        return Batch(dict(zip(names, columns, strict=False)), firsts), above + int(ends[-1])
+
+    def _strictly(self, block: bytes, stream: TextIO, above: int) -> tuple[Batch, int]:
+        names = self.layout.names
+        lines = io.StringIO(block.decode()).readlines()
+        cells: list[str | None] = []
+        places, empty = [], []
+        for row in _records_of(lines, stream, self.separator, above):
+            above = row.last
+            if len(row.cells) == len(names) or any(map(tidy, row.cells)):
+                cells += self._fitted(row)
+            elif len(names) == 1:
+                cells.append(None)
+            else:
+                empty.append(row.first)
+                continue
+            places.append(row.first)
+        columns = {
+            n: pl.Series(cells[i :: len(names)], dtype=pl.String) for i, n in enumerate(names)
+        }
+        return Batch(columns, np.array(places, np.intp), empty), above
+
+    def _fitted(self, row: Row) -> Sequence[str]:
+        width = len(self.layout.names)
+        if len(row.cells) < width or any(map(tidy, row.cells[width:])):
+            check_width(len(row.cells))
+            detail = (
+                f"Line {row.first} has {len(row.cells)} cells, but the table has {width} columns. "
+                f"Add or remove cells there, and quote any that holds {self.separator!r}. If the "
+                "table was misjudged, give its ?separator=, or the lines above it as ?skip=."
+            )
+            raise InvalidInputError("ragged_row", detail)
+        return row.cells[:width]
+
+
+def _lines(stream: TextIO) -> Iterator[str]:
+    return iter(partial(read_line, stream), "")
+
+
+def _pass_over(stream: TextIO, lines: int) -> int:
+    return sum(1 for _ in zip(range(lines), _lines(stream), strict=False))
+
+
+def _sample_lines(stream: TextIO) -> list[str]:
+    lines, size = [], 0
+    for line in islice(_lines(stream), SAMPLE_ROWS):
+        lines.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+            break
+    return lines
+
+
+def _records_of(lines: Sequence[str], stream: TextIO, separator: str, above: int) -> Iterator[Row]:
+    """The records that start in `lines`. The last may take further lines from the stream."""
+    for row in records(chain(lines, _lines(stream)), separator, above):
+        yield row
+        if row.last >= above + len(lines):
+            return
+
+
+def _read_block(stream: TextIO, characters: int) -> bytes:
+    """Whole lines as UTF-8, ending if possible where no quote is open."""
+    parts = [
+        stream.read(_READ_CHARACTERS).encode() for _ in range(characters // _READ_CHARACTERS + 1)
+    ]
+    quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+    for line in islice(_lines(stream), SAMPLE_ROWS):
+        parts.append(line.encode())
+        if (quotes := quotes + line.count('"')) % 2 == 0:
+            break
+    block = b"".join(parts)
+    return block if not block or block.endswith(b"\n") else block + b"\n"
+
+
+def _count_outside_quotes(
+    data: NDArray[np.uint8], separator: int
+) -> tuple[NDArray[np.intp], int] | None:
+    """The line on which each record ends, and the separators; None unless quotes enclose cells."""
+    is_quote = data == _QUOTE
+    if not is_quote.any():
+        lines = np.count_nonzero(data == _NEWLINE)
+        return np.arange(1, lines + 1), int(np.count_nonzero(data == separator))
+    quotes = np.flatnonzero(is_quote)
+    # Before the first byte comes, in numpy's way, the last one: a line end.
+    neighbours = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+    if len(quotes) % 2 or not np.isin(neighbours, [separator, _NEWLINE, _QUOTE]).all():
+        return None
+    inside = np.logical_xor.accumulate(is_quote)
+    ends = np.flatnonzero(~inside[np.flatnonzero(data == _NEWLINE)]) + 1
+    return ends, int(np.count_nonzero((data == separator) > inside))
+
+
+def _split(block: bytes, separator: str, width: int) -> list[pl.Series] | None:
+    # A header of our own stops Polars from taking the first bytes for a mark of compression.
+    header = separator.join(f"c{position}" for position in range(width))
+    try:
+        data = f"{header}\n".encode() + block
+        return pl.read_csv(data, separator=separator, infer_schema=False).get_columns()
+    except pl.exceptions.PolarsError:
+        return None

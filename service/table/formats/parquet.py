@@ -1,0 +1,97 @@
+"""Parquet, a batch of rows at a time, however large its row groups are."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from service.errors import InvalidInputError
+from service.notices import Notice, quoted
+from service.table.formats.source import EXACT_INTEGERS, Batch, Source
+from service.table.limits import batch_rows, check_size, check_width
+from service.table.names import refuse_repeats, tidy
+
+_KINDS = "integer floating decimal boolean null date timestamp time string large_string string_view"
+_FAULTS = (
+    pa.ArrowException,
+    OSError,
+    ValueError,
+    KeyError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
+
+
+def open_parquet(path: Path, max_bytes: int) -> Source:
+    with _opened(path) as file:
+        fields, metadata = list(file.schema_arrow), file.metadata
+        names = [field.name for field in fields if _is_scalar(field.type)]
+        check_width(len(fields))
+        refuse_repeats((tidy(field.name) for field in fields), "in the file")
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        check_size(sum(group.total_byte_size for group in groups), max_bytes)
+        check_size(metadata.num_rows * len(names), max_bytes)
+    source = Source(lambda: _batches(path, names, max_bytes), {"format": "parquet"})
+    if others := [field.name for field in fields if not _is_scalar(field.type)]:
+        detail = f"Left out, since they hold lists, records, bytes or durations: {quoted(others)}."
+        source.warn(Notice("skipped_columns", detail, others))
+    return source
+
+
+def _batches(path: Path, names: Sequence[str], max_bytes: int) -> Iterator[Batch]:
+    start = size = 0
+    # Read as a dictionary, a long string that is repeated takes its room only once.
+    with _opened(path, read_dictionary=names) as file:
+        for records in file.iter_batches(batch_rows(len(names)), columns=names, use_threads=False):
+            records.validate(full=True)
+            columns = {tidy(name): _series(records[name]) for name in names}
+            size += sum(map(_size, columns.values()))
+            check_size(size, max_bytes)
+            yield Batch(columns, np.arange(start, start + records.num_rows))
+            start += records.num_rows
+
+
+@contextmanager
+def _opened(path: Path, **options: Any) -> Iterator[Any]:
+    try:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16, **options) as file:
+            yield file
+    except _FAULTS as error:
+        detail = f"The Parquet file is damaged or cut short: {str(error)[:200]}"
+        raise InvalidInputError("bad_file", detail) from error
+
+
+def _is_scalar(kind: Any) -> bool:
+    if pa.types.is_dictionary(kind):
+        return _is_scalar(kind.value_type)
+    return any(getattr(pa.types, f"is_{name}")(kind) for name in _KINDS.split())
+
+
+def _series(array: Any) -> pl.Series:
+    if pa.types.is_dictionary(array.type):
+        return _series(array.dictionary).gather(pl.Series(array.indices))
+    if pa.types.is_timestamp(array.type):
+        # Arrow holds a time with a zone in UTC, so this drops only the zone's name.
+        array = array.cast(pa.timestamp(array.type.unit))
+    series = pl.Series(array)
+    if series.dtype.is_float() or (series.dtype.is_integer() and _are_exact(series)):
+        return series.cast(pl.Float64)
+    if series.dtype.is_decimal():
+        return series.cast(pl.String).cast(pl.Float64)
+    return series.cast(pl.String)
+
+
+def _are_exact(integers: pl.Series) -> bool:
+    extremes: list[Any] = [integers.min(), integers.max()]
+    return all(abs(extreme or 0) <= EXACT_INTEGERS for extreme in extremes)
+
+
+def _size(series: pl.Series) -> int:
+    if series.dtype == pl.String:
+        return len(series) + int(series.str.len_bytes().cast(pl.Int64).sum())
+    return 8 * len(series)

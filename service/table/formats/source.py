@@ -1,0 +1,64 @@
+"""What every format gives: batches of cells whose types are not settled yet."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.notices import Notice
+from service.table.numerals import MARKS, marks_that_fit
+from service.table.values import NUMBER_TYPES, spell_value
+
+# Beyond this, a double cannot tell a whole number from the next.
+EXACT_INTEGERS = 2**53
+
+
+@dataclass(frozen=True)
+class Batch:
+    # Float64 where the format itself says that the cells are numbers, otherwise String.
+    columns: Mapping[str, pl.Series]
+    # Each row's line in a text file, or its number in another format.
+    places: NDArray[np.intp]
+    # Empty lines that were passed over.
+    empty_places: Sequence[int] = ()
+
+
+@dataclass
+class Source:
+    # Each call starts again from the first row.
+    batches: Callable[[], Iterator[Batch]]
+    reading: dict[str, Any]
+    unit: str = "row"
+    notices: list[Notice] = field(default_factory=list)
+    # Columns that the file gave no name. They are dropped if they have no values either.
+    unnamed: Sequence[str] = ()
+    # The first few empty rows that were passed over.
+    empty_places: list[int] = field(default_factory=list)
+
+    def warn(self, notice: Notice) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+
+def series_of(values: Sequence[Any]) -> pl.Series:
+    """A column of Python scalars, as a batch holds it."""
+    types = set(map(type, values))
+    if types <= NUMBER_TYPES and (int not in types or _are_exact(values)):
+        return pl.Series(values=values, dtype=pl.Float64)
+    if not types <= {str, type(None)}:
+        values = [_unmistakable(value) for value in values]
+    return pl.Series(values=values, dtype=pl.String)
+
+
+def _are_exact(numbers: Sequence[Any]) -> bool:
+    return all(abs(number) <= EXACT_INTEGERS for number in numbers if type(number) is int)
+
+
+def _unmistakable(value: object) -> str:
+    """A true number among strings must not be taken for a thousand: 1.234 becomes 1.2340."""
+    text = spell_value(value)
+    doubtful = type(value) is float and "." in text and len(marks_that_fit(text)) == len(MARKS)
+    return f"{text}0" if doubtful else text

@@ -1,0 +1,199 @@
+"""The profile of each column, gathered chunk by chunk in bounded memory."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.notices import Notice
+from service.table import levels
+from service.table.chunk import Chunk, Numbers, Words
+from service.table.dates import spell_date
+from service.table.description import ColumnProfile, JsonType
+from service.table.options import Wanted
+
+_EXACT_DISTINCT, _EXACT_DISTINCT_NUMBERS = 2**15, 2**10
+# Levels counted in one column, and in all columns together.
+_MOST_LEVELS, _MOST_LEVELS_IN_ALL = 2**15, 2**21
+_LONGEST_LEVEL = 200
+_SAMPLE, _SHOWN_LEVELS = 200, 10
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Findings:
+    profile: ColumnProfile
+    merges: dict[str, str] = field(default_factory=dict)
+    notices: Sequence[Notice] = ()
+    # Levels that elsewhere would mean missing, such as NA.
+    missing_words: Sequence[str] = ()
+
+
+class Sketch:
+    """Counts distinct values by their smallest hashes: exactly until `size`, then closely."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._smallest = np.empty(0, np.uint64)
+
+    def add(self, hashes: NDArray[np.uint64]) -> None:
+        if len(self._smallest) == self._size:
+            hashes = hashes[hashes < self._smallest[-1]]
+        if len(hashes):
+            merged = np.sort(np.concatenate([self._smallest, hashes]))
+            self._smallest = merged[np.append(True, merged[1:] != merged[:-1])][: self._size].copy()
+
+    def count(self) -> int:
+        if len(self._smallest) < self._size:
+            return len(self._smallest)
+        return round((self._size - 1) * 2**64 / int(self._smallest[-1]))
+
+
+class NumberProfiler:
+    def __init__(self, name: str) -> None:
+        # Only under a name like an identifier's does it matter whether all values differ.
+        self._may_identify = levels.is_id_name(name)
+        self._sketch = Sketch(_EXACT_DISTINCT if self._may_identify else _EXACT_DISTINCT_NUMBERS)
+        self._filled, self._mean, self._least, self._most = 0, 0.0, math.inf, -math.inf
+
+    def add(self, numbers: Numbers) -> None:
+        if math.isnan(least := numbers.min()):
+            numbers = numbers[~np.isnan(numbers)]
+            least = numbers.min(initial=math.inf)
+        if not len(numbers):
+            return
+        self._least, self._most = (
+            min(self._least, float(least)),
+            max(self._most, float(numbers.max())),
+        )
+        self._filled += len(numbers)
+        with np.errstate(all="ignore"):
+            self._mean += (float(numbers.mean()) - self._mean) * (len(numbers) / self._filled)
+        self._may_identify = self._may_identify and bool((numbers == np.floor(numbers)).all())
+        self._sketch.add(_hashes(numbers))
+
+    def finish(self, wanted: Wanted, rows: int) -> Findings:
+        distinct = min(self._sketch.count(), self._filled)
+        is_number = wanted.type == "number"
+        unique = distinct == self._filled or distinct >= max(_EXACT_DISTINCT, 0.97 * self._filled)
+        identifier = is_number and self._may_identify and unique and distinct > 1
+        figures = {"min": self._least, "max": self._most, "mean": self._mean} if distinct else {}
+        shown: dict[str, Any] = {
+            k: v if is_number else spell_date(v) for k, v in figures.items() if math.isfinite(v)
+        }
+        literal: JsonType = "number" if is_number else "string"
+        missing = rows - self._filled
+        return Findings(
+            ColumnProfile(
+                wanted.name,
+                wanted.type,
+                missing,
+                distinct,
+                identifier,
+                literal,
+                wanted.spelling,
+                **shown,
+            )
+        )
+
+
+class WordProfiler:
+    def __init__(self, most_levels: int) -> None:
+        self._most_levels = most_levels
+        self._sketch = Sketch(_EXACT_DISTINCT)
+        self._counts: Counter[str] = Counter()
+        self._sample: list[str] = []
+        self._filled = 0
+
+    def add(self, words: Words) -> None:
+        counts = np.bincount(words.codes + 1, minlength=len(words.values) + 1)[1:]
+        self._filled += int(counts.sum())
+        self._sketch.add(
+            pl.Series(words.values, dtype=pl.String).filter(counts > 0).hash().to_numpy()
+        )
+        if len(self._sample) < _SAMPLE:
+            spread = words.values[:: len(words.values) // _SAMPLE + 1]
+            self._sample = list({*self._sample, *(value[:1000] for value in spread if value)})
+        # Once the levels are too many to be a category's, new ones are no longer taken in.
+        room = len(self._counts) < self._most_levels
+        for value, count in zip(words.values, counts.tolist(), strict=True):
+            if count and (value in self._counts or (room and len(value) <= _LONGEST_LEVEL)):
+                self._counts[value] += count
+
+    def finish(self, wanted: Wanted, rows: int, type_given: bool) -> Findings:
+        name, spelling = wanted.name, wanted.spelling
+        distinct = min(self._sketch.count(), self._filled)
+        literal: JsonType = (
+            "boolean" if spelling.boolean else "number" if spelling.decimal else "string"
+        )
+        profile = ColumnProfile(
+            name, wanted.type, rows - self._filled, distinct, False, literal, spelling
+        )
+        varied = distinct > min(100, max(self._filled / 2, 2))
+        if wanted.type == "text" or (not type_given and varied and levels.are_prose(self._sample)):
+            return Findings(replace(profile, type="text"))
+        notices = [] if type_given else self._unit_notices(name)
+        if not type_given and _are_identifiers(name, distinct, self._filled):
+            return Findings(replace(profile, identifier=True), notices=notices)
+        merges = levels.find_merges(self._counts)
+        for spelled, level in merges.items():
+            self._counts[level] += self._counts.pop(spelled)
+        commonest = dict(self._counts.most_common(_SHOWN_LEVELS))
+        profile = replace(profile, distinct=distinct - len(merges), levels=commonest)
+        notices += levels.level_notices(name, self._counts, merges)
+        return Findings(profile, merges, notices, levels.missing_words(self._counts))
+
+    def _unit_notices(self, name: str) -> list[Notice]:
+        if not levels.are_measurements(self._sample):
+            return []
+        detail = f"Column {name!r} was read as words, since cells such as {min(self._sample)!r}"
+        return [Notice("units", f"{detail} hold a unit. Remove it to get numbers.", [name])]
+
+
+class Profiler:
+    def __init__(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
+        self.rows = 0
+        self._numbers: dict[str, NumberProfiler] = {}
+        self._words: dict[str, WordProfiler] = {}
+
+    def add(self, chunk: Chunk) -> None:
+        most_levels = min(_MOST_LEVELS, _MOST_LEVELS_IN_ALL // max(len(chunk.columns), 1))
+        for name, cells in chunk.columns.items():
+            if isinstance(cells, Words):
+                if not self.rows:
+                    self._words[name] = WordProfiler(most_levels)
+                self._words[name].add(cells)
+            else:
+                if not self.rows:
+                    self._numbers[name] = NumberProfiler(name)
+                self._numbers[name].add(cells)
+        self.rows += chunk.rows
+
+    def finish(self, wanted: Wanted, type_given: bool) -> Findings:
+        if wanted.name in self._numbers:
+            return self._numbers[wanted.name].finish(wanted, self.rows)
+        return self._words[wanted.name].finish(wanted, self.rows, type_given)
+
+
+def _are_identifiers(name: str, distinct: int, filled: int) -> bool:
+    """Strings that are nearly all different. In a very small table, that may be chance."""
+    if filled >= 20:
+        return distinct >= 0.75 * filled
+    return distinct == filled >= (2 if levels.is_id_name(name) else 8)
+
+
+def _hashes(numbers: Numbers) -> NDArray[np.uint64]:
+    # Adding zero makes -0.0 and 0.0 one value. Whole numbers differ only in their high bits.
+    bits = (numbers + 0.0).view(np.uint64)
+    for _ in range(2):
+        bits ^= bits >> np.uint64(32)
+        bits *= _MIXER
+    return bits
