@@ -90,6 +90,12 @@ class Design:
         dense = self.dense[:, rows].copy() if isinstance(rows, slice) else self.dense.take(rows, 1)
         return Design(dense, None if self.sparse is None else self.sparse[rows])
 
+    def only(self, columns: NDArray[np.intp]) -> "Design":
+        """Those columns, which are in order."""
+        split = len(self.dense)
+        sparse = None if self.sparse is None else self.sparse[:, columns[columns >= split] - split]
+        return Design(self.dense[columns[columns < split]], sparse)
+
     @cached_property
     def _sparse_transposed(self) -> csc_array:
         assert self.sparse is not None
@@ -129,6 +135,9 @@ class Block:
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
+
+    def only(self, columns: NDArray[np.intp]) -> "Block":
+        return Block(self.design.only(columns), self.targets, self.weights)
 
     def take(self, rows: Selection) -> "Block":
         weights = None if self.weights is None else self.weights[rows]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from service.blocks import Floats
@@ -31,6 +32,10 @@ class Basis:
     @property
     def size(self) -> int:
         return int(self.matrix.shape[1])
+
+    def only(self, terms: NDArray[np.intp]) -> "Basis":
+        """With the other entries of θ held at zero. `terms` are in order, intercept first."""
+        return Basis(self.matrix[:, terms], int((terms < self.dense).sum()), self.intercept)
 
     def coefficients(self, theta: Floats) -> Floats:
         """B·θ for each output: (width,) for one, (outputs, width) for several."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.blocks import Block, Design, Floats, Source
 from service.descent.basis import Basis
@@ -80,6 +81,14 @@ class RowCost:
         source = self.source.map(lambda block: block.take(slice(int(share * block.rows) + 1)))
         source = source.keep()
         return replace(self, source=source, extent=Extent.of(source))
+
+    def only(self, terms: NDArray[np.intp]) -> "RowCost":
+        """The cost in those terms alone, on just the design's columns that they touch."""
+        basis = self.basis.only(terms)
+        columns = np.unique(basis.matrix.nonzero()[0]).astype(np.intp)
+        source = self.source.map(lambda block: block.only(columns))
+        basis = Basis(basis.matrix[columns], basis.dense, basis.intercept)
+        return RowCost(source, self.extent, self.loss, basis, self.unit)
 
     def _hessian(self, coefficients: Floats | None) -> Hessian:
         weight = self.extent.weight

@@ -49,6 +49,16 @@ class Hessian:
         root = None if self.root is None else np.vstack([self.root, np.diag(np.sqrt(diagonal))])
         return replace(self, cores=cores, diagonal=self.diagonal + tail, root=root)
 
+    def floored(self, floor: "Hessian") -> "Hessian":
+        """Plus `floor`, which is of one output, for each output."""
+        repeats = self.cores.shape[1] // max(floor.cores.shape[1], 1)
+        cores = self.cores + np.kron(np.eye(repeats), floor.cores[0])
+        return Hessian(cores, self.diagonal + floor.diagonal, self.exact)
+
+    @property
+    def singular(self) -> bool:
+        return not self.diagonal.all() or any(inverse.null.size for inverse in self.inverses)
+
     def times(self, vector: Floats) -> Floats:
         head, tail = self._split(vector)
         return self._join((self.cores @ head[..., None])[..., 0], self.diagonal * tail)

@@ -7,13 +7,43 @@ Terms enter when their slope beats their rate, and leave, at exactly zero, when 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.blocks import Floats
-from service.descent.curvature import ExplicitCurvature
-from service.descent.objective import Point
+from service.descent.curvature import Curvature, ExplicitCurvature
+from service.descent.objective import Objective, Point
 
 MOST_ROUNDS = 100
 LEAST_ENTERING = 32
+MOST_IN_PLAY = 1000
+
+
+def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tuple[Floats, float]:
+    """The step, and its squared length by the curvature.
+
+    However wide θ is, few of its terms are usually in play, and their Hessian can be exact.
+    """
+    cost, entries = objective.cost, np.arange(len(point.theta))
+    if (
+        not cost.exact
+        and len(terms := _in_play(objective, point)) * cost.loss.outputs <= MOST_IN_PLAY
+    ):
+        entries = entries.reshape(cost.loss.outputs, -1)[:, terms].ravel()
+        narrow = Objective(cost.only(terms), objective.penalty)
+        curvature = Curvature(narrow.hessian(point.theta[entries]))
+    start = Point(point.theta[entries], point.cost, point.gradient[entries])
+    model = LassoModel(start, curvature.explicit(), objective.lasso[entries])
+    step = np.zeros_like(point.theta)
+    step[entries] = model.least() - start.theta
+    return step, float(step[entries] @ model.curvature.times(step[entries]))
+
+
+def _in_play(objective: Objective, point: Point) -> NDArray[np.intp]:
+    """The terms in use, and as many again of those that are nearest to entering."""
+    used = (point.theta != 0) | (objective.lasso == 0)
+    pull = np.where(used, np.inf, np.abs(point.gradient))
+    pull = pull.reshape(objective.cost.loss.outputs, -1).max(axis=0)
+    return np.sort(np.argsort(-pull)[: 2 * np.isinf(pull).sum() + LEAST_ENTERING])
 
 
 @dataclass(frozen=True)

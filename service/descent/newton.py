@@ -6,6 +6,7 @@ that sample's Hessian, and measures the Hessian on all rows only when progress s
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -13,12 +14,16 @@ from service.blocks import Floats
 from service.descent.curvature import Curvature
 from service.descent.hessian import Hessian
 from service.descent.history import History
-from service.descent.lasso import LassoModel
+from service.descent.lasso import lasso_step
 from service.descent.loop import Iterate, Limits, Stop, descend
 from service.descent.objective import Objective, Point
 from service.descent.separation import runs_away
 
 SAMPLE_LIMITS = Limits(iterations=30, tolerance=2e-3)
+# A sample has missed something if its fit costs this many times as much on all rows.
+MISLEADING = 1.5
+# As a share of the most that the loss can have.
+LEAST_CURVATURE = 1e-12
 SUFFICIENT_DECREASE = 1e-4
 MOST_BACKTRACKS = 40
 # Progress is slow when a step leaves more than this share of the distance.
@@ -30,29 +35,32 @@ TRIVIAL_WORK = 2**21
 
 
 def iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
-    start, hint = _warm_start(objective) if start is None else (start, None)
-    return _Descent(objective, start, hint).iterates()
+    warm = _warm_start(objective) if start is None else None
+    if warm is None:
+        warm = objective.at(np.zeros(objective.cost.size) if start is None else start), None
+    return _Descent(objective, *warm).iterates()
 
 
-def _warm_start(objective: Objective) -> tuple[Floats, Hessian | None]:
-    zeros = np.zeros(objective.cost.size)
+def _warm_start(objective: Objective) -> tuple[Point, Hessian | None] | None:
     sample = objective.sample()
     if sample is None:
-        return zeros, None
+        return None
     outcome = descend(iterates(sample), SAMPLE_LIMITS, History())
     if outcome.stop is not Stop.CONVERGED:
-        return zeros, None
-    hessian = sample.hessian(outcome.last.theta)
+        return None
+    point = objective.at(outcome.last.theta)
+    if not point.cost < MISLEADING * outcome.last.cost:
+        return None
+    hessian = sample.hessian(point.theta)
     # A direction that the sample cannot see, such as a rare level, would pass for converged.
-    blind = hessian.inverses[0].rank < len(zeros)
-    return outcome.last.theta, None if blind else hessian
+    return point, None if hessian.singular else hessian
 
 
 class _Descent:
-    def __init__(self, objective: Objective, start: Floats, hint: Hessian | None) -> None:
+    def __init__(self, objective: Objective, start: Point, hint: Hessian | None) -> None:
         self._objective = objective
-        self._point = objective.at(start)
-        self._curvature = Curvature(hint or objective.hessian(start))
+        self._point = start
+        self._curvature = Curvature(hint or self._hessian())
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
         self._patience = self._hessian_price()
@@ -92,12 +100,10 @@ class _Descent:
     def _newton_step(self) -> tuple[Floats, float]:
         point = self._point
         if self._objective.penalty.l1:
-            model = self._curvature.explicit()
-            step = LassoModel(point, model, self._objective.lasso).least() - point.theta
-            squared = step @ model.times(step)
+            step, squared = lasso_step(self._objective, point, self._curvature)
         else:
             step = -self._curvature.solve(point.gradient)
-            squared = -step @ point.gradient
+            squared = -float(step @ point.gradient)
         return step, math.sqrt(abs(squared)) / self._objective.cost.unit
 
     def _advance(self, step: Floats) -> float:
@@ -116,7 +122,7 @@ class _Descent:
         return 0.0
 
     def _remeasure(self, forget: bool = False) -> None:
-        hessian = self._objective.hessian(self._point.theta)
+        hessian = self._hessian()
         if hessian.exact or forget:
             self._curvature = Curvature(hessian)
         else:
@@ -124,6 +130,17 @@ class _Descent:
             self._curvature = Curvature(hessian, self._curvature.secants)
             self._patience *= 2
         self._age = 0
+
+    def _hessian(self) -> Hessian:
+        """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
+        hessian = self._objective.hessian(self._point.theta)
+        if self._objective.cost.classifies and self._point.theta.any() and hessian.singular:
+            return hessian.floored(self._floor)
+        return hessian
+
+    @cached_property
+    def _floor(self) -> Hessian:
+        return self._objective.cost.bound().scaled(LEAST_CURVATURE)
 
     def _hessian_price(self) -> int:
         """In evaluations of the cost."""

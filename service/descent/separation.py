@@ -27,9 +27,8 @@ def runs_away(objective: Objective, point: Point, step: Floats, distance: float)
     change = cost.basis.coefficients(step)
     if np.abs(change).sum() < NOTICEABLE:
         return False
-    return (
-        cost.source.reduce(partial(_moved_rows, cost.basis.coefficients(point.theta), change)) > 0
-    )
+    coefficients = cost.basis.coefficients(point.theta)
+    return bool(cost.source.reduce(lambda block: _moved_rows(coefficients, change, block)))
 
 
 def one_sided_columns(source: Source[Block], classes: int) -> Mask:

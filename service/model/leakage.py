@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from service.blocks import Block
-from service.descent.basis import Basis
 from service.descent.penalty import Penalty
 from service.features.encoder import Encoder
 from service.model.explanation import contributions
@@ -88,9 +87,8 @@ def _fit_on(
     data: TrainingSet, solution: Solution, sample: Block, columns: Sequence[str]
 ) -> Evaluation:
     """Trained on half the sample and judged on the rest, lest many levels just memorise it."""
-    whole = solution.units.basis
     kept = np.flatnonzero([{*term.columns} <= {*columns} for term in data.plan.terms])
-    basis = Basis(whole.matrix[:, kept], int((kept < whole.dense).sum()), whole.intercept)
+    basis = solution.units.basis.only(kept)
     seen, unseen = (data.problem.of_block(sample.take(slice(start, None, 2))) for start in (0, 1))
     coefficients = basis.coefficients(trial(seen.cost(basis), LIGHT))
     evaluation: Evaluation = evaluate(unseen.source, coefficients, data.target, data.class_factors)

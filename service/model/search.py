@@ -17,6 +17,9 @@ WORTHWHILE = 0.01
 STEPS = (1.0, 0.5, 0.25)
 LEAST_EXPONENT, MOST_EXPONENT = -4, 12
 LEAST_GAIN = 1e-4
+# Where classes are nearly separable, held-out rows may all be easy by luck, and favour ever lighter
+# penalties that one hard row would punish. Each tenfold lightening must save this much log loss.
+TOLL = 1.0
 # The l2 of data that has no finite fit without one, where no search can choose it.
 FALLBACK_L2 = 1.0
 
@@ -47,27 +50,36 @@ class Search:
         if not (self.open and splits):
             return penalty
 
+        rows = sum(validator.problem(split.test).extent.rows for split in splits)
+        toll = TOLL / rows if validator.data.target.classes else 0.0
+
         def cost(penalty: Penalty) -> float:
             return validator.held_out_cost(splits, penalty)
 
         if options.l2 == "auto" or options.l1 != "auto":
-            penalty = replace(penalty, l2=_descend(lambda l2: cost(replace(penalty, l2=l2)), 0))
+            penalty = replace(
+                penalty, l2=_descend(lambda l2: cost(replace(penalty, l2=l2)), 0, toll)
+            )
         elif options.l2 is None:
             penalty = Penalty()
         if options.l1 == "auto":
             start = _exponent_that_zeroes_all(validator) - 1
-            penalty = replace(penalty, l1=_descend(lambda l1: cost(replace(penalty, l1=l1)), start))
+            penalty = replace(
+                penalty, l1=_descend(lambda l1: cost(replace(penalty, l1=l1)), start, toll)
+            )
         if self.needed or "auto" in (options.l2, options.l1):
             return penalty
         return penalty if cost(penalty) < (1 - WORTHWHILE) * cost(Penalty()) else Penalty()
 
 
-def _descend(cost: Callable[[float], float], exponent: float) -> float:
+def _descend(cost: Callable[[float], float], exponent: float, toll: float) -> float:
     """Walks downhill from 10^exponent in ever shorter steps, until they no longer matter."""
-    least = min(LEAST_EXPONENT, exponent + LEAST_EXPONENT)
+    start, least = exponent, min(LEAST_EXPONENT, exponent + LEAST_EXPONENT)
 
     def at(exponent: float) -> float:
-        return cost(_strength(exponent)) if least <= exponent <= MOST_EXPONENT else math.inf
+        if not least <= exponent <= MOST_EXPONENT:
+            return math.inf
+        return cost(_strength(exponent)) + toll * max(start - exponent, 0)
 
     for step in STEPS:
         while at(exponent + step) < at(exponent) * (1 - 1e-7):

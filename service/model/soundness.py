@@ -33,7 +33,7 @@ def collinear(data: TrainingSet, units: Units, known: Hessian | None) -> list[No
             f"There are {terms:,} terms but {rows:,} rows, so many θ fit these rows equally well."
         )
         return [Notice("more_terms_than_rows", detail)]
-    if terms > MOST_EXACT or (known and not known.inverses[0].null.size):
+    if terms > MOST_EXACT or (known and not known.singular):
         return []
     problem = data.problem
     cost = problem.cost(units.basis)

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from service.errors import InvalidInputError
+from service.model import Prediction, PredictOptions, predict
+from service.table import RowReader
+from tests.training import ask, exact, synthetic
+
+COLOURS = {
+    "colour": ["red", "red", "red", "blue"] * 2,
+    "x": range(8),
+    "y": [0, 1, 2, 11, 4, 5, 6, 15],
+}
+
+
+def labelled(no, yes, **options):
+    return exact({"x": range(1, 7), "y": [no, no, yes, no, yes, yes]}, **options)
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"), [("No", "Yes"), (-1, 1), (0.5, 2), (False, True), ("cat", "dog"), ("N", "Y")]
+)
+def test_labels_come_back_as_given(no, yes):
+    found = ask(labelled(no, yes), [{"x": 1}, {"x": 6}])
+    assert found.predictions == found.classes == [no, yes]
+    assert [type(label) for label in found.classes] == [type(no), type(yes)]
+
+
+def test_the_positive_label_is_the_one_asked_for_else_the_previous_else_the_rarer():
+    table = {"x": [1, 2, 3, 4, 5, 7], "y": ["ok", "ok", "bad", "ok", "ok", "bad"]}
+    previous = {"previous_classes": ["bad", "ok"]}
+    assert exact(table).classes == ["ok", "bad"]
+    assert exact(table, given=previous).classes == ["bad", "ok"]
+    assert exact(table, given=previous, positive="BAD").classes == ["ok", "bad"]
+    assert labelled(0, 1, positive="0").classes == [1, 0]
+
+
+def test_the_positive_class_is_predicted_from_the_threshold_up():
+    model, row = labelled("no", "yes", threshold=0.9), [{"x": 4}]
+    chance = float(ask(model, row).probabilities[0, 1])
+    assert ask(model, row).predictions == ["no"]
+    assert ask(model, row, threshold=chance).predictions == ["yes"]
+    assert ask(model, row, threshold=np.nextafter(chance, 1)).predictions == ["no"]
+
+
+def test_odd_cells_are_filled_and_reported_by_row():
+    rows = [
+        {"colour": c, "x": x}
+        for c, x in [("RED", 2), ("green", 2), (None, 2), ("red", None), ("red", 99)]
+    ]
+    found = ask(exact(COLOURS), rows)
+    assert found.predictions == pytest.approx([2, 4, 4, 3.5, 99])
+    assert {(w.code, *w.columns, *w.rows) for w in found.warnings} == {
+        ("unseen_level", "colour", 1),
+        ("missing_value", "colour", 2),
+        ("missing_value", "x", 3),
+        ("out_of_range", "x", 4),
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "words"),
+    [
+        ({"colour": "green", "x": 1}, {"strict": True}, "Row 0, column 'colour'"),
+        ({"colour": "red", "x": None}, {"strict": True}, "Row 0, column 'x'"),
+        ({"colour": "red", "x": 1e200}, {}, "'x' is so large"),
+        ({"colour": "red", "x": 1}, {"threshold": 0.5}, "threshold"),
+    ],
+)
+def test_refusals_name_their_cause(row, options, words):
+    with pytest.raises(InvalidInputError, match=words):
+        ask(exact(COLOURS, degree=2), [row], **options)
+
+
+def test_contributions_are_measured_from_the_average_row():
+    found = ask(exact(COLOURS), [{"colour": "blue", "x": 5.5}], explain=True).to_json()
+    assert found["baseline"] == pytest.approx(5.5)
+    assert found["contributions"] == [pytest.approx({"colour": 6, "x": 2})]
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_contributions_sum_to_the_raw_score(classes):
+    table = synthetic(200, 2, classes).assign(kind=list("abcd") * 50)
+    table.loc[::11, "x0"] = np.nan
+    found = ask(exact(table, degree=2, l2=1), table, explain=True)
+    scores = np.array(found.explanation.baseline) + found.explanation.values.sum(axis=1)
+    if not classes:
+        np.testing.assert_allclose(scores, found.predictions)
+    else:
+        odds = np.log(found.probabilities[:, 1] / found.probabilities[:, 0])
+        np.testing.assert_allclose(scores if classes == 2 else scores[:, 1] - scores[:, 0], odds)
+
+
+def test_chunks_join_into_the_answer_for_the_whole_table():
+    model, options = exact(COLOURS), PredictOptions(explain=True, interval=0.9)
+    rows, reader = (
+        [{"colour": "red", "x": None}, {"colour": "blue", "x": 1}] * 2,
+        RowReader(model.wanted),
+    )
+    joined = Prediction.join(
+        [predict(model, reader.read(rows[i : i + 2]), options, i) for i in (0, 2)]
+    )
+    whole = predict(model, reader.read(rows), options)
+    assert joined.warnings == whole.warnings
+    np.testing.assert_allclose(joined.intervals, whole.intervals)
+    np.testing.assert_allclose(joined.explanation.values, whole.explanation.values)
