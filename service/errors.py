@@ -19,3 +19,46 @@ class InvalidInputError(ThetaError):
 
 class TooLargeError(ThetaError):
     status = 413
+
+
+class BadRequestError(ThetaError):
+    status = 400
+
+
+class UnauthorizedError(ThetaError):
+    status = 401
+
+
+class ForbiddenError(ThetaError):
+    status = 403
+
+
+class NotFoundError(ThetaError):
+    status = 404
+
+
+class ConflictError(ThetaError):
+    status = 409
+
+
+class BusyError(ThetaError):
+    status = 429
+
+
+class UnavailableError(ThetaError):
+    status = 503
+
+
+class StorageFullError(ThetaError):
+    status = 507
+
+    def __init__(
+        self,
+        code: str = "storage_full",
+        detail: str = "The disk is full, so nothing was stored. Delete datasets or add space.",
+    ) -> None:
+        super().__init__(code, detail)
+
+
+class SetupError(ThetaError):
+    """A reason why a command cannot start, for whoever runs it."""

@@ -1,0 +1,1 @@
+"""The use cases. Each owns its transaction, and none knows about HTTP."""

@@ -1,0 +1,78 @@
+"""What keys and model references mean, remembered without ever giving an old answer.
+
+Each change to a meaning advances a counter in its own transaction. A process trusts its snapshot
+only for requests that arrive within TRUST_SECONDS of its last look at that counter, and whoever
+makes a change waits that long before saying that it is made.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from service.store import revision
+from service.store.database import Database, DatabaseDownError, Session
+
+if TYPE_CHECKING:
+    from service.actions.keys import Key
+    from service.actions.predictions import ServedModel
+
+TRUST_SECONDS = 0.025
+
+
+@dataclass
+class Snapshot:
+    """Holds only what was found: something new needs no announcing."""
+
+    revision: int
+    checked_at: float = -math.inf
+    keys: dict[str, "Key"] = field(default_factory=dict)
+    models: dict[str, "ServedModel"] = field(default_factory=dict)
+
+
+class Cache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._snapshot = Snapshot(revision=-1)
+        self._checking = threading.Lock()
+
+    def peek(self, moment: float) -> Snapshot | None:
+        """The snapshot, if it can be trusted at that `time.monotonic()`. Never blocks."""
+        snapshot = self._snapshot
+        return snapshot if moment < snapshot.checked_at + TRUST_SECONDS else None
+
+    def get(self, moment: float | None = None) -> Snapshot:
+        moment = moment or time.monotonic()
+        if snapshot := self.peek(moment):
+            return snapshot
+        if not self._checking.acquire(timeout=5):
+            raise DatabaseDownError(reason="no answer in 5 s")
+        try:
+            return self.peek(moment) or self._check()
+        finally:
+            self._checking.release()
+
+    @contextmanager
+    def changing(self) -> Iterator[Session]:
+        """A transaction that changes a meaning. When the block ends, no process has the old one."""
+        with self._database.writing() as session:
+            yield session
+            revision.advance(session)
+        outwait()
+
+    def _check(self) -> Snapshot:
+        began = time.monotonic()
+        with self._database.reading() as session:
+            current = revision.current(session)
+        if current != self._snapshot.revision:
+            self._snapshot = Snapshot(current)
+        self._snapshot.checked_at = began
+        return self._snapshot
+
+
+def outwait() -> None:
+    """Returns once every process must see what was committed before the call."""
+    time.sleep(TRUST_SECONDS)

@@ -1,0 +1,116 @@
+"""Jobs, as their users see them. `training` is the worker's side."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from service.actions import cache, datasets
+from service.actions.backend import Backend
+from service.errors import BusyError, ConflictError, ThetaError
+from service.model import Options, check
+from service.store import jobs, resources
+from service.store.database import Session
+from service.store.records import LIVE_STATES, DatasetRecord, Document, JobRecord, new_id
+from service.store.resources import Page, Paging
+from service.table import Description, ReadOptions
+
+QUEUED = "queued"
+POLL_SECONDS = 1
+
+
+def submit(backend: Backend, dataset_id: str, options: Document, name: str | None) -> JobRecord:
+    chosen = Options(**options)
+    job = JobRecord(id=new_id("job"), dataset_id=dataset_id, options=options, name=name)
+    job.validation_dataset_id = chosen.split.get("dataset")
+    with backend.database.writing() as session:
+        check(chosen, _hold(session, dataset_id))
+        if job.validation_dataset_id:
+            _hold(session, job.validation_dataset_id).find(options["target"])
+        if (queued := jobs.count(session, "queued")) >= backend.settings.max_queued_jobs:
+            raise BusyError("queue_full", f"{queued} jobs are queued. Retry later, or add workers.")
+        resources.add(session, job)
+    backend.signals.send(QUEUED)
+    return job
+
+
+def _hold(session: Session, dataset_id: str) -> Description:
+    """Keeps a dataset from being deleted until the job that needs it can be seen."""
+    dataset = resources.get(session, DatasetRecord, dataset_id, lock="share")
+    return Description.from_json(dataset.description)
+
+
+def submit_file(
+    backend: Backend,
+    upload: Path,
+    reading: ReadOptions,
+    filename: str | None,
+    options: Document,
+    name: str | None,
+) -> JobRecord:
+    """Stores a dataset and queues a job on it. A job that is refused leaves no dataset behind."""
+    dataset = datasets.create(
+        backend, upload, reading, filename, lambda found: check(Options(**options), found)
+    )
+    try:
+        return submit(backend, dataset.id, options, name)
+    except ThetaError:
+        with suppress(ThetaError):
+            datasets.delete(backend, dataset.id)
+        raise
+
+
+def get(backend: Backend, job_id: str) -> JobRecord:
+    with backend.database.reading() as session:
+        job = resources.get(session, JobRecord, job_id)
+    _let_names_settle([job])
+    return job
+
+
+def wait(backend: Backend, job_id: str, seconds: float, give_up: Callable[[], bool]) -> JobRecord:
+    """The job as soon as it has ended, or as it stands when the time is up."""
+    deadline = time.monotonic() + seconds
+    with backend.signals.watch(job_id) as ended:
+        while (job := get(backend, job_id)).state in LIVE_STATES:
+            if (left := deadline - time.monotonic()) <= 0 or give_up():
+                break
+            ended.wait(min(left, POLL_SECONDS))
+            ended.clear()
+    return job
+
+
+def page(backend: Backend, paging: Paging, **equal: object) -> Page[JobRecord]:
+    with backend.database.reading() as session:
+        found = resources.page(session, JobRecord, paging, **equal)
+    _let_names_settle(found.items)
+    return found
+
+
+def _let_names_settle(shown: Iterable[JobRecord]) -> None:
+    """Whoever sees that a job made a name's next version must not be served the one before."""
+    if any((job.model_version or 0) > 1 for job in shown):
+        cache.outwait()
+
+
+def history(backend: Backend, job_id: str) -> Document:
+    with backend.database.reading() as session:
+        return jobs.history(resources.get(session, JobRecord, job_id))
+
+
+def cancel(backend: Backend, job_id: str) -> JobRecord:
+    with backend.database.writing() as session:
+        job = resources.get(session, JobRecord, job_id, lock="update")
+        if job.state in LIVE_STATES:
+            jobs.cancel(session, job)
+    if job.state != "cancelled":
+        _let_names_settle([job])
+        raise ConflictError("job_ended", f"This job has {job.state}, so it cannot be cancelled.")
+    backend.signals.send(job_id)
+    return job
+
+
+def delete(backend: Backend, job_id: str) -> None:
+    """Forgets a job, and stops it if it runs. Its model stays."""
+    with backend.database.writing() as session:
+        resources.remove(session, resources.get(session, JobRecord, job_id))
+    backend.signals.send(job_id)

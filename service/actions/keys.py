@@ -1,0 +1,115 @@
+"""API keys: making, checking and revoking them."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from service.actions.backend import Backend
+from service.errors import ForbiddenError, UnauthorizedError
+from service.store import keys, resources
+from service.store.database import Session
+from service.store.files import sync
+from service.store.records import KeyRecord, Scope, new_id
+from service.store.resources import Page, Paging
+
+# Each scope may do all that the ones before it may.
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+ADMIN_FILE = "admin.key"
+
+
+@dataclass(frozen=True)
+class Key:
+    id: str
+    scope: Scope
+
+    def allows(self, needed: Scope) -> bool:
+        return SCOPES.index(self.scope) >= SCOPES.index(needed)
+
+
+def digest(secret: str) -> str:
+    # Keys are long and random, so a slow or salted hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def authorize(backend: Backend, secret: str, needed: Scope) -> Key:
+    known, hashed = backend.cache.get().keys, digest(secret)
+    if hashed not in known:
+        known[hashed] = _look_up(backend, hashed)
+    if not (key := known[hashed]).allows(needed):
+        raise ForbiddenError(
+            "forbidden", f"This needs a key of scope {needed!r}, and yours has {key.scope!r}."
+        )
+    return key
+
+
+def _look_up(backend: Backend, hashed: str) -> Key:
+    # THETA_API_KEY is never stored, so that changing it is the end of the old one.
+    configured = backend.settings.api_key
+    if configured and secrets.compare_digest(hashed, digest(configured)):
+        return Key("environment", "admin")
+    with backend.database.reading() as session:
+        record = keys.find(session, digest=hashed, revoked_at=None)
+    if record is None:
+        raise UnauthorizedError("unauthorized", "This key is unknown or has been revoked.")
+    return Key(record.id, record.scope)
+
+
+def create(backend: Backend, scope: Scope, label: str | None = None) -> tuple[KeyRecord, str]:
+    """The record, and the secret, which cannot be had again."""
+    secret = _new_secret()
+    with backend.database.writing() as session:
+        return _add(session, secret, scope, label), secret
+
+
+def get(backend: Backend, key_id: str) -> KeyRecord:
+    with backend.database.reading() as session:
+        return resources.get(session, KeyRecord, key_id)
+
+
+def page(backend: Backend, paging: Paging) -> Page[KeyRecord]:
+    with backend.database.reading() as session:
+        return resources.page(session, KeyRecord, paging, revoked_at=None)
+
+
+def revoke(backend: Backend, key_id: str) -> None:
+    with backend.cache.changing() as session:
+        if (key := resources.get(session, KeyRecord, key_id)).revoked_at is None:
+            keys.revoke(session, key)
+
+
+def ensure_admin_key(backend: Backend) -> Path | None:
+    """Makes the first key if one is needed. Gives the file that holds a working key, if any."""
+    if backend.settings.api_key:
+        return None
+    file = backend.settings.data_dir / ADMIN_FILE
+    with backend.database.setting_up() as session:
+        if not file.exists():
+            if keys.find(session, label=ADMIN_FILE, revoked_at=None):
+                return None
+            _write_secret(file)
+        if not (secret := file.read_text().strip()):
+            return None
+        key = keys.find(session, digest=digest(secret)) or _add(
+            session, secret, "admin", ADMIN_FILE
+        )
+        return None if key.revoked_at else file
+
+
+def _write_secret(file: Path) -> None:
+    draft = file.with_suffix(".new")
+    draft.touch(mode=0o600)
+    draft.write_text(_new_secret() + "\n")
+    sync(draft)
+    draft.rename(file)
+    sync(file.parent)
+
+
+def _new_secret() -> str:
+    return f"theta_{secrets.token_urlsafe(32)}"
+
+
+def _add(session: Session, secret: str, scope: Scope, label: str | None) -> KeyRecord:
+    record = KeyRecord(id=new_id("key"), digest=digest(secret), scope=scope, label=label)
+    return resources.add(session, record)

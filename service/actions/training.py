@@ -1,0 +1,80 @@
+"""Jobs, as a worker sees them. Once it no longer holds a job, none of its writes has any effect."""
+
+from service.actions import datasets, models
+from service.actions.backend import Backend
+from service.actions.jobs import QUEUED
+from service.errors import ThetaError
+from service.model import History, Label, Model, Options, train
+from service.store import jobs
+from service.store import models as stored_models
+from service.store.records import Document, JobRecord
+
+MOST_LAPSES = 3
+
+
+def claim(backend: Backend) -> JobRecord | None:
+    with backend.database.writing() as session:
+        return jobs.claim(session, backend.settings.lease_seconds)
+
+
+def fit(backend: Backend, job: JobRecord, history: History) -> Model:
+    if job.lapses >= MOST_LAPSES:
+        raise ThetaError(
+            "worker_lost",
+            f"{job.lapses} workers in turn died or froze during this job, most likely for lack of "
+            "memory. Give the workers more, or train on fewer terms.",
+        )
+    held_out = job.validation_dataset_id
+    return train(
+        *datasets.load(backend, job.dataset_id),
+        Options(**job.options),
+        history,
+        previous_classes=_latest_classes(backend, job.name) if job.name else None,
+        validation=datasets.load(backend, held_out) if held_out else None,
+        memory_bytes=backend.settings.fit_memory_bytes,
+    )
+
+
+def _latest_classes(backend: Backend, name: str) -> list[Label] | None:
+    with backend.database.reading() as session:
+        latest = stored_models.find(session, name)
+    return latest.description.get("classes") if latest else None
+
+
+def report(backend: Backend, job: JobRecord, history: History) -> bool:
+    """The heartbeat. False means that the job was cancelled or has gone to another worker."""
+    trace = _trace(history)
+    with backend.database.writing() as session:
+        return jobs.renew(session, job, backend.settings.lease_seconds, **trace)
+
+
+def succeed(backend: Backend, job: JobRecord, model: Model, history: History) -> bool:
+    trace, record = _trace(history), models.draft(model, job.name)
+    record.job_id, record.dataset_id = job.id, job.dataset_id
+    record.history = {"costs": trace["history"], "path": history.path()}
+    with backend.database.writing() as session:
+        # The job's row first, so that no version number is spent unless the job is still held.
+        if held := jobs.renew(session, job, backend.settings.lease_seconds):
+            models.add(session, record)
+            made = {"model_id": record.id, "model_version": record.version}
+            jobs.finish(session, job, "succeeded", **made, **trace)
+    backend.signals.send(job.id)
+    return held
+
+
+def fail(backend: Backend, job: JobRecord, error: ThetaError, history: History) -> bool:
+    trace, reason = _trace(history), {"code": error.code, "detail": error.detail}
+    with backend.database.writing() as session:
+        held = jobs.finish(session, job, "failed", error=reason, **trace)
+    backend.signals.send(job.id)
+    return held
+
+
+def hand_back(backend: Backend, job: JobRecord) -> None:
+    with backend.database.writing() as session:
+        jobs.release(session, job)
+    backend.signals.send(QUEUED)
+
+
+def _trace(history: History) -> Document:
+    return {"progress": history.progress(), "history": history.costs()}

@@ -1,0 +1,85 @@
+"""The queue. A job is a row, and a worker holds it under a lease."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import bindparam, case, func, or_, select, update
+
+from service.store.clock import Now
+from service.store.database import Session
+from service.store.records import LIVE_STATES, Document, JobRecord, JobState
+
+Job = JobRecord
+
+_NEXT = (
+    select(Job.serial)
+    .where(Job.state.in_(LIVE_STATES), or_(Job.state == "queued", Job.lease_ends_at < Now()))
+    .order_by(Job.serial)
+    .limit(1)
+)
+_CLAIM = (
+    update(Job)
+    .where(Job.serial == _NEXT.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+    .values(
+        state="running",
+        attempt=Job.attempt + 1,
+        lapses=Job.lapses + case((Job.state == "running", 1), else_=0),
+        lease_ends_at=Now() + bindparam("lease_seconds"),
+        started_at=Now(),
+        progress=None,
+        history=None,
+    )
+    .returning(Job)
+    .execution_options(synchronize_session=False)
+)
+
+
+def claim(session: Session, lease_seconds: float) -> Job | None:
+    """Takes the oldest job that is queued, or whose worker let the lease run out."""
+    return session.scalar(_CLAIM, {"lease_seconds": lease_seconds})
+
+
+def renew(session: Session, job: Job, lease_seconds: float, **values: Any) -> bool:
+    return _update_held(session, job, lease_ends_at=Now() + lease_seconds, **values)
+
+
+def finish(session: Session, job: Job, state: JobState, **values: Any) -> bool:
+    return _update_held(session, job, state=state, finished_at=Now(), **values)
+
+
+def release(session: Session, job: Job) -> bool:
+    return _update_held(session, job, state="queued", started_at=None, progress=None, history=None)
+
+
+def _update_held(session: Session, job: Job, **values: Any) -> bool:
+    """The fence. It writes nothing, and says so, once the job is cancelled or claimed again."""
+    held = Job.id == job.id, Job.attempt == job.attempt, Job.state == "running"
+    return bool(session.connection().execute(update(Job).where(*held).values(values)).rowcount)
+
+
+def cancel(session: Session, job: Job) -> None:
+    session.execute(
+        update(Job).where(Job.id == job.id).values(state="cancelled", finished_at=Now())
+    )
+    session.refresh(job)
+
+
+def history(job: Job) -> Document:
+    return job.history or {"iteration": [], "cost": []}
+
+
+def count(session: Session, state: JobState) -> int:
+    return session.scalar(select(func.count()).where(Job.state == state)) or 0
+
+
+def live(session: Session, dataset_id: str) -> Sequence[str]:
+    """The ids of the jobs that still need a dataset."""
+    uses = or_(Job.dataset_id == dataset_id, Job.validation_dataset_id == dataset_id)
+    return session.scalars(select(Job.id).where(Job.state.in_(LIVE_STATES), uses)).all()
+
+
+def recent_durations(session: Session, most: int) -> list[tuple[float, float]]:
+    """The seconds that the latest jobs to succeed spent queued, and running."""
+    durations = select(Job.started_at - Job.created_at, Job.finished_at - Job.started_at)
+    latest = durations.where(Job.state == "succeeded").order_by(Job.serial.desc()).limit(most)
+    return [(queued or 0, running or 0) for queued, running in session.execute(latest)]

@@ -1,0 +1,47 @@
+"""Brings a database up to this release's tables."""
+
+import fcntl
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from service.errors import SetupError
+from service.store.database import Database
+
+PACKAGE = Path(__file__).parents[1]
+# The wheel carries the migrations inside the package; a checkout has them beside it.
+MIGRATIONS = PACKAGE / "migrations"
+if not MIGRATIONS.is_dir():
+    MIGRATIONS = PACKAGE.parent / "migrations"
+
+
+def migrate(database: Database) -> None:
+    if database.is_sqlite:
+        _use_write_ahead_log(database)
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with database.setting_up() as session:
+        connection = config.attributes["connection"] = session.connection()
+        _refuse_unknown(MigrationContext.configure(connection).get_current_revision(), config)
+        command.upgrade(config, "head")
+
+
+def _use_write_ahead_log(database: Database) -> None:
+    # Processes that switch the mode at the same moment get "locked" at once, so they take turns.
+    with database.reading() as session:
+        connection = session.connection()
+        with Path(f"{database.url.database}.lock").open("w") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+
+
+def _refuse_unknown(revision: str | None, config: Config) -> None:
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if revision is not None and revision not in known:
+        raise SetupError(
+            "newer_database",
+            f"The database is at revision {revision}, from a newer release. Upgrade Theta.",
+        )

@@ -1,0 +1,107 @@
+"""The worker's life: one job after another, until it is told to stop."""
+
+import gc
+import logging
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn, TypeVar
+
+from service.actions import training
+from service.actions.backend import Backend
+from service.actions.jobs import QUEUED
+from service.errors import StorageFullError, ThetaError, UnavailableError
+from service.model import History
+from service.settings import Settings
+from service.store.records import JobRecord
+from service.worker.heartbeat import Heartbeat
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# Finds the jobs whose lease ran out, and any whose signal was lost.
+POLL_SECONDS = 1
+NICENESS = 10
+
+
+def work(settings: Settings) -> NoReturn:
+    os.nice(NICENESS)  # Predictions come first on a shared machine.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _stop)
+    backend = Backend(settings)
+    gc.freeze()
+    log.info("worker started", extra={"fields": {"pid": os.getpid()}})
+    with backend.signals.watch(QUEUED) as queued:
+        while True:
+            queued.clear()
+            if job := _claim(backend):
+                run(backend, job)
+            else:
+                queued.wait(POLL_SECONDS)
+
+
+def _stop(*_: object) -> NoReturn:
+    # Ctrl-C arrives twice under `theta serve`, and must not interrupt the handing back.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    raise SystemExit(0)
+
+
+def _claim(backend: Backend) -> JobRecord | None:
+    try:
+        return training.claim(backend)
+    except ThetaError as error:
+        log.warning("cannot claim a job", extra={"fields": {"code": error.code}})
+        return None
+
+
+def run(backend: Backend, job: JobRecord) -> None:
+    began, history = time.monotonic(), History()
+    try:
+        with Heartbeat(backend, job, history) as heartbeat:
+            outcome = _attempt(backend, job, history, heartbeat)
+    except SystemExit:
+        history.cancel()
+        with suppress(ThetaError):
+            training.hand_back(backend, job)
+        raise
+    seconds = round(time.monotonic() - began, 4)
+    log.info("job", extra={"fields": {"job": job.id, "outcome": outcome, "seconds": seconds}})
+
+
+def _attempt(backend: Backend, job: JobRecord, history: History, heartbeat: Heartbeat) -> str:
+    try:
+        model = _patiently(lambda: training.fit(backend, job, history))
+        held = _patiently(lambda: training.succeed(backend, job, model, history))
+        return "succeeded" if held else "withdrawn"
+    except Exception as cause:
+        error = _timeout(backend) if heartbeat.is_overdue else _explain(job, cause)
+    held = _patiently(lambda: training.fail(backend, job, error, history), StorageFullError)
+    return error.code if held else "withdrawn"
+
+
+def _patiently(action: Callable[[], T], *also: type[ThetaError]) -> T:
+    """Retries for as long as the database is down, so that finished work is not thrown away."""
+    while True:
+        with suppress(UnavailableError, *also):
+            return action()
+        time.sleep(POLL_SECONDS)
+
+
+def _timeout(backend: Backend) -> ThetaError:
+    return ThetaError(
+        "timeout",
+        f"The job ran for more than {backend.settings.max_job_seconds:g} s. "
+        "Ask for fewer iterations, or raise THETA_MAX_JOB_SECONDS.",
+    )
+
+
+def _explain(job: JobRecord, cause: Exception) -> ThetaError:
+    if isinstance(cause, ThetaError):
+        return cause
+    if isinstance(cause, MemoryError):
+        return ThetaError("out_of_memory", "The worker ran out of memory. Train on fewer terms.")
+    log.error("job crashed", exc_info=cause, extra={"fields": {"job": job.id}})
+    return ThetaError("internal_error", "Theta failed. The worker's log has this job's id.")
