@@ -1,0 +1,47 @@
+"""Who may call what. A route that declares nothing needs an admin key."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import current_app, g, request
+
+from service.actions import keys
+from service.api.routing import backend
+from service.errors import UnauthorizedError
+from service.store.records import Scope
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+def needs(scope: Scope | None) -> Callable[[View], View]:
+    def declare(view: View) -> View:
+        vars(view)["scope"] = scope
+        return view
+
+    return declare
+
+
+def public(view: View) -> View:
+    return needs(None)(view)
+
+
+def scope_of(view: Callable[..., Any]) -> Scope | None:
+    return getattr(view, "scope", "admin")
+
+
+def bearer(authorization: str) -> str:
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not (secret := secret.strip()):
+        raise UnauthorizedError(
+            "unauthorized",
+            "Send a key in the header 'Authorization: Bearer KEY'. "
+            "The first one is in admin.key, in the service's data directory.",
+        )
+    return secret
+
+
+def guard() -> None:
+    """Runs before a route reads anything. Even a 404 is only for those who hold a key."""
+    view = current_app.view_functions.get(request.endpoint or "")
+    if needed := scope_of(view) if view else "predict":
+        g.key = keys.authorize(backend(), bearer(request.headers.get("Authorization", "")), needed)

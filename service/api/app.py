@@ -1,0 +1,44 @@
+"""The Flask application."""
+
+from flask import Flask
+
+from service.actions.backend import Backend
+from service.api import (
+    access,
+    aliases,
+    datasets,
+    evaluation,
+    jobs,
+    keys,
+    models,
+    openapi,
+    predictions,
+    problems,
+    routing,
+    status,
+)
+
+# Every group of routes. Those made by `routing.Routes` are in the OpenAPI document too.
+BLUEPRINTS = (
+    datasets.routes,
+    jobs.routes,
+    models.routes,
+    aliases.routes,
+    evaluation.routes,
+    predictions.routes,
+    keys.routes,
+    status.routes,
+)
+
+
+def create_app(backend: Backend) -> Flask:
+    app = Flask("service", static_folder=None)
+    app.extensions["backend"] = backend
+    app.url_map.merge_slashes = False
+    app.before_request(routing.note_route)
+    app.before_request(access.guard)
+    app.before_request(routing.refuse_stray_query)
+    app.after_request(routing.forbid_sniffing)
+    openapi.register(app, BLUEPRINTS)
+    problems.register(app)
+    return app

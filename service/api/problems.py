@@ -1,0 +1,61 @@
+"""Every failure becomes an RFC 9457 problem document."""
+
+import errno
+import logging
+from http import HTTPStatus
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
+
+from service.api.routing import dumps
+from service.errors import NotFoundError, StorageFullError, ThetaError
+from service.store.database import DatabaseDownError
+
+log = logging.getLogger(__name__)
+
+MIMETYPE = "application/problem+json"
+HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "2"},
+}
+
+
+def register(app: Flask) -> None:
+    # flask-smorest has a handler of its own for HTTPException, which this replaces.
+    for kind in (HTTPException, Exception):
+        app.register_error_handler(kind, respond)
+
+
+def respond(cause: Exception) -> Response:
+    error = explain(cause)
+    problem = {
+        "title": HTTPStatus(error.status).phrase,
+        "status": error.status,
+        "code": error.code,
+        "detail": error.detail,
+    }
+    response = Response(dumps(problem), error.status, HEADERS.get(error.status), MIMETYPE)
+    if isinstance(cause, MethodNotAllowed):
+        response.allow.update(sorted(cause.valid_methods or ()))
+    return response
+
+
+def explain(cause: Exception) -> ThetaError:
+    """What the client is told. What only the operator should know goes to the log."""
+    if isinstance(cause, DatabaseDownError):
+        log.warning("database unavailable", extra={"fields": {"reason": cause.reason}})
+    if isinstance(cause, ThetaError):
+        return cause
+    if isinstance(cause, NotFound):
+        return NotFoundError(
+            "not_found", f"Nothing is at {request.path!r}. /docs lists the routes."
+        )
+    if isinstance(cause, HTTPException):
+        error = ThetaError(cause.name.lower().replace(" ", "_"), cause.description or cause.name)
+        error.status = cause.code or 500
+        return error
+    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+        return StorageFullError()
+    log.error("request crashed", exc_info=cause)
+    return ThetaError("internal_error", "Theta failed. Its log has this reply's X-Request-Id.")

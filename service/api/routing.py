@@ -1,0 +1,99 @@
+"""What every route is built from."""
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any, NoReturn, cast
+from urllib.parse import urlencode
+
+import orjson
+from flask import Response, current_app, request
+from flask_smorest import Blueprint
+from marshmallow import Schema, ValidationError
+from webargs.flaskparser import FlaskParser
+
+from service.actions.backend import Backend
+from service.api import bodies, validation
+from service.errors import InvalidInputError
+from service.notices import quoted
+from service.store.resources import Page, R
+
+
+class Parser(FlaskParser):
+    """Reads JSON whatever its Content-Type, and refuses what it does not know."""
+
+    def load_json(self, req: Any, schema: Schema) -> Any:
+        return bodies.json_body()
+
+    def load_querystring(self, req: Any, schema: Schema) -> Any:
+        return validation.from_text(schema, req.args)
+
+    def handle_error(self, error: ValidationError, req: Any, schema: Schema, **_: Any) -> NoReturn:
+        [messages] = error.messages_dict.values()
+        raise validation.refusal(schema, messages)
+
+
+class Routes(Blueprint):  # type: ignore[misc]
+    """A group of API routes. Views return `reply(...)`; `.response` only documents its shape."""
+
+    ARGUMENTS_PARSER = Parser(unknown=None)
+
+
+def backend() -> Backend:
+    return cast(Backend, current_app.extensions["backend"])
+
+
+def dumps(document: object) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+
+
+def reply(document: object, status: int = 200, location: str | None = None) -> Response:
+    headers = {"Location": location} if location else None
+    return Response(dumps(document), status, headers, content_type="application/json")
+
+
+def reply_page(page: Page[R], render: Callable[[R], Mapping[str, Any]]) -> Response:
+    query = urlencode({**request.args, "cursor": page.cursor})
+    following = None if page.cursor is None else f"{request.base_url}?{query}"
+    return reply({"items": [render(item) for item in page.items], "next": following})
+
+
+def no_content() -> Response:
+    return Response(status=204)
+
+
+def prefers(mimetype: str) -> bool:
+    return request.accept_mimetypes.best_match(["application/json", mimetype]) == mimetype
+
+
+def timestamp(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def is_abandoned() -> bool:
+    """Whether the client has gone, or this process has been told to stop."""
+    return bool(request.environ["asgi.scope"]["is_abandoned"]())
+
+
+def note_route() -> None:
+    """Metrics go by the rule and not by the path, which anyone can vary without end."""
+    if request.url_rule:
+        request.environ["asgi.scope"]["route"] = request.url_rule.rule
+
+
+def refuse_stray_query() -> None:
+    if not (request.args and request.endpoint and request.path.startswith("/v1/")):
+        return
+    declared = getattr(current_app.view_functions[request.endpoint], "_apidoc", {})
+    if not any(
+        each["in"] == "query" for each in declared.get("arguments", {}).get("parameters", ())
+    ):
+        raise InvalidInputError(
+            "invalid_option", f"This route takes no query options. Remove {quoted(request.args)}."
+        )
+
+
+def forbid_sniffing(response: Response) -> Response:
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response

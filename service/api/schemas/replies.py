@@ -1,0 +1,180 @@
+"""The shapes of replies. They document and do not filter; a test holds real replies to them."""
+
+from typing import Any, get_args
+
+from marshmallow import INCLUDE, Schema
+from marshmallow.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, Raw, String
+
+from service.actions.keys import SCOPES
+from service.api.schemas.fields import Label, NumberOrRow, about, choice
+from service.store.records import JobState
+from service.table import ColumnType
+
+ALWAYS: dict[str, Any] = {"required": True}
+OR_NULL: dict[str, Any] = {"required": True, "allow_none": True}
+
+
+class Reply(Schema):
+    class Meta:
+        unknown = INCLUDE  # Clients must expect fields to be added.
+
+
+def page_of(item: type[Schema]) -> type[Schema]:
+    shape = {"items": List(Nested(item), **ALWAYS), "next": String(**OR_NULL)}
+    return type(f"{item.__name__}Page", (Reply,), shape)
+
+
+class Failure(Reply):
+    code = String(**ALWAYS, metadata=about("Stable, for programs."))
+    detail = String(**ALWAYS, metadata=about("The cause and the remedy, for people."))
+
+
+class Problem(Failure):
+    title = String(**ALWAYS)
+    status = Integer(**ALWAYS)
+
+
+class Notice(Failure):
+    columns = List(String(), **ALWAYS)
+    rows = List(Integer(), **ALWAYS, metadata=about("Counted from 0."))
+
+
+class Resource(Reply):
+    id = String(**ALWAYS)
+    created_at = DateTime(**ALWAYS)
+
+
+class Column(Reply):
+    name = String(**ALWAYS)
+    type = choice(get_args(ColumnType), "How its cells are read.", **ALWAYS)
+    missing = Integer(**ALWAYS)
+    distinct = Integer(**ALWAYS)
+    identifier = Boolean(**ALWAYS)
+    min = Raw(metadata={"type": ["number", "string"]})
+    max = Raw(metadata={"type": ["number", "string"]})
+    mean = Raw(metadata={"type": ["number", "string"]})
+    levels = Dict(values=Integer(), metadata=about("The commonest levels, with their counts."))
+
+
+class Dataset(Resource):
+    filename = String(**OR_NULL)
+    rows = Integer(**ALWAYS)
+    columns = List(Nested(Column), **ALWAYS)
+    reading = Dict(**ALWAYS, metadata=about("How the file was read."))
+    preview = List(List(Raw(allow_none=True)), **ALWAYS)
+    warnings = List(Nested(Notice), **ALWAYS)
+
+
+class Progress(Reply):
+    iteration = Integer(**ALWAYS)
+    cost = Float(**OR_NULL)
+
+
+class Job(Resource):
+    state = choice(get_args(JobState), "The last three are final.", **ALWAYS)
+    dataset = String(**ALWAYS)
+    name = String(**OR_NULL)
+    options = Dict(**ALWAYS)
+    progress = Nested(Progress, **OR_NULL)
+    model = String(**OR_NULL)
+    version = Integer(**OR_NULL)
+    error = Nested(Failure, **OR_NULL)
+    attempts = Integer(**ALWAYS)
+    started_at = DateTime(**OR_NULL)
+    finished_at = DateTime(**OR_NULL)
+
+
+class History(Reply):
+    iteration = List(Integer(), **ALWAYS)
+    cost = List(Float(), **ALWAYS)
+
+
+class Model(Resource):
+    name = String(**OR_NULL)
+    version = Integer(**OR_NULL)
+    dataset = String(**OR_NULL)
+    job = String(**OR_NULL)
+    task = String(**ALWAYS)
+    target = String(**OR_NULL)
+    features = List(String(), **ALWAYS)
+    terms = List(String(), **ALWAYS)
+    theta = List(NumberOrRow(), **ALWAYS, metadata=about("In the columns' units, by term."))
+    classes = List(Label(), allow_none=True)
+    threshold = Float(allow_none=True)
+    cost = Float(**OR_NULL)
+    converged = Boolean(**ALWAYS)
+    l1 = Float(**ALWAYS)
+    l2 = Float(**ALWAYS)
+    metrics = Dict(values=Dict(allow_none=True), **ALWAYS)
+    warnings = List(Nested(Notice), **ALWAYS)
+
+
+class Term(Reply):
+    term = String(**ALWAYS)
+    estimate = Float(**OR_NULL)
+    std_error = Float(**OR_NULL)
+    p_value = Float(**OR_NULL)
+    ci_low = Float(**OR_NULL)
+    ci_high = Float(**OR_NULL)
+
+
+class Summary(Reply):
+    terms = List(Nested(Term), **ALWAYS)
+
+
+class Diagnosis(Reply):
+    verdict = choice(("underfit", "overfit", "good"), "How well the model generalises.", **ALWAYS)
+    advice = String(**ALWAYS)
+    learning_curve = Dict(**OR_NULL)
+
+
+class Curves(Reply):
+    thresholds = List(Dict(values=Float(allow_none=True)), **ALWAYS)
+    roc = Dict(values=List(Float(allow_none=True)), **ALWAYS)
+    calibration = Dict(values=List(Float()), **ALWAYS)
+
+
+class Score(Reply):
+    model = String(**ALWAYS)
+    dataset = String(**ALWAYS)
+    metrics = Dict(**ALWAYS)
+    threshold = Float()
+    thresholds = List(Dict(values=Float(allow_none=True)))
+
+
+class Alias(Reply):
+    name = String(**ALWAYS)
+    alias = String(**ALWAYS)
+    version = Integer(**ALWAYS)
+    model = String(**ALWAYS)
+
+
+class Predictions(Reply):
+    model = String(**ALWAYS)
+    predictions = List(Label(), **ALWAYS)
+    classes = List(Label())
+    probabilities = List(List(Float()), metadata=about("For each row, by class."))
+    threshold = Float(allow_none=True)
+    baseline = NumberOrRow(metadata=about("The score of the average training row."))
+    contributions = List(Dict(values=NumberOrRow()))
+    intervals = List(List(Float()))
+    kept = Dict(values=List(String(allow_none=True)))
+    warnings = List(Nested(Notice), **ALWAYS)
+
+
+class Key(Resource):
+    scope = choice(SCOPES, "What the key may do.", **ALWAYS)
+    label = String(**OR_NULL)
+    revoked_at = DateTime(**OR_NULL)
+
+
+class NewKey(Key):
+    key = String(**ALWAYS, metadata=about("The secret. It is shown this once."))
+
+
+class Status(Reply):
+    status = String(**ALWAYS)
+
+
+TEXT = {"type": "string"}
+FILE = {"type": "string", "format": "binary"}

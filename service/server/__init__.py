@@ -1,0 +1,1 @@
+"""The processes, and what stands between a socket and Flask."""

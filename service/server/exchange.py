@@ -1,0 +1,90 @@
+"""One request and its reply, as ASGI messages."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from service.errors import BadRequestError
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+# A body up to this size arrives before a thread is taken, so that a slow client holds none.
+SMALL_BYTES = 2**20
+LINGER_SECONDS = 2
+
+
+class Exchange:
+    def __init__(self, scope: Message, receive: Receive, send: Send, request_id: str) -> None:
+        self.arrived_at = time.monotonic()
+        self.scope, self.id = scope, request_id
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        self.body = b""
+        self.is_received = self.is_gone = False
+        self.status = 499  # The client left before there was a reply.
+        self._receive, self._send = receive, send
+
+    async def receive_small_body(self) -> None:
+        # Nothing is read of a body known to be large: the key is checked first.
+        if int(self.headers.get(b"content-length", 0)) > SMALL_BYTES:
+            return
+        pieces, size = [], 0
+        try:
+            while not self.is_received and size <= SMALL_BYTES:
+                pieces.append(piece := await self._next_piece())
+                size += len(piece)
+        except BadRequestError:
+            return  # The route meets the same error when it reads, and reports it.
+        self.body = b"".join(pieces)
+
+    async def receive(self) -> Message:
+        """Gives the body from its start. a2wsgi would take a disconnect for its proper end."""
+        piece, self.body = self.body, b""
+        if not piece and not self.is_received:
+            piece = await self._next_piece()
+        return {"type": "http.request", "body": piece, "more_body": not self.is_received}
+
+    async def _next_piece(self) -> bytes:
+        message = await self._receive()
+        if message["type"] != "http.request":
+            raise BadRequestError(
+                "incomplete_body", "The body stopped before its end. Send it again."
+            )
+        self.is_received = not message["more_body"]
+        piece: bytes = message["body"]
+        return piece
+
+    async def send(self, message: Message, patience: float) -> None:
+        """Once the client stops reading, the rest is dropped, so that the thread is set free."""
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+            message["headers"].append((b"x-request-id", self.id.encode()))
+            if not self.is_received:
+                message["headers"].append((b"connection", b"close"))
+        if not self.is_gone:
+            try:
+                async with asyncio.timeout(patience):
+                    await self._send(message)
+            except TimeoutError:
+                self.is_gone = True
+
+    async def send_json(self, body: bytes) -> None:
+        self.status = 200
+        headers = (
+            (b"content-type", b"application/json"),
+            (b"content-length", b"%d" % len(body)),
+            (b"x-content-type-options", b"nosniff"),
+            (b"x-request-id", self.id.encode()),
+        )
+        await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def linger(self) -> None:
+        """Closing on unread bytes resets the connection, and the client could lose the refusal."""
+        with suppress(TimeoutError, BadRequestError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while not self.is_received:
+                    await self._next_piece()

@@ -1,0 +1,78 @@
+"""The ASGI application: the shortcut if it applies, else Flask on a thread."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from string import punctuation
+from typing import Any
+from urllib.parse import quote_from_bytes
+
+from a2wsgi import WSGIMiddleware
+
+from service import logs
+from service.actions.backend import Backend
+from service.api.app import create_app
+from service.server.exchange import Exchange, Message, Receive, Send
+from service.server.journal import Journal
+from service.server.shortcut import Shortcut
+
+# Threads for each kind of request, started as they are needed. One kind cannot use up another's.
+LANES = {"health": 2, "waiting": 512, "transfer": 128, "other": 32}
+
+
+class Gateway:
+    def __init__(self, backend: Backend) -> None:
+        self._is_stopping: Callable[[], bool] = lambda: False
+        self.journal = Journal()
+        self._patience = backend.settings.stall_seconds
+        self._shortcut = Shortcut(backend)
+        self._flask = create_app(backend)
+        self._lanes: dict[str, Any] = {
+            lane: WSGIMiddleware(self._call_flask, threads, send_queue_size=4)
+            for lane, threads in LANES.items()
+        }
+
+    def begin(self, is_stopping: Callable[[], bool]) -> None:
+        """Called in each process after the fork, so that each has request ids of its own."""
+        self.journal, self._is_stopping = Journal(), is_stopping
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await send({"type": "websocket.close"})
+            return
+        exchange = Exchange(scope, receive, send, self.journal.next_id())
+        try:
+            await exchange.receive_small_body()
+            if not await self._shortcut.answer(exchange):
+                await self._hand_to_flask(exchange)
+        finally:
+            self.journal.record(exchange)
+        if not exchange.is_received:
+            await exchange.linger()
+
+    async def _hand_to_flask(self, exchange: Exchange) -> None:
+        scope = exchange.scope
+        scope["is_abandoned"] = lambda: exchange.is_gone or self._is_stopping()
+        scope["query_string"] = quote_from_bytes(scope["query_string"], punctuation).encode()
+        logs.request_id.set(exchange.id)
+        send = partial(exchange.send, patience=self._patience)
+        try:
+            # gunicorn cancels when the client leaves. Unshielded, the thread would wait for ever.
+            await asyncio.shield(self._lanes[_lane(exchange)](scope, exchange.receive, send))
+        except asyncio.CancelledError:
+            exchange.is_gone = True
+            raise
+
+    def _call_flask(self, environ: Any, start_response: Any) -> Any:
+        environ["wsgi.input_terminated"] = True  # Or a chunked body would be read as empty.
+        return self._flask(environ, start_response)
+
+
+def _lane(exchange: Exchange) -> str:
+    if exchange.scope["path"] == "/healthz":
+        return "health"
+    if b"wait=" in exchange.scope["query_string"]:
+        return "waiting"
+    if not exchange.is_received or b"csv" in exchange.headers.get(b"accept", b""):
+        return "transfer"
+    return "other"

@@ -1,0 +1,111 @@
+"""`theta serve`: the web server and a worker as child processes that live and stop together."""
+
+import errno
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from typing import NoReturn
+
+from service.errors import SetupError
+from service.settings import Settings
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 1
+STOP_SECONDS = 25
+STOPS = (signal.SIGINT, signal.SIGTERM)
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def check_port(host: str, port: int) -> None:
+    """gunicorn's sockets may share a port, so it would join another Theta's without a word."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(
+                "port_in_use", f"Port {port} is in use. Pick one with --port."
+            ) from None
+        raise SetupError("bad_address", f"Cannot listen on {host}: {error.strerror}.") from None
+
+
+def supervise(
+    settings: Settings, host: str, port: int, with_worker: bool, on_ready: Callable[[], None]
+) -> NoReturn:
+    """Replaces a worker that dies. If the web server ends, so does everything."""
+    children = [_start(partial(_run_web, settings, host, port, on_ready))]
+    for stop in STOPS:
+        signal.signal(stop, partial(_stop, children))
+    while children[0].is_alive():
+        if with_worker:
+            children[1:] = [_start(partial(_run_worker, settings))]
+        wait([child.sentinel for child in children])
+        time.sleep(RESTART_SECONDS)
+        log.warning("a process ended", extra={"fields": {"exits": [c.exitcode for c in children]}})
+    _end(children, signal.SIGTERM)
+    raise SetupError("server_ended", "The web server ended. The log above says why.")
+
+
+def _stop(children: list[BaseProcess], number: int, _: object) -> NoReturn:
+    _end(children, number)
+    raise SystemExit(0)
+
+
+def _end(children: list[BaseProcess], number: int) -> None:
+    """SIGTERM lets requests finish, and SIGINT does not wait for them."""
+    for child in children:
+        if child.is_alive() and child.pid:
+            os.kill(child.pid, number)
+    deadline = time.monotonic() + STOP_SECONDS
+    for child in children:
+        child.join(max(0, deadline - time.monotonic()))
+        child.kill()
+
+
+def _start(run: Callable[[], None]) -> BaseProcess:
+    # Forking is safe here: this process has no threads and no connections.
+    child = multiprocessing.get_context("fork").Process(target=_live, args=[run])
+    child.start()
+    return child
+
+
+def _live(run: Callable[[], None]) -> None:
+    for stop in STOPS:
+        signal.signal(stop, signal.SIG_DFL)
+    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
+    run()
+
+
+def _stop_when_orphaned() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _run_web(settings: Settings, host: str, port: int, on_ready: Callable[[], None]) -> None:
+    counters = settings.data_dir / "metrics" / f"{socket.gethostname()}-{address(host, port)}"
+    shutil.rmtree(counters, ignore_errors=True)
+    counters.mkdir(parents=True)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)  # Read when the library is imported.
+    from service.server.web import WebServer
+
+    WebServer(settings, address(host, port), on_ready).run()
+
+
+def _run_worker(settings: Settings) -> None:
+    from service.worker.loop import work
+
+    work(settings)

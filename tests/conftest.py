@@ -1,0 +1,84 @@
+"""Real services and real databases.
+
+api        a running service on SQLite, shared by all tests
+each_api   the same, and then another on Postgres
+start      starts a service of the test's own: start("--no-worker", THETA_X=...)
+database   the settings for an empty database of each kind: start(**database)
+backend    a migrated Backend on each kind, for calling actions in this process
+"""
+
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.postgres import Postgres, find_binaries
+from tests.running import Service
+
+DATABASES = ["sqlite", "postgres"]
+DEFAULTS = {"THETA_LOG_LEVEL": "debug", "THETA_WEB_PROCESSES": 2}
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skips a test that lacks a program, except in CI, where it fails."""
+
+    def check(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+        return found
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def postgres(require):
+    require(find_binaries(), "Postgres")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=DATABASES)
+def database(request):
+    if request.param == "sqlite":
+        return {}
+    return {"THETA_DATABASE_URL": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("api"), **DEFAULTS) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def postgres_api(tmp_path_factory, postgres):
+    settings = DEFAULTS | {"THETA_DATABASE_URL": postgres.new_database()}
+    with Service(tmp_path_factory.mktemp("api"), **settings) as service:
+        yield service
+
+
+@pytest.fixture(params=["api", "postgres_api"], ids=DATABASES)
+def each_api(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def start(tmp_path):
+    with ExitStack() as services:
+        homes = (tmp_path / f"service-{number}" for number in range(100))
+        yield lambda *arguments, **settings: services.enter_context(
+            Service(next(homes), *arguments, **DEFAULTS | settings)
+        )
+
+
+@pytest.fixture
+def backend(tmp_path, database):
+    from service.actions.backend import Backend
+    from service.settings import Settings
+    from service.store.schema import migrate
+
+    backend = Backend(Settings.from_environment({"THETA_DATA_DIR": str(tmp_path), **database}))
+    with closing(backend.database):
+        migrate(backend.database)
+        yield backend
