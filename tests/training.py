@@ -71,3 +71,18 @@ def features(table):
 
 def standardised(table):
     return (features(table) - features(table).mean()) / features(table).std()
+
+
+TOPICS = {
+    "farm": "barley cattle drought harvest orchard plough silo tractor",
+    "money": "bank bond credit dividend inflation market profit shares",
+    "sport": "coach goal keeper league match penalty referee stadium",
+}
+
+
+def articles(rows, seed=0):
+    """Short texts on three topics, `y`, padded with stop words and words of no topic."""
+    random, topics = np.random.default_rng(seed), np.resize(list(TOPICS), rows)
+    padding = ["the", "of", "and", "in"] * 20 + [f"word{number}" for number in range(200)]
+    words = [[*random.choice(TOPICS[t].split(), 5), *random.choice(padding, 9)] for t in topics]
+    return pd.DataFrame({"story": [" ".join(random.permutation(w)) for w in words], "y": topics})

@@ -74,7 +74,22 @@ class Design:
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""
-        return Design(self.dense**2, None if self.sparse is None else self.sparse**2).sums(weights)
+        return self.squared().sums(weights)
+
+    def squared(self) -> "Design":
+        return Design(self.dense**2, None if self.sparse is None else self.sparse**2)
+
+    def row_products(self, metric: Floats) -> Floats:
+        """X·diag(metric)·Xᵀ, for a few rows."""
+        split = len(self.dense)
+        products: Floats = (self.dense.T * metric[:split]) @ self.dense
+        if self.sparse is not None:
+            products += (self.sparse.multiply(metric[split:]) @ self.sparse.T).toarray()
+        return products
+
+    def to_rows(self) -> Floats:
+        """X itself, for a few rows."""
+        return np.hstack([slab for _, slab in self.slabs()]).T
 
     def slabs(self) -> Iterator[tuple[slice, Floats]]:
         """All terms, dense, a few rows at a time."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from service.blocks.threads import CORES, pool
+from service.blocks.threads import CORES, on_pool, pool
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -63,7 +63,7 @@ class Source(Generic[T]):
 
         threads = pool()
         runs = _runs(self.parts)
-        results = threads.map(run, runs) if len(runs) > 1 else map(run, runs)
+        results = threads.map(run, runs) if len(runs) > 1 and not on_pool() else map(run, runs)
         return functools.reduce(merge, (result for found in results for result in found))
 
     def __iter__(self) -> Iterator[T]:

@@ -28,7 +28,8 @@ def runs_away(objective: Objective, point: Point, step: Floats, distance: float)
     if np.abs(change).sum() < NOTICEABLE:
         return False
     coefficients = cost.basis.coefficients(point.theta)
-    return bool(cost.source.reduce(lambda block: _moved_rows(coefficients, change, block)))
+    moved = cost.source.reduce(lambda block: _moved_rows(coefficients, change, block))
+    return moved > 0
 
 
 def one_sided_columns(source: Source[Block], classes: int) -> Mask:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from service.blocks import Design, Floats, Mask
 from service.features.plan import Plan
@@ -40,7 +40,7 @@ class Encoder:
     def encode(self, chunk: Chunk) -> Encoded:
         dense, holes = self._dense(chunk)
         slots = self._slots(chunk)
-        return Encoded(Design(dense, self._sparse(slots)), holes, slots)
+        return Encoded(Design(dense, self._sparse(chunk, slots)), holes, slots)
 
     def average(self) -> Floats:
         """The design's row for the average training row: numbers at their mean, levels mixed."""
@@ -50,6 +50,7 @@ class Encoder:
         self._multiply(row)
         shares = [plan.quantities[i].missing_share for i in plan.flagged]
         shares += [share for factor in plan.factors for share in (*factor.shares, 0)]
+        shares += [mean for vocabulary in plan.vocabularies for mean in vocabulary.means]
         row[len(plan.monomials) : len(plan.monomials) + len(shares), 0] = shares
         return row[:, 0]
 
@@ -82,12 +83,15 @@ class Encoder:
             slots[:, index] = factor.slots(chunk, plan.factor_starts[index] - plan.dense_width)
         return slots
 
-    def _sparse(self, slots: NDArray[np.int32]) -> csr_array | None:
+    def _sparse(self, chunk: Chunk, slots: NDArray[np.int32]) -> csr_array | None:
+        parts = [self._one_hot(slots)] if self.plan.factors else []
+        parts += [vocabulary.encode(chunk) for vocabulary in self.plan.vocabularies]
+        return hstack(parts, format="csr") if len(parts) > 1 else next(iter(parts), None)
+
+    def _one_hot(self, slots: NDArray[np.int32]) -> csr_array:
         plan = self.plan
-        if not plan.factors:
-            return None
         starts = np.arange(0, slots.size + 1, len(plan.factors), dtype=np.int32)
-        shape = (len(slots), plan.width - plan.dense_width)
+        shape = (len(slots), plan.factor_starts[-1] - plan.dense_width)
         return csr_array((np.ones(slots.size), slots.reshape(-1), starts), shape=shape)
 
 

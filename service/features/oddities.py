@@ -42,6 +42,8 @@ class Inspector:
             for index in np.flatnonzero(odd.any(axis=0)).tolist():
                 if (factor := self._plan.factors[index]).cycle is None:
                     yield from _odd_levels(chunk, factor.column, odd[:, index])
+        for vocabulary in self._plan.vocabularies:
+            yield from (_missing(name, chunk.missing(name)) for name in vocabulary.columns)
         values = encoded.design.dense[1 : len(quantities) + 1]
         if (far := (values < self._lowest) | (values > self._highest)).any():
             for index in np.flatnonzero(far.any(axis=1)).tolist():

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from service.features.factor import Factor
 from service.features.powers import Monomial, products, spell
 from service.features.quantity import Quantity
+from service.features.vocabulary import Vocabulary
 from service.table import Spelling, Wanted
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """An entry of θ. `position` is the design's column that it stands on."""
 
     name: str
@@ -25,7 +25,8 @@ class Term:
 @dataclass(frozen=True)
 class Plan:
     """The design's columns are the `monomials`, a flag for each quantity that had missing cells,
-    and each factor's slots. Solvers hold θ in that order too; users see it in `order`.
+    each factor's slots, and each vocabulary's words. Solvers hold θ in that order too; users see it
+    in `order`.
     """
 
     columns: Sequence[Wanted]
@@ -33,6 +34,9 @@ class Plan:
     factors: Sequence[Factor]
     degree: int = 1
     intercept: bool = True
+    vocabularies: Sequence[Vocabulary] = ()
+    # Whether no level is left out as a reference: a centre has a share of each.
+    every_level: bool = False
 
     @cached_property
     def monomials(self) -> list[Monomial]:
@@ -58,9 +62,19 @@ class Plan:
         widths = (factor.unknown + 1 for factor in self.factors)
         return list(accumulate(widths, initial=self.dense_width))
 
+    @cached_property
+    def vocabulary_starts(self) -> list[int]:
+        widths = (len(vocabulary.words) for vocabulary in self.vocabularies)
+        return list(accumulate(widths, initial=self.factor_starts[-1]))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Those of the design's last columns."""
+        return [word for vocabulary in self.vocabularies for word in vocabulary.words]
+
     @property
     def width(self) -> int:
-        return self.factor_starts[-1]
+        return self.vocabulary_starts[-1]
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -73,9 +87,12 @@ class Plan:
             terms.append(Term(f"{names[i]}=(missing)", (names[i],), position))
         for index, factor in enumerate(self.factors):
             # The first level is the reference, unless there is no intercept to stand in for it.
-            first = 1 if self.intercept or index else 0
+            first = 1 if (self.intercept or index) and not self.every_level else 0
             slots = list(enumerate(factor.names, self.factor_starts[index]))[first:]
             terms += [Term(name, (factor.column,), position) for position, name in slots]
+        for vocabulary, start in zip(self.vocabularies, self.vocabulary_starts, strict=False):
+            columns = tuple(vocabulary.columns)
+            terms += [Term(name, columns, at) for at, name in enumerate(vocabulary.names, start)]
         return terms
 
     @cached_property
@@ -106,6 +123,8 @@ class Plan:
             "factors": [own_fields(factor) for factor in self.factors],
             "degree": self.degree,
             "intercept": self.intercept,
+            "vocabularies": [own_fields(vocabulary) for vocabulary in self.vocabularies],
+            "every_level": self.every_level,
         }
 
     @staticmethod
@@ -116,6 +135,8 @@ class Plan:
             [Factor(**factor) for factor in fields["factors"]],
             fields["degree"],
             fields["intercept"],
+            [Vocabulary(**vocabulary) for vocabulary in fields["vocabularies"]],
+            fields["every_level"],
         )
 
 

@@ -1,7 +1,7 @@
 """Surveys the training rows and freezes a plan. It never sees the target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from service.features.factor import CYCLES, Cycle, Factor, read_levels
 from service.features.plan import Plan
 from service.features.quantity import Quantity
 from service.features.survey import Moments, Tally
+from service.features.vocabulary import Vocabulary, WordCounts
 from service.table import Chunk, Wanted
 
 # A cycle gets terms once the dates span this many days, so that it differs from the trend, and
@@ -17,7 +18,7 @@ from service.table import Chunk, Wanted
 CYCLE_SPANS: dict[Cycle, int] = {"month": 540, "weekday": 21}
 CYCLE_ROWS_PER_LEVEL = 15
 
-Survey = tuple[Moments, tuple[Tally, ...]]
+Survey = tuple[Moments, tuple[Tally, ...], tuple[WordCounts, ...]]
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,20 @@ class Planner:
     columns: Sequence[Wanted]
     degree: int
     intercept: bool
+    # Distances want every level, no calendar, and a row's texts as one.
+    for_distances: bool = False
 
     def survey(self, chunk: Chunk, weights: Floats | None) -> Survey:
         """The function of one block; results merge by `add`."""
         numbers = [chunk.numbers(name) for name in self._numeric()]
         moments = Moments.of(numbers or np.empty((0, chunk.rows)), weights)
         levels = (read_levels(chunk, name, cycle) for name, cycle in self._levelled())
-        return moments, tuple(Tally.of(words, weights) for words in levels)
+        counts = tuple(WordCounts.of(chunk, names) for names in self._texts())
+        return moments, tuple(Tally.of(words, weights) for words in levels), counts
 
     def freeze(self, survey: Survey, rows: float) -> Plan:
         """`rows` is how many observations the weights stand for."""
-        moments, tallies = survey
+        moments, tallies, counts = survey
         quantities = {
             name: Quantity.learn(name, moments, index, rows, centred=self.intercept)
             for index, name in enumerate(self._numeric())
@@ -45,13 +49,31 @@ class Planner:
             for (name, cycle), tally in zip(self._levelled(), tallies, strict=True)
             if cycle is None or _supports(cycle, quantities[name], _dated(tally), rows)
         ]
-        return Plan(self.columns, list(quantities.values()), factors, self.degree, self.intercept)
+        vocabularies = [
+            Vocabulary.learn(names, seen, topical=self.for_distances)
+            for names, seen in zip(self._texts(), counts, strict=True)
+        ]
+        intercept = self.intercept and not self.for_distances
+        return Plan(
+            self.columns,
+            list(quantities.values()),
+            factors,
+            self.degree,
+            intercept,
+            vocabularies,
+            self.for_distances,
+        )
+
+    def _texts(self) -> list[list[str]]:
+        names = [column.name for column in self.columns if column.type == "text"]
+        return [names] if names and self.for_distances else [[name] for name in names]
 
     def _numeric(self) -> list[str]:
         return [column.name for column in self.columns if column.type in ("number", "date")]
 
     def _levelled(self) -> list[tuple[str, Cycle | None]]:
-        cycles: dict[str, Sequence[Cycle | None]] = {"category": [None], "date": list(CYCLES)}
+        cycles: dict[str, Sequence[Cycle | None]] = {"category": [None]}
+        cycles["date"] = [] if self.for_distances else list(CYCLES)
         return [(c.name, cycle) for c in self.columns for cycle in cycles.get(c.type, ())]
 
 
@@ -64,3 +86,10 @@ def _supports(cycle: Cycle, dates: Quantity, tally: Tally, rows: float) -> bool:
     dated_rows = rows * (1 - dates.missing_share)
     long_enough = dates.high - dates.low >= CYCLE_SPANS[cycle]
     return long_enough and len(tally) > 1 and dated_rows >= CYCLE_ROWS_PER_LEVEL * len(tally)
+
+
+def with_word_means(plan: Plan, means: Floats) -> Plan:
+    """`means` is the mean row of the design, which can only be known once the rows are encoded."""
+    spans = zip(plan.vocabularies, plan.vocabulary_starts, strict=False)
+    learned = [replace(v, means=means[at : at + len(v.words)].tolist()) for v, at in spans]
+    return replace(plan, vocabularies=learned)

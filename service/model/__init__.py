@@ -6,7 +6,8 @@ from service.model.options import Label, Options
 from service.model.prediction import Prediction, PredictOptions, predict
 from service.model.recipe import check
 from service.model.scoring import Labelled, score
-from service.model.summary import summary, summary_table
+from service.model.summary import summary
+from service.model.terminal import summary_table
 from service.model.train import train
 
 __all__ = [

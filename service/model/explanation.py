@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from service.blocks import Design, Floats
 from service.features.plan import Plan
 from service.model.model import Model
 
+TELLING_WORDS = 5
+
 
 @dataclass(frozen=True)
 class Explanation:
@@ -19,20 +22,24 @@ class Explanation:
     columns: Sequence[str]
     baseline: float | list[float]
     values: Floats
+    # For each row, the words that moved its score most; empty for a model with no text.
+    words: list[list[dict[str, Any]]]
 
     def by_row(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.values.tolist()]
 
     @staticmethod
     def join(parts: Sequence["Explanation"]) -> "Explanation":
-        return replace(parts[0], values=np.concatenate([part.values for part in parts]))
+        values = np.concatenate([part.values for part in parts])
+        return replace(parts[0], values=values, words=[row for part in parts for row in part.words])
 
 
 def explain(model: Model, design: Design) -> Explanation:
     average = model.encoder.average()
     values = contributions(model.plan, average, model.coefficients, design)
     columns = [column.name for column in model.wanted]
-    return Explanation(columns, (model.coefficients @ average).tolist(), values)
+    words = _telling_words(model, design) if model.plan.words else []
+    return Explanation(columns, (model.coefficients @ average).tolist(), values, words)
 
 
 def contributions(plan: Plan, average: Floats, coefficients: Floats, design: Design) -> Floats:
@@ -45,6 +52,35 @@ def contributions(plan: Plan, average: Floats, coefficients: Floats, design: Des
             parts += (effects[:, plan.dense_width :] @ design.sparse.T).toarray()
         by_output.append(parts.T)
     return by_output[0] if coefficients.ndim == 1 else np.stack(by_output, axis=-1)
+
+
+def _telling_words(model: Model, design: Design) -> list[list[dict[str, Any]]]:
+    """With three or more classes, by their effect on the score of the predicted one."""
+    assert design.sparse is not None
+    plan, first = model.plan, model.plan.vocabulary_starts[0]
+    cells = design.sparse[:, first - plan.dense_width :]
+    coefficients = np.atleast_2d(model.coefficients)
+    by_row = []
+    for output, (start, stop) in zip(
+        design.scores(coefficients).argmax(axis=0), pairwise(cells.indptr), strict=True
+    ):
+        indexes = cells.indices[start:stop]
+        effects = coefficients[output, first + indexes] * cells.data[start:stop]
+        best = np.argsort(-np.abs(effects))[:TELLING_WORDS]
+        by_row.append(
+            [
+                {
+                    "column": plan.owners[first + index][0],
+                    "word": plan.words[index],
+                    "effect": effect,
+                }
+                for index, effect in zip(
+                    indexes[best].tolist(), effects[best].tolist(), strict=True
+                )
+                if effect
+            ]
+        )
+    return by_row
 
 
 def _ownership(plan: Plan) -> csr_array:

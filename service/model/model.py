@@ -13,6 +13,7 @@ from service.errors import InvalidInputError
 from service.features.encoder import Encoder
 from service.features.oddities import Inspector
 from service.features.plan import Plan, own_fields, wanted_from_json
+from service.model.clusters import Clusters
 from service.model.inference import Inference, Scatter
 from service.model.options import Label, Task
 from service.model.target import Target
@@ -44,7 +45,8 @@ class Model:
     """
 
     plan: Plan
-    target: Target
+    # None for clustering, where the highest score is that of the nearest centre.
+    target: Target | None
     coefficients: Floats
     theta: Floats
     fit: Fit
@@ -56,14 +58,17 @@ class Model:
     # For two classes: the table by threshold, and the ROC and calibration curves.
     curves: Mapping[str, Any] | None = None
     diagnosis: Mapping[str, Any] | None = None
+    clusters: Clusters | None = None
 
     @property
     def task(self) -> Task:
+        if self.target is None:
+            return "clustering"
         return "classification" if self.target.classes else "regression"
 
     @property
     def classes(self) -> Sequence[Label] | None:
-        return self.target.classes or None
+        return (self.target.classes or None) if self.target else None
 
     @property
     def wanted(self) -> Sequence[Wanted]:
@@ -75,7 +80,11 @@ class Model:
 
     @cached_property
     def loss(self) -> Loss:
-        return loss_for(len(self.target.classes))
+        return loss_for(len(self.classes or ()))
+
+    @cached_property
+    def metric(self) -> Floats:
+        return np.array(self.clusters.metric if self.clusters else ())
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -89,7 +98,7 @@ class Model:
         """The fields that users see."""
         return {
             "task": self.task,
-            "target": self.target.column.name,
+            "target": self.target.column.name if self.target else None,
             "features": [column.name for column in self.wanted],
             "terms": self.terms,
             "theta": self.theta.tolist(),
@@ -97,6 +106,11 @@ class Model:
             "threshold": self.threshold,
             "degree": self.plan.degree,
             **asdict(self.fit),
+            **(
+                {"clusters": self.clusters.descriptions, "evidence": self.clusters.evidence}
+                if self.clusters
+                else {}
+            ),
             "metrics": self.metrics,
             "warnings": [asdict(warning) for warning in self.warnings],
         }
@@ -109,13 +123,14 @@ class Model:
             "format": FORMAT,
             **own_fields(self),
             "plan": self.plan.to_json(),
-            "target": asdict(self.target),
+            "target": self.target and asdict(self.target),
             "coefficients": self.coefficients.tolist(),
             "theta": self.theta.tolist(),
             "fit": asdict(self.fit),
             "warnings": [asdict(warning) for warning in self.warnings],
             "inference": own_fields(self.inference),
             "scatter": scatter,
+            "clusters": self.clusters and own_fields(self.clusters),
         }
 
     @staticmethod
@@ -128,7 +143,8 @@ class Model:
             scatter = scatter | {"root": np.array(scatter["root"], dtype=np.float64)}
         return Model(
             plan=Plan.from_json(document["plan"]),
-            target=Target(wanted_from_json(target["column"]), target["classes"], target["guess"]),
+            target=target
+            and Target(wanted_from_json(target["column"]), target["classes"], target["guess"]),
             coefficients=np.array(document["coefficients"], dtype=np.float64),
             theta=np.array(document["theta"], dtype=np.float64),
             fit=Fit(**document["fit"]),
@@ -139,4 +155,5 @@ class Model:
             scatter=scatter and Scatter(**scatter),
             curves=document["curves"],
             diagnosis=document["diagnosis"],
+            clusters=document["clusters"] and Clusters(**document["clusters"]),
         )

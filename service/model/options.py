@@ -8,9 +8,22 @@ from service.errors import InvalidInputError
 from service.table import ColumnType
 
 Label = str | int | float | bool
-Task = Literal["regression", "classification"]
+Task = Literal["regression", "classification", "clustering"]
 Solver = Literal["auto", "gd", "sgd"]
 Strength = float | Literal["auto"] | None
+
+SUPERVISED = (
+    "target",
+    "degree",
+    "intercept",
+    "learning_rate",
+    "batch_size",
+    "l2",
+    "l1",
+    "positive",
+    "threshold",
+    "class_weight",
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,7 @@ class Options:
     weights: str | None = None
     class_weight: Literal["balanced"] | None = None
     validation: Literal["none"] | Mapping[str, Any] | None = None
+    clusters: int | None = None
     seed: int = 0
 
     @property
@@ -50,16 +64,28 @@ class Options:
         return self.validation if isinstance(self.validation, Mapping) else {}
 
     def check_combinations(self) -> None:
-        solver, searched = self.chosen_solver, "auto" in (self.l1, self.l2)
+        if self.task == "clustering":
+            self.refuse(SUPERVISED, "clustering")
+            self.refuse(["validation"] * (self.validation != "none"), "clustering")
+            self.refuse(["solver"] * (self.solver != "auto"), "clustering")
+        else:
+            self.refuse(["clusters"], "a task other than 'clustering'")
+            self._check_descent()
+            self._check_validation()
+
+    def _check_descent(self) -> None:
+        solver = self.chosen_solver
         if solver == "auto":
             self.refuse(["learning_rate"], "solver 'auto', which finds its own step lengths")
         elif self.l1:
             raise conflict(f"Solver {solver!r} cannot reach l1's exact zeros. Use solver 'auto'.")
-        elif searched:
+        elif self.l2 == "auto":
             raise conflict(f"l2 'auto' needs solver 'auto'. With {solver!r}, give l2 as a number.")
         if solver != "sgd":
             self.refuse(["batch_size"], f"solver {solver!r}, only to 'sgd'")
-        if searched and self.validation == "none":
+
+    def _check_validation(self) -> None:
+        if "auto" in (self.l1, self.l2) and self.validation == "none":
             raise conflict("A penalty of 'auto' is chosen by validation, which is 'none' here.")
         if "dataset" in self.split and len(self.split) > 1:
             raise conflict("A validation dataset cannot be combined with other validation options.")
@@ -69,7 +95,7 @@ class Options:
 
     def refuse(self, names: Sequence[str], case: str) -> None:
         for name in names:
-            if getattr(self, name) is not None:
+            if getattr(self, name) != getattr(Options, name):
                 raise conflict(f"The option {name} does not apply to {case}. Leave it out.")
 
 

@@ -38,6 +38,8 @@ class Prediction:
     threshold: float | None = None
     intervals: Floats | None = None
     explanation: Explanation | None = None
+    # For clustering: to the nearest centre.
+    distances: Floats | None = None
 
     @property
     def contributions(self) -> list[dict[str, Any]] | None:
@@ -51,8 +53,11 @@ class Prediction:
             reply["threshold"] = self.threshold
         if self.intervals is not None:
             reply["intervals"] = self.intervals
+        if self.distances is not None:
+            reply["distances"] = self.distances
         if self.explanation:
             reply |= {"baseline": self.explanation.baseline, "contributions": self.contributions}
+            reply |= {"words": self.explanation.words} if self.explanation.words else {}
         reply["warnings"] = self.warnings
         return reply
 
@@ -68,6 +73,7 @@ class Prediction:
             warnings=_merged([warning for part in parts for warning in part.warnings]),
             probabilities=_joined([part.probabilities for part in parts]),
             intervals=_joined([part.intervals for part in parts]),
+            distances=_joined([part.distances for part in parts]),
             explanation=Explanation.join(explanations) if explanations else None,
         )
 
@@ -84,8 +90,13 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
         _refuse(warnings)
 
     prediction = Prediction(scores, warnings)
-    if model.target.classes:
+    if model.classes:
         _classify(model, scores, options.threshold, prediction)
+    if model.clusters:
+        lengths = encoded.design.squared().scores(model.metric)
+        _check_finite(model, encoded.design, lengths, first_row)
+        prediction.predictions = scores.argmax(axis=0).tolist()
+        prediction.distances = np.sqrt(np.maximum(lengths - 2 * scores.max(axis=0), 0))
     if options.interval is not None:
         prediction.intervals = _intervals(model, encoded.design, scores, options.interval)
         _check_finite(model, encoded.design, prediction.intervals.T, first_row)
@@ -97,6 +108,8 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
 def _check(model: Model, options: PredictOptions) -> None:
     if options.threshold is not None and model.threshold is None:
         raise conflict("The option threshold applies only to a model of two classes. Leave it out.")
+    if options.explain and model.clusters:
+        raise conflict("The option explain does not apply to clustering. See the model's clusters.")
     if options.interval is not None and model.task != "regression":
         raise conflict("The option interval applies only to regression. Leave it out.")
     if options.interval is not None and model.scatter is None:
@@ -123,7 +136,7 @@ def _refuse(warnings: Sequence[Notice]) -> None:
 
 
 def _classify(model: Model, scores: Floats, threshold: float | None, into: Prediction) -> None:
-    probabilities, classes = model.loss.response(scores), model.target.classes
+    probabilities, classes = model.loss.response(scores), model.classes or ()
     into.threshold = model.threshold if threshold is None else threshold
     chosen = scores.argmax(axis=0) if into.threshold is None else probabilities[1] >= into.threshold
     into.predictions = [classes[index] for index in chosen.tolist()]

@@ -1,5 +1,6 @@
 """A job's options held against a dataset: which column does what. It reads no rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,7 +19,7 @@ MOST_PRODUCTS = 5000
 @dataclass(frozen=True)
 class Recipe:
     task: Task
-    target: ColumnProfile
+    target: ColumnProfile | None
     features: Sequence[Wanted]
     weights: Wanted | None
     # The column by which validation keeps rows together or in order.
@@ -27,7 +28,7 @@ class Recipe:
 
     @property
     def wanted(self) -> list[Wanted]:
-        others = (want(self.target), self.weights, self.splitter)
+        others = (want(self.target) if self.target else None, self.weights, self.splitter)
         return list(dict.fromkeys([*self.features, *filter(None, others)]))
 
 
@@ -39,16 +40,14 @@ def check(options: Options, description: Description) -> None:
 def make_recipe(options: Options, description: Description) -> Recipe:
     options.check_combinations()
     table = _retyped(description, options)
-    if options.target is None:
-        names = quoted(column.name for column in table.columns)
-        raise conflict(f"Give a target, the column to predict. The columns are: {names}.")
-    target = table.find(options.target)
-    task = _task(options, target, table.rows)
+    target = None if options.task == "clustering" else _target(options, table)
+    task = _task(options, target, table.rows) if target else "clustering"
     weights = _weights(options, table, target)
     splitter = _splitter(options, table, target)
 
     features, notices = _features(options, table, target, weights, splitter)
     _check_size(options, features, target, task)
+    _check_clusters(options, features, table.rows)
     wanted = [want(column) for column in features]
     return Recipe(
         task,
@@ -76,6 +75,13 @@ def _positions(names: Sequence[str], table: Description) -> list[int]:
     return match(names, [column.name for column in table.columns])
 
 
+def _target(options: Options, table: Description) -> ColumnProfile:
+    if options.target is None:
+        names = quoted(column.name for column in table.columns)
+        raise conflict(f"Give a target, one of the columns {names}; or set task to 'clustering'.")
+    return table.find(options.target)
+
+
 def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
     name, numeric = repr(target.name), target.type == "number"
     if target.missing == rows:
@@ -100,7 +106,9 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
     return task
 
 
-def _weights(options: Options, table: Description, target: ColumnProfile) -> ColumnProfile | None:
+def _weights(
+    options: Options, table: Description, target: ColumnProfile | None
+) -> ColumnProfile | None:
     if options.weights is None:
         return None
     column = table.find(options.weights)
@@ -112,7 +120,9 @@ def _weights(options: Options, table: Description, target: ColumnProfile) -> Col
     return column
 
 
-def _splitter(options: Options, table: Description, target: ColumnProfile) -> ColumnProfile | None:
+def _splitter(
+    options: Options, table: Description, target: ColumnProfile | None
+) -> ColumnProfile | None:
     name = options.split.get("group", options.split.get("order"))
     if name is None:
         return None
@@ -127,7 +137,7 @@ def _splitter(options: Options, table: Description, target: ColumnProfile) -> Co
 def _features(
     options: Options,
     table: Description,
-    target: ColumnProfile,
+    target: ColumnProfile | None,
     weights: ColumnProfile | None,
     splitter: ColumnProfile | None,
 ) -> tuple[list[ColumnProfile], list[Notice]]:
@@ -135,7 +145,7 @@ def _features(
     if options.features is not None:
         asked = sorted(set(_positions(options.features, table)) - excluded)
         features = [table.columns[position] for position in asked]
-        if target in features:
+        if target and target in features:
             raise conflict(f"The target {target.name!r} cannot also be one of the features.")
         notices: list[Notice] = []
     else:
@@ -160,7 +170,7 @@ def _usable(columns: list[ColumnProfile], rows: int) -> tuple[list[ColumnProfile
 
 
 def _check_size(
-    options: Options, features: Sequence[ColumnProfile], target: ColumnProfile, task: Task
+    options: Options, features: Sequence[ColumnProfile], target: ColumnProfile | None, task: Task
 ) -> None:
     numbers = sum(column.type == "number" for column in features)
     terms = count_products(numbers, options.degree)
@@ -174,14 +184,28 @@ def _check_size(
         )
     terms_known = numbers == len(features) and not any(column.missing for column in features)
     if options.initial_theta is not None and terms_known:
-        outputs = target.distinct if task == "classification" and target.distinct > 2 else 1
-        check_initial_theta(options.initial_theta, outputs, terms + options.intercept)
+        theta = options.initial_theta
+        if target is None:
+            check_initial_theta(theta, options.clusters or len(theta), terms, nested=True)
+        else:
+            nested = task == "classification" and target.distinct > 2
+            check_initial_theta(
+                theta, target.distinct if nested else 1, terms + options.intercept, nested
+            )
 
 
-def check_initial_theta(theta: Sequence[object], outputs: int, terms: int) -> None:
-    rows = list(theta) if outputs > 1 else [theta]
+def _check_clusters(options: Options, features: Sequence[ColumnProfile], rows: int) -> None:
+    most = min(rows, math.prod(column.distinct + bool(column.missing) for column in features[:64]))
+    asked = options.clusters or 0
+    if asked > (rows if most > 100 or len(features) > 64 else most):
+        detail = f"clusters is {asked}, but there are no more than {most} distinct rows."
+        raise InvalidInputError("too_many_clusters", f"{detail} Ask for fewer.")
+
+
+def check_initial_theta(theta: Sequence[object], outputs: int, terms: int, nested: bool) -> None:
+    rows = list(theta) if nested else [theta]
     if len(rows) != outputs or not all(_is_vector(row, terms) for row in rows):
-        shape = f"{outputs} lists of {terms} numbers" if outputs > 1 else f"{terms} numbers"
+        shape = f"{outputs} lists of {terms} numbers" if nested else f"{terms} numbers"
         raise conflict(f"initial_theta needs {shape}: one for each term, in the order of terms.")
 
 

@@ -26,6 +26,8 @@ class Labelled(NamedTuple):
 
 def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Metrics:
     """The metrics of training and validation, and for two classes the table by threshold."""
+    if model.target is None:
+        raise conflict("A clustering model has no target to be scored against.")
     if threshold is not None and model.threshold is None:
         raise conflict("The option threshold applies only to a model of two classes. Leave it out.")
     threshold = model.threshold if threshold is None else threshold

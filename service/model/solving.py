@@ -111,7 +111,7 @@ class Solver:
         given = self._options.initial_theta
         if given is None:
             return None
-        check_initial_theta(given, cost.loss.outputs, units.basis.size)
+        check_initial_theta(given, cost.loss.outputs, units.basis.size, cost.loss.outputs > 1)
         return units.accept(np.array(given, dtype=np.float64))
 
     def _limits(self, cost: RowCost) -> Limits:

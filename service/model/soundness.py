@@ -18,9 +18,9 @@ NULL_SHARE = 1e-6
 SEPARATING_SHARE = 0.1
 
 
-def constant(plan: Plan) -> list[Notice]:
+def constant(plan: Plan, always: bool = False) -> list[Notice]:
     """Without an intercept, a constant column stands in for one."""
-    names = _constant_columns(plan) if plan.intercept else []
+    names = _constant_columns(plan) if plan.intercept or always else []
     detail = f"The same in every row, and so of no use: {quoted(names)}."
     return [Notice("constant", detail, names)] if names else []
 
@@ -28,6 +28,8 @@ def constant(plan: Plan) -> list[Notice]:
 def collinear(data: TrainingSet, units: Units, known: Hessian | None) -> list[Notice]:
     """`known` is a Hessian that was measured anyway; if it has full rank, so do the rows."""
     plan, terms, rows = data.plan, len(data.plan.terms), data.problem.extent.rows
+    if plan.words:
+        return []
     if terms > rows:
         detail = (
             f"There are {terms:,} terms but {rows:,} rows, so many θ fit these rows equally well."
@@ -53,7 +55,7 @@ def collinear(data: TrainingSet, units: Units, known: Hessian | None) -> list[No
 def one_sided(data: TrainingSet) -> list[str]:
     """The columns with a level that never occurs in some class. One cheap pass finds them."""
     plan = data.plan
-    if not (data.target.classes and plan.factors):
+    if not (data.target.classes and (plan.factors or plan.words)):
         return []
     found = one_sided_columns(data.problem.source, len(data.target.classes))
     slots = np.flatnonzero(found) + plan.dense_width
@@ -88,5 +90,6 @@ def _along(plan: Plan, step: Floats) -> list[str]:
 def _constant_columns(plan: Plan) -> list[str]:
     names = {quantity.column for quantity in plan.quantities if quantity.constant}
     names |= {f.column for f in plan.factors if f.cycle is None and len(f.shares) == 1}
+    names |= {name for v in plan.vocabularies if not v.words for name in v.columns}
     names -= {plan.quantities[index].column for index in plan.flagged}
     return [column.name for column in plan.columns if column.name in names]

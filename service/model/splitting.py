@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Source
+from service.descent.hessian import MOST_EXACT
+from service.descent.losses import loss_for
 from service.features.plan import Plan
 from service.model import placing
 from service.model.options import Options, conflict
@@ -21,6 +23,8 @@ LEAST_ROWS = 10
 LEAST_CLASS_ROWS = 3
 # From this many rows on, one holdout is as telling as folds are below it.
 LARGE_ROWS = 20_000
+# With thousands of terms each fit is dear, and the holdout comes sooner.
+LARGE_WIDE_ROWS = 2500
 FOLDS = 5
 HOLDOUT = 0.2
 # The part that a separate validation dataset is.
@@ -54,9 +58,10 @@ def choose_scheme(
     options: Options, recipe: Recipe, chunks: Source[Chunk], rows: int, plan: Plan, target: Target
 ) -> Scheme | Notice | None:
     """A notice says why the rows cannot be validated."""
-    if options.validation == "none":
+    if options.validation == "none" or recipe.target is None:
         return None
-    asked, large = options.split, rows >= LARGE_ROWS
+    exact = len(plan.terms) * loss_for(len(target.classes)).outputs <= MOST_EXACT
+    asked, large = options.split, rows >= (LARGE_ROWS if exact else LARGE_WIDE_ROWS)
     if asked.get("folds", 0) > rows:
         raise conflict(f"Validation asks for {asked['folds']} folds, but there are {rows} rows.")
     rare = _rare_classes(chunks, target) if target.classes else []

@@ -29,6 +29,8 @@ class Target:
     def encode(self, chunk: Chunk) -> Floats:
         """Each row's value, or the index of its class."""
         name = self.column.name
+        if not name:
+            return np.zeros(chunk.rows)
         if not self.classes:
             return chunk.numbers(name)
         cells = chunk.columns[name]
@@ -45,6 +47,10 @@ class Target:
             )
             raise InvalidInputError("unknown_class", detail)
         return targets
+
+
+# Stands in while rows are clustered: every row's target is 0.
+NO_TARGET = Target(Wanted("", "number"), (), (0.0,))
 
 
 def learn_classes(

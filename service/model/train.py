@@ -14,6 +14,7 @@ from service.descent.refinement import correction
 from service.errors import InvalidInputError
 from service.features.units import report_exactly
 from service.model import inference, soundness, thresholds
+from service.model.clustering import cluster
 from service.model.diagnosis import diagnose
 from service.model.leakage import leakage
 from service.model.metrics import Evaluation, Verdicts, evaluate
@@ -53,6 +54,19 @@ def train(
     """`previous_classes` are those of the name's last version, and `validation` a named dataset."""
     recipe = make_recipe(options, description)
     data = load(table, recipe, options, previous_classes, history.stop_if_cancelled, memory_bytes)
+    model = (
+        cluster(data, options, history)
+        if recipe.target is None
+        else _supervised(data, options, history, validation)
+    )
+    return replace(
+        model, warnings=[*description.warnings, *recipe.notices, *data.notices, *model.warnings]
+    )
+
+
+def _supervised(
+    data: TrainingSet, options: Options, history: History, validation: Labelled | None
+) -> Model:
     solver = Solver(options, data)
     fitted = _first_fit(data, solver, options, history)
     solution, held_out = fitted.solution, None
@@ -66,7 +80,7 @@ def train(
         held_out = validator.evaluate(solution, penalties)
 
     model, trained = _measured(data, solver, solution, options)
-    warnings = [*description.warnings, *recipe.notices, *data.notices, *model.warnings]
+    warnings = list(model.warnings)
     if fitted.separating is not None:
         penalty = solution.penalty
         warnings.append(soundness.separation(fitted.separating, penalty.l2, penalty.l1))
@@ -181,7 +195,7 @@ def _judged(
 ) -> Model:
     """With its metrics and, for two classes, its threshold and curves."""
     judge = held_out or trained
-    if isinstance(judge, Verdicts) and len(model.target.classes) == 2:
+    if isinstance(judge, Verdicts) and len(judge.guess) == 2:
         threshold = thresholds.choose(options.threshold, judge.rankings[0])
         rows = {"measured_on": "validation" if held_out else "train"}
         model = replace(

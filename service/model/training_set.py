@@ -13,7 +13,7 @@ from service.descent.losses import loss_for
 from service.errors import InvalidInputError
 from service.features.encoder import Encoder
 from service.features.plan import Plan
-from service.features.planning import Planner, Survey
+from service.features.planning import Planner, Survey, with_word_means
 from service.features.survey import Moments, Tally
 from service.model.options import Label, Options
 from service.model.placing import Placer
@@ -21,7 +21,7 @@ from service.model.problem import Problem
 from service.model.recipe import Recipe, want
 from service.model.rows import block_sized, row_weights, usable_chunks
 from service.model.splitting import Scheme, choose_scheme
-from service.model.target import Target, learn_classes
+from service.model.target import NO_TARGET, Target, learn_classes
 from service.notices import Notice
 from service.table import Chunk, StoredTable
 
@@ -73,13 +73,13 @@ def load(
     memory_bytes: float,
 ) -> TrainingSet:
     weights = recipe.weights.name if recipe.weights else None
-    required = [recipe.target.name]
+    required = [recipe.target.name] if recipe.target else []
     required += [column.name for column in recipe.features] if options.missing == "drop" else []
     chunks = usable_chunks(table, recipe.wanted, required, weights, interrupt)
     if not any(True for _ in chunks):
         raise InvalidInputError("no_rows", f"No row is left to learn from. {_left_out(options)}")
 
-    planner = Planner(recipe.features, options.degree, options.intercept)
+    planner = Planner(recipe.features, options.degree, options.intercept, recipe.target is None)
     pieces = chunks.derive(partial(block_sized, len(recipe.features)))
     rows, weight, fractional, targets, survey = pieces.reduce(partial(_survey, recipe, planner))
     observations = rows if fractional else weight
@@ -92,17 +92,19 @@ def load(
     scheme = choose_scheme(options, recipe, chunks, rows, plan, target)
     placer = scheme.placer if isinstance(scheme, Scheme) else None
     source = Labeller(Encoder(plan), target, weights, factors, placer).blocks(chunks)
-    cells = rows * (plan.dense_width + len(plan.factors))
+    cells = rows * (plan.dense_width + len(plan.factors)) + sum(s.counts.total() for s in survey[2])
     # Validation holds a second copy, cut into parts.
     held = 8 * (cells + rows * (len(plan.factors) + 2)) * (2 if placer else 1) <= memory_bytes
     offset = 0.0 if target.classes else target.guess[0]
     extent = Extent(rows, weight, cells)
     problem = Problem(source.keep() if held else source, extent, loss, unit, offset, held)
+    if plan.vocabularies:
+        plan = with_word_means(plan, problem.source.reduce(_row_sum) / weight)
 
     notices = []
     if left_out := sum(table.chunk_rows) - rows:
         detail = f"{left_out:,} of {rows + left_out:,} rows were left out. {_left_out(options)}"
-        notices.append(Notice("rows_left_out", detail, [recipe.target.name]))
+        notices.append(Notice("rows_left_out", detail, required[:1]))
     return TrainingSet(plan, target, problem, observations, factors, scheme, notices)
 
 
@@ -112,12 +114,16 @@ def _survey(
     weights = row_weights(chunk, recipe.weights.name if recipe.weights else None)
     weight = float(chunk.rows if weights is None else weights.sum())
     fractional = 0 if weights is None else int(np.count_nonzero(weights % 1))
-    name = recipe.target.name
-    if recipe.task == "regression":
-        targets: Moments | Tally = Moments.of([chunk.numbers(name)], weights)
-    else:
-        targets = Tally.of(chunk.columns[name], weights)
+    targets: Moments | Tally = Tally()
+    if recipe.target and recipe.task == "regression":
+        targets = Moments.of([chunk.numbers(recipe.target.name)], weights)
+    elif recipe.target:
+        targets = Tally.of(chunk.columns[recipe.target.name], weights)
     return chunk.rows, weight, fractional, targets, planner.survey(chunk, weights)
+
+
+def _row_sum(block: Block) -> Floats:
+    return block.design.sums(block.weighted(np.ones(block.rows)))
 
 
 def _learn_target(
@@ -125,6 +131,8 @@ def _learn_target(
 ) -> tuple[Target, float]:
     """The target, and the size of an ordinary score."""
     column = recipe.target
+    if column is None:
+        return NO_TARGET, 1.0
     if isinstance(seen, Tally):
         classes, weights = learn_classes(column, seen, options.positive, previous)
         return Target(want(column), classes, [weight / seen.total() for weight in weights]), 1.0
@@ -147,7 +155,7 @@ def _check_size(entries: int) -> None:
 
 
 def _left_out(options: Options) -> str:
-    needs = ["a target"]
+    needs = ["a target"] * (options.target is not None)
     needs += ["a value for every feature, since missing is 'drop'"] * (options.missing == "drop")
     needs += ["a weight above 0"] * (options.weights is not None)
     return f"A row needs {' and '.join(needs)}."

@@ -1,0 +1,124 @@
+"""k-means as passes over blocks. Centres are rows of the design: (clusters, width)."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from service.blocks import Block, Design, Floats, Source
+from service.descent.loop import Iterate
+
+
+@dataclass(frozen=True)
+class Space:
+    """A squared distance is Σ metricⱼ·(xⱼ − cⱼ)². On a sphere, centres are kept at length 1."""
+
+    metric: Floats
+    spherical: bool = False
+
+    def coefficients(self, centres: Floats) -> Floats:
+        """Linear scores that are highest for the nearest centre: |x − c|² = |x|² − 2·score."""
+        coefficients = centres * self.metric
+        coefficients[:, 0] = -np.einsum("kj,kj->k", coefficients, centres) / 2
+        return coefficients
+
+    def squared_distances(self, design: Design, centres: Floats) -> Floats:
+        """(clusters, rows)"""
+        scores = design.scores(self.coefficients(centres))
+        return np.maximum(design.squared().scores(self.metric) - 2 * scores, 0)
+
+    def centres(self, sums: Floats) -> Floats:
+        """From each cluster's sum of rows, whose first entry is its weight."""
+        means: Floats = sums / np.where(sums[:, :1] > 0, sums[:, :1], 1)
+        if self.spherical:
+            lengths = np.sqrt(means**2 @ self.metric)[:, None]
+            means[:, 1:] /= np.where(lengths > 0, lengths, 1)
+        return means
+
+
+@dataclass
+class KMeans:
+    source: Source[Block]
+    space: Space
+
+    def iterates(self, centres: Floats) -> Iterator[Iterate]:
+        """Lloyd's algorithm. `distance` is the centres' next move, against the rows' distances."""
+        while True:
+            sums, cost = self.assign(centres)
+            moved = self.space.centres(sums)
+            shift = float(
+                sums[:, 0] @ ((moved - centres) ** 2 @ self.space.metric) / sums[:, 0].sum()
+            )
+            if not sums[:, 0].all() and cost > self._rounding:
+                moved, shift = self._reseeded(moved, sums[:, 0] > 0), math.inf
+            yield Iterate(centres.ravel(), cost, math.sqrt(shift / (cost + self._rounding)))
+            centres = moved
+
+    def assign(self, centres: Floats) -> tuple[Floats, float]:
+        """Each cluster's sum of rows, and the mean squared distance."""
+        coefficients = self.space.coefficients(centres)
+        sums = self.source.reduce(partial(_cluster_sums, coefficients))
+        explained = 2 * float((sums * coefficients).sum())
+        return sums, max(self._total - explained, 0) / float(sums[:, 0].sum())
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.source.reduce(
+            lambda block: block.design.squares(block.weighted(np.ones(block.rows)))
+        )
+
+    @cached_property
+    def _total(self) -> float:
+        return float(self._squares @ self.space.metric)
+
+    @cached_property
+    def _rounding(self) -> float:
+        return 1e-15 * self._total / float(self._squares[0]) or 1e-300
+
+    def _reseeded(self, centres: Floats, alive: np.ndarray) -> Floats:
+        """An empty cluster moves to the row that is farthest from every other centre."""
+        for empty in np.flatnonzero(~alive):
+            measure = partial(_farthest, self.space, centres[alive])
+            row = self.source.reduce(measure, lambda a, b: a if a[0] >= b[0] else b)[1]
+            centres[empty], alive[empty] = self.space.centres(row)[0], True
+        return centres
+
+
+def spread_start(sample: Block, space: Space, clusters: int, random: np.random.Generator) -> Floats:
+    """k-means++: each centre is the best of a few rows, drawn by their squared distance."""
+    weights, design = sample.weighted(np.ones(sample.rows)), sample.design
+    lengths = design.squared().scores(space.metric)
+    centres: list[Floats] = []
+    nearest = np.full(sample.rows, np.inf)
+    for _ in range(clusters):
+        chances = np.cumsum(weights * nearest if centres else weights)
+        draws = random.random(2 + int(math.log(clusters)) if centres else 1) * chances[-1]
+        rows = design.take(np.searchsorted(chances, draws).clip(max=sample.rows - 1)).to_rows()
+        trials = np.clip(lengths - 2 * design.scores(space.coefficients(rows)), 0, nearest)
+        best = (trials @ weights).argmin()
+        centres.append(rows[best])
+        nearest = trials[best]
+    return np.array(centres)
+
+
+def random_start(sample: Block, space: Space, clusters: int, random: np.random.Generator) -> Floats:
+    """The means of a random partition. One text shares too few words with others to be a centre."""
+    members = random.permutation(sample.rows) % clusters == np.arange(clusters)[:, None]
+    return space.centres(sample.design.sums(sample.weighted(members.astype(np.float64))))
+
+
+def _cluster_sums(coefficients: Floats, block: Block) -> Floats:
+    scores = np.ascontiguousarray(block.design.scores(coefficients))
+    members = scores == scores.max(axis=0)
+    # argmax is several times slower along this axis, so it only settles ties.
+    if np.count_nonzero(members) > block.rows:
+        members = scores.argmax(axis=0) == np.arange(len(scores))[:, None]
+    np.copyto(scores, members)
+    return block.design.sums(block.weighted(scores))
+
+
+def _farthest(space: Space, centres: Floats, block: Block) -> tuple[float, Floats]:
+    distances = space.squared_distances(block.design, centres).min(axis=0)
+    return float(distances.max()), block.design.take(distances.argmax(keepdims=True)).to_rows()

@@ -1,0 +1,103 @@
+"""Free text as sparse TF-IDF terms."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, repeat
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from service.features.words import tells_of_a_topic, words_in
+from service.table import Chunk
+
+MOST_WORDS = 20_000
+LONGEST_WORD = 40
+# While rows are surveyed, the rarest words are forgotten once there are more than this.
+MOST_COUNTED = 500_000
+# A word in more than this share of the rows does not tell topics apart.
+COMMONPLACE = 0.7
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """In how many rows each word occurs."""
+
+    rows: int
+    counts: Counter[str]
+
+    @staticmethod
+    def of(chunk: Chunk, columns: Sequence[str]) -> "WordCounts":
+        return WordCounts(
+            chunk.rows, Counter(chain.from_iterable(map(set, _texts(chunk, columns))))
+        )
+
+    def __add__(self, other: "WordCounts") -> "WordCounts":
+        counts = self.counts
+        counts.update(other.counts)
+        if len(counts) > MOST_COUNTED:
+            least = sorted(counts.values())[-MOST_COUNTED // 2]
+            counts = Counter({word: count for word, count in counts.items() if count > least})
+        return WordCounts(self.rows + other.rows, counts)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A word's term is (1 + log count)·idf, and a row's terms are scaled to length 1.
+
+    `means` has each term's mean over the training rows.
+    """
+
+    columns: Sequence[str]
+    words: Sequence[str]
+    idf: Sequence[float]
+    means: Sequence[float] = ()
+
+    @staticmethod
+    def learn(columns: Sequence[str], seen: WordCounts, topical: bool) -> "Vocabulary":
+        """A word seen once teaches nothing. With a target, even "not" may matter."""
+        counts = {w: n for w, n in seen.counts.items() if n > 1 and len(w) <= LONGEST_WORD}
+        if topical:
+            most = COMMONPLACE * seen.rows
+            counts = {w: n for w, n in counts.items() if n <= most and tells_of_a_topic(w)}
+        words = sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:MOST_WORDS])
+        idf = [math.log((1 + seen.rows) / (1 + counts[word])) + 1 for word in words]
+        return Vocabulary(list(columns), words, idf)
+
+    @cached_property
+    def names(self) -> list[str]:
+        stem = "+".join(self.columns)
+        return [f"{stem}:{word}" for word in self.words]
+
+    def encode(self, chunk: Chunk) -> csr_array:
+        texts = list(_texts(chunk, self.columns))
+        lengths = np.fromiter(map(len, texts), np.intp, chunk.rows)
+        found = map(self._index_of.get, chain.from_iterable(texts), repeat(-1))
+        indexes = np.fromiter(found, np.intp, lengths.sum())
+        width = max(len(self.words), 1)
+        cells = np.repeat(np.arange(chunk.rows) * width, lengths) + indexes
+        cells, counts = np.unique(cells[indexes >= 0], return_counts=True)
+        rows, indexes = np.divmod(cells, width)
+        values = (1 + np.log(counts)) * self._idf[indexes]
+        values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        starts = np.searchsorted(rows, np.arange(chunk.rows + 1)).astype(np.int32)
+        return csr_array((values, indexes.astype(np.int32), starts), (chunk.rows, len(self.words)))
+
+    @cached_property
+    def _index_of(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words)}
+
+    @cached_property
+    def _idf(self) -> np.ndarray:
+        return np.array(self.idf, dtype=np.float64)
+
+
+def _texts(chunk: Chunk, columns: Sequence[str]) -> Iterable[list[str]]:
+    """Each row's words, from all the columns together."""
+    cells = []
+    for name in columns:
+        column = chunk.words(name)
+        cells.append([column.values[code] if code >= 0 else "" for code in column.codes.tolist()])
+    return map(words_in, map(" ".join, zip(*cells, strict=True)))

@@ -1,0 +1,195 @@
+"""A clustering job: choose k, find a good start on a sample, and descend on all rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from service.blocks import Block, Floats, Source
+from service.descent.history import History
+from service.descent.kmeans import KMeans, Space, random_start, spread_start
+from service.descent.loop import Limits, Stop, descend
+from service.errors import InvalidInputError
+from service.features.plan import Plan
+from service.model import soundness
+from service.model.clusters import Centres, describe_clusters
+from service.model.model import Fit, Model
+from service.model.options import Options
+from service.model.recipe import check_initial_theta
+from service.model.training_set import TrainingSet
+from service.notices import Notice
+
+RESTARTS = 10
+SEARCH_RESTARTS = 3
+SAMPLE_ROWS = 10_000
+SILHOUETTE_ROWS = 1500
+MOST_SEARCHED = 10
+ITERATIONS = 500
+# A move of the centres by this share of the rows' distances changes the cost by its square.
+TOLERANCE = 2e-3
+TRIAL_LIMITS = Limits(iterations=60, tolerance=5e-3)
+WEAK_SILHOUETTE = 0.25
+
+
+@dataclass(frozen=True)
+class _Trial:
+    start: Floats
+    centres: Floats
+    cost: float
+
+
+def cluster(data: TrainingSet, options: Options, history: History) -> Model:
+    plan, problem = data.plan, data.problem
+    view, space = Centres(plan), _space(plan, options.standardize)
+    start, evidence = _start(data, options, space)
+
+    history.restart(lambda theta: view.report(theta.reshape(len(start), -1)))
+    # A small table is taken to where no row changes its cluster.
+    usual = TOLERANCE if problem.extent.rows > SAMPLE_ROWS else 1e-9
+    limits = Limits(options.iterations or ITERATIONS, options.tolerance or usual, noise=np.inf)
+    kmeans = KMeans(problem.source, space)
+    outcome = descend(kmeans.iterates(start), limits, history)
+    centres, cost = outcome.last.theta.reshape(start.shape), outcome.last.cost
+    if outcome.stop is Stop.DIVERGED:
+        raise InvalidInputError(
+            "overflow", "The distances overflow. Rescale the columns or centres."
+        )
+
+    converged, sums = outcome.stop is Stop.CONVERGED, kmeans.assign(centres)[0]
+    silhouette = _silhouette(problem.sample(SILHOUETTE_ROWS), space, centres)
+    fit = Fit(
+        "k-means",
+        None,
+        outcome.iterations,
+        converged,
+        cost,
+        0,
+        0,
+        options.standardize,
+        problem.extent.rows,
+    )
+    return Model(
+        plan,
+        None,
+        view.with_unknown_as_average(space.coefficients(centres)),
+        view.report(centres),
+        fit,
+        metrics={
+            "train": {"mean_squared_distance": cost, "silhouette": silhouette},
+            "validation": None,
+        },
+        warnings=[*soundness.constant(plan, always=True), *_warnings(converged, silhouette, space)],
+        clusters=describe_clusters(view, space, sums, evidence),
+    )
+
+
+def _space(plan: Plan, standardize: bool) -> Space:
+    metric = np.ones(plan.width)
+    metric[0] = 0
+    for position, quantity in enumerate(plan.quantities, 1):
+        size = quantity.scale / (quantity.sd if standardize else 1) if quantity.sd else 0
+        metric[position] = size * size
+    for factor, start in zip(plan.factors, plan.factor_starts, strict=False):
+        metric[start + factor.unknown] = np.square(factor.shares).sum()
+    return Space(metric, spherical=all(column.type == "text" for column in plan.columns))
+
+
+def _start(
+    data: TrainingSet, options: Options, space: Space
+) -> tuple[Floats, list[dict[str, Any]]]:
+    """The first centres and, where k was chosen, the figures of each k that was tried."""
+    plan, given = data.plan, options.initial_theta
+    asked = options.clusters or (len(given) if given else None)
+    distinct = _distinct_rows(data.problem.source, plan.width, asked or MOST_SEARCHED + 1)
+    if distinct < (asked or 2):
+        detail = f"{asked or 2} clusters need as many distinct rows, but there are {distinct}."
+        raise InvalidInputError("too_many_clusters", f"{detail} Ask for fewer, or add features.")
+    if given and asked:
+        check_initial_theta(given, asked, len(plan.terms), nested=True)
+        return Centres(plan).accept(np.array(given, dtype=np.float64)), []
+
+    sample, evidence = data.problem.sample(max(SAMPLE_ROWS, 50 * (asked or 0))), []
+    search = _Search(sample, space, bool(plan.vocabularies), options.seed, data.problem.source)
+    if asked is None:
+        evidence = search.evidence(
+            range(2, max(min(distinct, MOST_SEARCHED, sample.rows - 1), 2) + 1)
+        )
+        asked = max(evidence, key=lambda tried: tried["silhouette"] or 0)["clusters"]
+    best = search.best(asked, RESTARTS)
+    # Where the sample is the whole table, the history shows the winning run from its own start.
+    return best.start if sample.rows == data.problem.extent.rows else best.centres, evidence
+
+
+class _Search:
+    def __init__(
+        self, sample: Block, space: Space, text: bool, seed: int, whole: Source[Block]
+    ) -> None:
+        self._sample, self._space, self._seed = sample, space, seed
+        self._begin = random_start if text else spread_start
+        self._interrupt = whole.interrupt
+        self._kmeans = KMeans(Source.of([sample], whole.interrupt), space)
+
+    def best(self, clusters: int, restarts: int) -> _Trial:
+        runs = Source.of(range(restarts), self._interrupt)
+        trials = runs.reduce(lambda run: [self._trial(clusters, run)])
+        return min(trials, key=lambda trial: trial.cost)
+
+    def evidence(self, counts: Sequence[int]) -> list[dict[str, Any]]:
+        few = self._sample.take(slice(None, None, self._sample.rows // SILHOUETTE_ROWS + 1))
+        trials = (self.best(count, SEARCH_RESTARTS) for count in counts)
+        return [
+            {
+                "clusters": len(t.centres),
+                "cost": t.cost,
+                "silhouette": _silhouette(few, self._space, t.centres),
+            }
+            for t in trials
+        ]
+
+    def _trial(self, clusters: int, run: int) -> _Trial:
+        random = np.random.default_rng([self._seed, run])
+        start = self._begin(self._sample, self._space, clusters, random)
+        last = descend(self._kmeans.iterates(start), TRIAL_LIMITS, History()).last
+        return _Trial(start, last.theta.reshape(start.shape), last.cost)
+
+
+def _distinct_rows(source: Source[Block], width: int, enough: int) -> int:
+    """Counts until there are enough. Rows that differ differ in a random direction too."""
+    direction, seen = np.random.default_rng(0).standard_normal(width), set[float]()
+    for block in source:
+        design = block.design
+        # Summed term by term, since BLAS may round two equal rows differently.
+        shadows = (design.dense * direction[: len(design.dense), None]).sum(axis=0)
+        shadows += 0 if design.sparse is None else design.sparse @ direction[len(design.dense) :]
+        seen.update(np.unique(shadows)[:enough].tolist())
+        if len(seen) >= enough:
+            break
+    return len(seen)
+
+
+def _silhouette(sample: Block, space: Space, centres: Floats) -> float | None:
+    """From -1 to 1: how much nearer a row is to its own cluster's rows than to the next one's."""
+    nearest = sample.design.scores(space.coefficients(centres)).argmax(axis=0)
+    members = np.unique(nearest)[:, None] == nearest
+    if len(members) < 2:
+        return None
+    products = sample.design.row_products(space.metric)
+    lengths = products.diagonal()
+    totals = members @ np.sqrt(np.maximum(lengths + lengths[:, None] - 2 * products, 0))
+    sizes = members.sum(axis=1, keepdims=True)
+    peers = (members * (sizes - 1)).sum(axis=0)
+    own = (members * totals).sum(axis=0) / np.maximum(peers, 1)
+    other = np.where(members, np.inf, totals / sizes).min(axis=0)
+    return float(np.mean((peers > 0) * (other - own) / np.maximum(own, other).clip(1e-300)))
+
+
+def _warnings(converged: bool, silhouette: float | None, space: Space) -> list[Notice]:
+    warnings = []
+    if not converged:
+        warnings.append(Notice("not_converged", "The centres were still moving. Raise iterations."))
+    # Texts are all far from each other, so their silhouette is always small.
+    if silhouette is not None and silhouette < WEAK_SILHOUETTE and not space.spherical:
+        detail = f"The clusters overlap a great deal (a silhouette of {silhouette:.2f})."
+        warnings.append(Notice("weak_clusters", f"{detail} The rows may have no natural groups."))
+    return warnings
