@@ -86,18 +86,21 @@ def _attempt(
 
 
 def _parts(job: Job, plan: Plan | None) -> Iterator[_Part]:
-    """In order. While threads convert some batches, this one reads the next and writes the last."""
+    """In order. One thread reads batches and others convert them, while the caller takes parts."""
     batches = (batch for batch in job.source.batches() if len(batch.places))
-    if (batch := next(batches, None)) is None:
-        return
-    first = _convert_batch(job, batch, plan)
-    yield first
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(_THREADS) as converters:
         pending: deque[Future[_Part]] = deque()
-        for batch in batches:
-            pending.append(pool.submit(_convert_batch, job, batch, first.plan))
+        batch = next(batches, None)
+        while batch:
+            following = reader.submit(next, batches, None)
+            if plan is None:
+                yield (first := _convert_batch(job, batch, None))
+                plan = first.plan
+            else:
+                pending.append(converters.submit(_convert_batch, job, batch, plan))
             if len(pending) >= _THREADS:
                 yield pending.popleft().result()
+            batch = following.result()
         yield from (future.result() for future in pending)
 
 

@@ -47,7 +47,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
 GRAMMAR = f"(?i)^{_WEEKDAY}({_CALENDAR})(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
 _DATE = re.compile(GRAMMAR, re.ASCII)
 # These read as numbers unless a date is asked for.
-_DIGITS_ONLY = re.compile("([12][0-9]{3})(?:([0-9]{2})([0-9]{2}))?")
+DIGITS_ONLY = "^([12][0-9]{3})(?:([0-9]{2})([0-9]{2}))?$"
 _NO_DATE = (math.nan,) * len(ORDERS)
 
 
@@ -57,7 +57,7 @@ def read_date(text: str) -> tuple[float, ...]:
         calendar, *clock = found.groups()
         time = _microseconds(*clock) if clock[0] else 0
         return tuple((day + time) / DAY_MICROSECONDS for day in _midnights(calendar))
-    if found := _DIGITS_ONLY.fullmatch(text):
+    if found := re.fullmatch(DIGITS_ONLY, text):
         return read_date("-".join(found.groups("01")))
     return _NO_DATE
 

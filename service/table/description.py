@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from service.notices import Notice
@@ -49,12 +50,18 @@ class Description:
     warnings: Sequence[Notice] = ()
 
     def find(self, name: str) -> ColumnProfile:
-        [position] = match([name], [column.name for column in self.columns])
-        return self.columns[position]
+        return self._by_name.get(name) or self.columns[match([name], list(self._by_name))[0]]
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnProfile]:
+        return {column.name: column for column in self.columns}
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {
+        return {
+            "rows": self.rows,
             "columns": [column.to_json() for column in self.columns],
+            "reading": self.reading,
+            "preview": self.preview,
             "warnings": [asdict(warning) for warning in self.warnings],
         }
 

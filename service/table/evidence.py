@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from service.table.cells import Cells
 from service.table.dates import ORDERS
-from service.table.numerals import CODE, CURRENCY, INFINITY, MARKS
+from service.table.distinct import Distinct
+from service.table.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, MARKS
 
 _Way = TypeVar("_Way", bound=str)
+_Masks = dict[str, NDArray[np.bool_]]
 _WAYS = {"number": MARKS, "date": ORDERS}
 
 
@@ -26,18 +28,17 @@ class Example:
 class Evidence:
     # Cells that are not missing.
     filled: int = 0
-    # Cells by what they can be: "number", "date", "boolean", "code", a decimal mark, a date order.
+    # Cells by what they can be: "number", "date", "code" and so on, or a way of reading.
     fits: Counter[str] = field(default_factory=Counter)
     # The first cell that is a "word", a "code", or a "number" or "date" with several values.
     examples: dict[str, Example] = field(default_factory=dict)
-    # The currency and percent signs that its numbers bear.
-    signs: set[str] = field(default_factory=set)
+    currencies: set[str] = field(default_factory=set)
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
         self.fits.update(later.fits)
         self.examples = later.examples | self.examples
-        self.signs |= later.signs
+        self.currencies |= later.currencies
 
     def share(self, kind: str) -> float:
         return self.fits[kind] / self.filled if self.filled else 0.0
@@ -52,14 +53,31 @@ def survey(cells: Cells, places: NDArray[np.intp]) -> Evidence:
     plain = len(places) - int(np.count_nonzero(cells.is_other))
     marks = [cells.mark] if cells.mark else MARKS
     evidence = Evidence(plain, Counter(dict.fromkeys(["number", *marks], plain)))
-    if len(cells.others.values):
+    if cells.others.texts:
         evidence.add(_survey_others(cells, places))
     return evidence
 
 
 def _survey_others(cells: Cells, places: NDArray[np.intp]) -> Evidence:
     others = cells.others
-    kinds = {"boolean": others.is_in(["true", "false"]), "code": others.matches(CODE)}
+    filled = np.ones(len(others.texts), bool) if others.are_all_words else ~others.is_missing
+    kinds, notable = ({}, {"word": filled}) if others.are_all_words else _classify(others)
+    rows = {
+        k: int(np.argmax(others.codes == which.argmax()))
+        for k, which in notable.items()
+        if which.any()
+    }
+    return Evidence(
+        int(others.counts[filled].sum()),
+        Counter({kind: int(others.counts[which].sum()) for kind, which in kinds.items()}),
+        {kind: Example(int(places[row]), cells.text(row)) for kind, row in rows.items()},
+        others.extracts(CURRENCY, kinds["number"]) if kinds and kinds["number"].any() else set(),
+    )
+
+
+def _classify(others: Distinct) -> tuple[_Masks, _Masks]:
+    """Which values fit each kind and way, and which would serve as each example."""
+    kinds = {"boolean": others.matches(BOOLEAN), "code": others.matches(CODE)}
     notable = {"code": kinds["code"]}
     for kind, ways in _WAYS.items():
         readings = np.array([others.reading(way) for way in ways])
@@ -68,22 +86,7 @@ def _survey_others(cells: Cells, places: NDArray[np.intp]) -> Evidence:
         notable[kind] = np.fmin.reduce(readings) < np.fmax.reduce(readings)
     # An infinity belongs in a column of numbers, where it is then refused by name.
     kinds["number"] |= others.matches(INFINITY)
+    if kinds["number"].any():
+        kinds["percentage"] = kinds["number"] & others.matches("%")
     notable["word"] = ~(kinds["number"] | kinds["date"] | others.is_missing)
-    rows = {
-        kind: int(np.argmax(others.codes == which.argmax()))
-        for kind, which in notable.items()
-        if which.any()
-    }
-    return Evidence(
-        int(others.counts[~others.is_missing].sum()),
-        Counter({kind: int(others.counts[which].sum()) for kind, which in kinds.items()}),
-        {kind: Example(int(places[row]), cells.text(row)) for kind, row in rows.items()},
-        _signs(cells, kinds["number"]),
-    )
-
-
-def _signs(cells: Cells, is_number: NDArray[np.bool_]) -> set[str]:
-    if not is_number.any():
-        return set()
-    signs = cells.others.values.filter(is_number).str.extract(f"{CURRENCY}|%", 0)
-    return set(signs.drop_nulls().unique())
+    return kinds, notable

@@ -101,9 +101,12 @@ class Judge:
         if doubt and guessed and wanted.spelling.decimal not in (None, *doubt.text):
             detail = f"In column {name!r}, {doubt.text!r} was read as having a thousands mark."
             yield Notice("assumed_thousands", f"{detail} ?decimal= names the decimal mark.", [name])
-        if len(evidence.signs) > 1:
+        units = sorted(evidence.currencies)
+        if 0 < evidence.fits["percentage"] < evidence.fits["number"]:
+            units += ["percentages", "other numbers"]
+        if len(units) > 1:
             detail = (
-                f"Column {name!r} mixes {quoted(sorted(evidence.signs))}. Nothing was converted."
+                f"Column {name!r} mixes {quoted(units)}. 5% is read as 0.05, and $5 or €5 as 5."
             )
             yield Notice("mixed_units", detail, [name])
 

@@ -6,6 +6,8 @@ The rules are patterns that both `re` and Polars run, so a JSON row and a file c
 import math
 import re
 import unicodedata
+from contextlib import suppress
+from functools import lru_cache
 
 from service.table.options import DecimalMark
 
@@ -21,6 +23,7 @@ MISSING_WORDS = frozenset(
 
 # Whole numbers that a double would damage: leading zeros, telephone numbers, very many digits.
 CODE = r"^(?:0[0-9]+|\+[0-9]{9,}|-?[0-9]{17,}|-?9[0-9]{15})$"
+BOOLEAN = "(?i)^(?:true|false)$"
 INFINITY = r"(?i)^[-+]?(?:inf|infinity|∞)$"
 CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč)"
 
@@ -62,3 +65,13 @@ def read_number(text: str, mark: DecimalMark) -> float:
 
 def marks_that_fit(text: str) -> list[DecimalMark]:
     return [mark for mark in MARKS if re.fullmatch(GRAMMAR[mark], text)]
+
+
+@lru_cache(maxsize=64)
+def numbers_among(words: tuple[str, ...]) -> list[float]:
+    """The numbers that a user's words for missing stand for: -999 is -999.0 too."""
+    numbers = []
+    for word in words:
+        with suppress(ValueError):
+            numbers.append(float(word))
+    return numbers

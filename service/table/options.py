@@ -8,6 +8,8 @@ from service.table.chunk import ColumnType
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+# A way of reading a cell: as a number with this mark, or as a date in this order.
+Way = DecimalMark | DateOrder
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
 from service.notices import Notice
 from service.table import levels
@@ -16,13 +14,13 @@ from service.table.chunk import Chunk, Numbers, Words
 from service.table.dates import spell_date
 from service.table.description import ColumnProfile, JsonType
 from service.table.options import Wanted
+from service.table.sketch import Sketch, hash_numbers, hash_words
 
 _EXACT_DISTINCT, _EXACT_DISTINCT_NUMBERS = 2**15, 2**10
 # Levels counted in one column, and in all columns together.
 _MOST_LEVELS, _MOST_LEVELS_IN_ALL = 2**15, 2**21
 _LONGEST_LEVEL = 200
 _SAMPLE, _SHOWN_LEVELS = 200, 10
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -32,26 +30,6 @@ class Findings:
     notices: Sequence[Notice] = ()
     # Levels that elsewhere would mean missing, such as NA.
     missing_words: Sequence[str] = ()
-
-
-class Sketch:
-    """Counts distinct values by their smallest hashes: exactly until `size`, then closely."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._smallest = np.empty(0, np.uint64)
-
-    def add(self, hashes: NDArray[np.uint64]) -> None:
-        if len(self._smallest) == self._size:
-            hashes = hashes[hashes < self._smallest[-1]]
-        if len(hashes):
-            merged = np.sort(np.concatenate([self._smallest, hashes]))
-            self._smallest = merged[np.append(True, merged[1:] != merged[:-1])][: self._size].copy()
-
-    def count(self) -> int:
-        if len(self._smallest) < self._size:
-            return len(self._smallest)
-        return round((self._size - 1) * 2**64 / int(self._smallest[-1]))
 
 
 class NumberProfiler:
@@ -75,7 +53,7 @@ class NumberProfiler:
         with np.errstate(all="ignore"):
             self._mean += (float(numbers.mean()) - self._mean) * (len(numbers) / self._filled)
         self._may_identify = self._may_identify and bool((numbers == np.floor(numbers)).all())
-        self._sketch.add(_hashes(numbers))
+        self._sketch.add(hash_numbers(numbers))
 
     def finish(self, wanted: Wanted, rows: int) -> Findings:
         distinct = min(self._sketch.count(), self._filled)
@@ -106,24 +84,24 @@ class WordProfiler:
     def __init__(self, most_levels: int) -> None:
         self._most_levels = most_levels
         self._sketch = Sketch(_EXACT_DISTINCT)
-        self._counts: Counter[str] = Counter()
+        self._counts: dict[str, int] = {}
         self._sample: list[str] = []
         self._filled = 0
 
     def add(self, words: Words) -> None:
         counts = np.bincount(words.codes + 1, minlength=len(words.values) + 1)[1:]
         self._filled += int(counts.sum())
-        self._sketch.add(
-            pl.Series(words.values, dtype=pl.String).filter(counts > 0).hash().to_numpy()
-        )
+        self._sketch.add(hash_words(words.values)[counts > 0])
         if len(self._sample) < _SAMPLE:
             spread = words.values[:: len(words.values) // _SAMPLE + 1]
             self._sample = list({*self._sample, *(value[:1000] for value in spread if value)})
         # Once the levels are too many to be a category's, new ones are no longer taken in.
         room = len(self._counts) < self._most_levels
         for value, count in zip(words.values, counts.tolist(), strict=True):
-            if count and (value in self._counts or (room and len(value) <= _LONGEST_LEVEL)):
+            if value in self._counts:
                 self._counts[value] += count
+            elif room and count and len(value) <= _LONGEST_LEVEL:
+                self._counts[value] = count
 
     def finish(self, wanted: Wanted, rows: int, type_given: bool) -> Findings:
         name, spelling = wanted.name, wanted.spelling
@@ -143,7 +121,7 @@ class WordProfiler:
         merges = levels.find_merges(self._counts)
         for spelled, level in merges.items():
             self._counts[level] += self._counts.pop(spelled)
-        commonest = dict(self._counts.most_common(_SHOWN_LEVELS))
+        commonest = dict(Counter(self._counts).most_common(_SHOWN_LEVELS))
         profile = replace(profile, distinct=distinct - len(merges), levels=commonest)
         notices += levels.level_notices(name, self._counts, merges)
         return Findings(profile, merges, notices, levels.missing_words(self._counts))
@@ -188,12 +166,3 @@ def _are_identifiers(name: str, distinct: int, filled: int) -> bool:
     if filled >= 20:
         return distinct >= 0.75 * filled
     return distinct == filled >= (2 if levels.is_id_name(name) else 8)
-
-
-def _hashes(numbers: Numbers) -> NDArray[np.uint64]:
-    # Adding zero makes -0.0 and 0.0 one value. Whole numbers differ only in their high bits.
-    bits = (numbers + 0.0).view(np.uint64)
-    for _ in range(2):
-        bits ^= bits >> np.uint64(32)
-        bits *= _MIXER
-    return bits

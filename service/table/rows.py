@@ -13,6 +13,7 @@ from service.errors import InvalidInputError
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.limits import check_sparse, check_width
 from service.table.names import fold, match, refuse_repeats
+from service.table.numerals import numbers_among
 from service.table.options import Wanted
 from service.table.values import NUMBER_TYPES, Locate, read_values
 
@@ -25,8 +26,8 @@ class RowReader:
     def __init__(self, wanted: Sequence[Wanted]) -> None:
         self._wanted = wanted
         self._names = [column.name for column in wanted]
-        self._plain = [c.name for c in wanted if c.type == "number" and not c.spelling.na]
-        self._others = [column for column in wanted if column.name not in set(self._plain)]
+        self._plain = [column.name for column in wanted if _is_plain(column)]
+        self._others = [column for column in wanted if not _is_plain(column)]
         self._pick_plain = _picker(self._plain)
 
     def read(self, table: object) -> Chunk:
@@ -114,14 +115,18 @@ def _unwrap(table: object) -> tuple[list[Any], object]:
     return rows, names
 
 
+def _is_plain(wanted: Wanted) -> bool:
+    """Whether any JSON number in the column can be taken as it is."""
+    return wanted.type == "number" and not numbers_among(tuple(wanted.spelling.na))
+
+
 def _picker(names: Sequence[str]) -> Callable[[Any], Sequence[Any]]:
     # With fewer than two names, itemgetter gives no tuple.
     return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
 
 
 def _read_column(values: Sequence[Any], wanted: Wanted) -> Numbers | Words:
-    plain = wanted.type == "number" and not wanted.spelling.na
-    numbers = _plain_numbers(values) if plain else None
+    numbers = _plain_numbers(values) if _is_plain(wanted) else None
     return read_values(values, wanted) if numbers is None else numbers
 
 

@@ -10,13 +10,15 @@ from service.errors import InvalidInputError
 from service.table.chunk import Numbers, Words
 from service.table.dates import ORDERS, likely, read_date
 from service.table.names import spell_number, tidy
-from service.table.numerals import MARKS, MISSING_WORDS, read_number
+from service.table.numerals import MARKS, MISSING_WORDS, numbers_among, read_number
 from service.table.options import Spelling, Wanted
 
 # Names the place of a cell in a message, given its position in the column.
 Locate = Callable[[int], str]
 
 NUMBER_TYPES = frozenset({float, int, type(None)})
+# From this many values on, it pays to read each distinct one once.
+_MANY = 8
 _SCALAR_TYPES = NUMBER_TYPES | {str, bool}
 
 
@@ -24,6 +26,16 @@ def read_values(
     values: Sequence[Any], wanted: Wanted, locate: Locate = "row {}".format
 ) -> Numbers | Words:
     refuse_nested(values, wanted.name, locate)
+    # Booleans are left apart, since Python holds True and 1 to be the same key.
+    if len(values) < _MANY or bool in set(map(type, values)):
+        return _read_each(values, wanted, locate)
+    positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+    distinct = list(positions)
+    read = _read_each(distinct, wanted, lambda position: locate(values.index(distinct[position])))
+    return read[np.fromiter(map(positions.__getitem__, values), np.intp, len(values))]
+
+
+def _read_each(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers | Words:
     if wanted.type in ("number", "date"):
         return _measures(values, wanted, locate)
     positions: dict[str, int] = {}
@@ -54,7 +66,7 @@ def spell_value(value: object) -> str:
 def spell_level(value: object, spelling: Spelling) -> str:
     """A scalar as a level; empty if it is missing."""
     text = spell_value(value)
-    if text in spelling.na:
+    if spelling.na and _is_na(value, text, spelling):
         return ""
     if not isinstance(value, str) or not (spelling.decimal or spelling.boolean):
         return text
@@ -110,7 +122,16 @@ def _read_cell(
 ) -> tuple[float, ...]:
     """A cell's value in each way of reading it; nothing if it is missing."""
     text = spell_value(value)
-    return () if text.lower() in MISSING_WORDS or text in spelling.na else read(value, text)
+    return (
+        () if text.lower() in MISSING_WORDS or _is_na(value, text, spelling) else read(value, text)
+    )
+
+
+def _is_na(value: object, text: str, spelling: Spelling) -> bool:
+    number = read_number(text, ".") if spelling.na and isinstance(value, str) else value
+    return text in spelling.na or (
+        type(number) is not bool and number in numbers_among(tuple(spelling.na))
+    )
 
 
 def _as_number(value: object, text: str) -> tuple[float, ...]:

@@ -26,6 +26,8 @@ from service.table.names import tidy
 from service.table.options import ReadOptions
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
+# Every block starts with this, or Polars could take a row such as x^2,1 for compressed data.
+_LEAD = b"\n"
 _SAMPLE_CHARACTERS = 2**20
 # Decoding a little at a time stays in the processor's cache, and is several times quicker.
 _READ_CHARACTERS = 2**17
@@ -68,7 +70,7 @@ class _Reader:
 
     def _quickly(self, block: bytes, above: int) -> tuple[Batch, int] | None:
         """The block's rows and last line, or None if anything about it is irregular."""
-        shape = _count_outside_quotes(np.frombuffer(block, np.uint8), ord(self.separator))
+        shape = _count_outside_quotes(block, ord(self.separator))
         if shape is None:
             return None
         ends, separators = shape
@@ -87,7 +89,7 @@ class _Reader:
 
     def _strictly(self, block: bytes, stream: TextIO, above: int) -> tuple[Batch, int]:
         names = self.layout.names
-        lines = io.StringIO(block.decode()).readlines()
+        lines = io.StringIO(block[len(_LEAD) :].decode()).readlines()
         cells: list[str | None] = []
         places, empty = [], []
         for row in _records_of(lines, stream, self.separator, above):
@@ -153,18 +155,18 @@ def _read_block(stream: TextIO, characters: int) -> bytes:
         parts.append(line.encode())
         if (quotes := quotes + line.count('"')) % 2 == 0:
             break
-    block = b"".join(parts)
-    return block if not block or block.endswith(b"\n") else block + b"\n"
+    if not (parts := [part for part in parts if part]):
+        return b""
+    return b"".join([_LEAD, *parts, b"" if parts[-1].endswith(b"\n") else b"\n"])
 
 
-def _count_outside_quotes(
-    data: NDArray[np.uint8], separator: int
-) -> tuple[NDArray[np.intp], int] | None:
+def _count_outside_quotes(block: bytes, separator: int) -> tuple[NDArray[np.intp], int] | None:
     """The line on which each record ends, and the separators; None unless quotes enclose cells."""
-    is_quote = data == _QUOTE
-    if not is_quote.any():
+    data = np.frombuffer(block, np.uint8, offset=len(_LEAD))
+    if _QUOTE not in block:
         lines = np.count_nonzero(data == _NEWLINE)
         return np.arange(1, lines + 1), int(np.count_nonzero(data == separator))
+    is_quote = data == _QUOTE
     quotes = np.flatnonzero(is_quote)
     # Before the first byte comes, in numpy's way, the last one: a line end.
     neighbours = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
@@ -176,10 +178,11 @@ def _count_outside_quotes(
 
 
 def _split(block: bytes, separator: str, width: int) -> list[pl.Series] | None:
-    # A header of our own stops Polars from taking the first bytes for a mark of compression.
-    header = separator.join(f"c{position}" for position in range(width))
+    schema = {f"c{position}": pl.String for position in range(width)}
     try:
-        data = f"{header}\n".encode() + block
-        return pl.read_csv(data, separator=separator, infer_schema=False).get_columns()
+        frame = pl.read_csv(
+            block, has_header=False, skip_lines=1, separator=separator, schema=schema
+        )
     except pl.exceptions.PolarsError:
         return None
+    return frame.get_columns()

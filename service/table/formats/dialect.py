@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, ThetaError
 from service.table.formats.layout import SAMPLE_ROWS, Row
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
 from service.table.numerals import marks_that_fit
@@ -47,7 +47,7 @@ def named_separator(name: str) -> str:
 def find_separator(lines: Sequence[str]) -> str:
     """The one that splits the most rows into the same number of cells."""
     filled = [line.strip() for line in lines if line.strip()]
-    if len(filled) > 1 and "," not in filled[0] and all(map(marks_that_fit, filled[1:])):
+    if "," in "".join(filled) and "," not in filled[0] and all(map(marks_that_fit, filled[1:])):
         return ";"  # One column, whose commas belong to its numbers.
     scores = {separator: _alike(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
@@ -64,6 +64,6 @@ def find_separator(lines: Sequence[str]) -> str:
 def _alike(lines: Sequence[str], separator: str) -> int:
     widths: Counter[int] = Counter()
     # A wrong separator often makes right quotes look wrong. Real faults are reported later.
-    with suppress(InvalidInputError):
+    with suppress(ThetaError):
         widths.update(len(row.cells) for row in islice(records(lines, separator, 0), SAMPLE_ROWS))
     return max((count for width, count in widths.items() if width > 1), default=0)

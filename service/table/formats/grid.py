@@ -13,7 +13,6 @@ from service.notices import Notice
 from service.table.cells import Cells
 from service.table.formats.layout import Layout
 from service.table.formats.source import Batch, Source
-from service.table.names import SPACES
 from service.table.numerals import MARKS
 
 _TOTAL = re.compile(
@@ -52,7 +51,7 @@ def _without_empty_rows(batch: Batch) -> Batch:
     empty = np.ones(len(batch.places), bool)
     for series in batch.columns.values():
         if series.dtype == pl.String:
-            series = series.str.strip_chars(SPACES).eq("").fill_null(True)
+            series = series.str.strip_chars().eq("").fill_null(True)
         empty &= (series if series.dtype == pl.Boolean else series.is_null()).to_numpy()
         if not empty.any():
             return batch

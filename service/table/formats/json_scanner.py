@@ -54,11 +54,15 @@ class Scanner:
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
+                if self._text.find("\\u", self._at, end) >= 0:
+                    json.dumps(
+                        value, ensure_ascii=False
+                    ).encode()  # Fails on half a surrogate pair.
             except json.JSONDecodeError as error:
                 if not self._may_be_cut(error) or not self._refill():
                     raise self._invalid(error.msg, error.pos) from error
             except (RecursionError, ValueError) as error:
-                raise self._invalid("Nested too deeply, or too many digits", self._at) from error
+                raise self._invalid("Too deep, too long or not Unicode", self._at) from error
             else:
                 # A number at the end of the buffer may go on.
                 if end < len(self._text) or not self._refill():

@@ -12,7 +12,7 @@ from service.notices import Notice
 from service.table.dates import read_date
 from service.table.limits import check_width
 from service.table.names import fold, refuse_repeats, tidy
-from service.table.numerals import MISSING_WORDS, marks_that_fit
+from service.table.numerals import BOOLEAN, MISSING_WORDS, marks_that_fit
 from service.table.options import ReadOptions
 
 SAMPLE_ROWS = 100
@@ -73,7 +73,7 @@ def _count_titles(rows: Sequence[Row]) -> int:
         apart = below.first > row.last + 1 and _extent(row.cells) < _extent(below.cells)
         sparse = _filled(row.cells) <= _filled(below.cells) / 2
         lone = _extent(row.cells) == 1 and not any(map(_is_value, below.cells))
-        if body and (apart or lone or (sparse and _votes(below.cells, body)[0])):
+        if body and (apart or lone or (sparse and _heads_values(below.cells, body))):
             titles = count
     return titles
 
@@ -81,22 +81,19 @@ def _count_titles(rows: Sequence[Row]) -> int:
 def _is_header(top: Sequence[str], body: Sequence[Sequence[str]], expected: frozenset[str]) -> bool:
     if not expected.isdisjoint(map(fold, top)):
         return True
-    names, values = _votes(top, body)
-    if names:
-        return True
-    return _are_numbered_names(top, body) if values else not _recurs(top, body)
+    if any(map(_is_value, top[:SAMPLE_ROWS])):
+        return _heads_values(top, body)
+    return _heads_values(top, body) or not _recurs(top, body)
 
 
-def _votes(top: Sequence[str], body: Sequence[Sequence[str]]) -> tuple[int, int]:
-    """How many of a row's cells are words above numbers or dates, and how many are such values."""
-    names = values = 0
+def _heads_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether a row holds names above numbers or dates."""
     for position, cell in enumerate(top[:SAMPLE_ROWS]):
-        if _is_value(cell):
-            values += 1
-        elif cell.lower() not in MISSING_WORDS:
+        if cell.lower() not in MISSING_WORDS and not _is_value(cell):
             below = _column(body, position)[:5]
-            names += sum(map(_is_value, below)) > len(below) / 2
-    return names, values
+            if sum(map(_is_value, below)) > len(below) / 2:
+                return True
+    return _are_numbered_names(top, body)
 
 
 def _are_numbered_names(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
@@ -159,7 +156,7 @@ def _header_notice(top: Row, header: bool, options: ReadOptions) -> Notice | Non
 def _is_value(cell: str) -> bool:
     return (
         bool(marks_that_fit(cell))
-        or cell.lower() in ("true", "false")
+        or bool(re.match(BOOLEAN, cell))
         or not all(map(math.isnan, read_date(cell)))
     )
 

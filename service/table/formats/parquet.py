@@ -16,6 +16,7 @@ from service.table.formats.source import EXACT_INTEGERS, Batch, Source
 from service.table.limits import batch_rows, check_size, check_width
 from service.table.names import refuse_repeats, tidy
 
+_DICTIONARY_BYTES = 2**24
 _KINDS = "integer floating decimal boolean null date timestamp time string large_string string_view"
 _FAULTS = (
     pa.ArrowException,
@@ -45,8 +46,9 @@ def open_parquet(path: Path, max_bytes: int) -> Source:
 
 def _batches(path: Path, names: Sequence[str], max_bytes: int) -> Iterator[Batch]:
     start = size = 0
-    # Read as a dictionary, a long string that is repeated takes its room only once.
-    with _opened(path, read_dictionary=names) as file:
+    with _opened(path) as file:
+        repetitive = _repetitive_columns(file.metadata)
+    with _opened(path, read_dictionary=repetitive) as file:
         for records in file.iter_batches(batch_rows(len(names)), columns=names, use_threads=False):
             records.validate(full=True)
             columns = {tidy(name): _series(records[name]) for name in names}
@@ -64,6 +66,18 @@ def _opened(path: Path, **options: Any) -> Iterator[Any]:
     except _FAULTS as error:
         detail = f"The Parquet file is damaged or cut short: {str(error)[:200]}"
         raise InvalidInputError("bad_file", detail) from error
+
+
+def _repetitive_columns(metadata: Any) -> list[int]:
+    """Those to keep as a dictionary, in which a long string that is repeated takes room once."""
+
+    def is_repetitive(part: Any) -> bool:
+        small = part.total_uncompressed_size <= 4 * part.num_values + _DICTIONARY_BYTES
+        return bool(small and part.has_dictionary_page and "DELTA" not in "".join(part.encodings))
+
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    columns = range(metadata.num_columns)
+    return [i for i in columns if all(is_repetitive(group.column(i)) for group in groups)]
 
 
 def _is_scalar(kind: Any) -> bool:

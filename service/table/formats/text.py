@@ -1,7 +1,8 @@
 """A file as text, whatever its encoding and line ends."""
 
+import codecs
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -12,9 +13,10 @@ from service.notices import Notice
 from service.table.formats.source import Source
 from service.table.limits import MAX_ROW_CHARACTERS, too_long
 
-# A table has too little prose to choose among all code pages: French would be taken for Thai.
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = ("cp1252", "cp932", "cp949", "gb18030")
+# A table has too little prose to choose among code pages: Orléans would be taken for Japanese.
+_CODE_PAGE = "cp1252"
+_ESCAPING_CODECS = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
 _SAMPLE_BYTES = 2**20
 
 
@@ -38,7 +40,7 @@ class TextFile:
 
     def report(self, source: Source) -> None:
         source.reading["encoding"] = self.encoding
-        if self._detected and self.encoding in _CODE_PAGES:
+        if self._detected and self.encoding == _CODE_PAGE:
             detail = f"The file is not Unicode, and was read as {self.encoding}."
             remedy = "If letters look wrong in the preview, name another with ?encoding=."
             source.warn(Notice("assumed_encoding", f"{detail} {remedy}"))
@@ -52,12 +54,12 @@ def read_line(stream: TextIO) -> str:
 
 
 def _known(encoding: str) -> str:
-    try:
+    with suppress(LookupError, ValueError):
         "text".encode(encoding)
-    except (LookupError, ValueError) as error:
-        detail = f"There is no encoding {encoding!r}. Try utf-8, utf-16 or cp1252."
-        raise InvalidInputError("bad_option", detail) from error
-    return encoding
+        if codecs.lookup(encoding).name not in _ESCAPING_CODECS:
+            return encoding
+    detail = f"There is no encoding {encoding!r} for files. Try utf-8, utf-16 or cp1252."
+    raise InvalidInputError("bad_option", detail)
 
 
 def _detect(path: Path) -> str:
@@ -65,7 +67,7 @@ def _detect(path: Path) -> str:
         encoding = chardet.detect(
             file.read(_SAMPLE_BYTES),
             max_bytes=_SAMPLE_BYTES,
-            include_encodings=_UNICODE + _CODE_PAGES,
+            include_encodings=(*_UNICODE, _CODE_PAGE),
             compat_names=False,
         )["encoding"]
     if encoding is None:

@@ -41,6 +41,7 @@ def open_workbook(
         check_size(sum(part.file_size for part in zipped.infolist()), max_bytes)
     dump = scratch / "sheet"
     _run_script(path, dump, options.sheet)
+    check_size(dump.stat().st_size, max_bytes)
     names, shown, sheet = next(_unpickled(dump))
     if sheet is None:
         detail = f"There is no sheet {options.sheet!r}. ?sheet= may be {quoted(names)}."
@@ -55,7 +56,9 @@ def open_workbook(
         raise InvalidInputError("no_rows", f"The table has no rows. {others}")
     layout = find_layout(sample, options, expected)
     reading = {"format": "xlsx", "sheet": sheet}
-    source = grid_source(layout, lambda: _batches(dump, layout), reading, "row")
+    source = grid_source(
+        layout, lambda: _batches(dump, layout, len(sample[0].cells)), reading, "row"
+    )
     if len(shown) > 1 and options.sheet is None:
         source.warn(Notice("assumed_sheet", others))
     return source
@@ -103,10 +106,10 @@ def _rows(dump: Path) -> Iterator[Sequence[Any]]:
     return chain.from_iterable(islice(_unpickled(dump), 1, None))
 
 
-def _batches(dump: Path, layout: Layout) -> Iterator[Batch]:
+def _batches(dump: Path, layout: Layout, width: int) -> Iterator[Batch]:
     names, first = layout.names, layout.above_data + 1
     rows = islice(_rows(dump), layout.above_data, None)
-    while batch := list(islice(rows, batch_rows(len(names)))):
+    while batch := list(islice(rows, batch_rows(width))):
         columns = list(zip(*batch, strict=True))
         if any(any(map(spell_value, cells)) for cells in columns[len(names) :]):
             detail = f"Below row {first - 1} there are cells to the right of the table's columns."

@@ -1,0 +1,44 @@
+"""Counting distinct values in bounded memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.table.chunk import Numbers
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Sketch:
+    """Counts distinct values by their smallest hashes: exactly until `size`, then closely."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._smallest = np.empty(0, np.uint64)
+
+    def add(self, hashes: NDArray[np.uint64]) -> None:
+        if len(self._smallest) == self._size:
+            hashes = hashes[hashes < self._smallest[-1]]
+        if len(hashes):
+            merged = np.sort(np.concatenate([self._smallest, hashes]))
+            self._smallest = merged[np.append(True, merged[1:] != merged[:-1])][: self._size].copy()
+
+    def count(self) -> int:
+        if len(self._smallest) < self._size:
+            return len(self._smallest)
+        return round((self._size - 1) * 2**64 / int(self._smallest[-1]))
+
+
+def hash_numbers(numbers: Numbers) -> NDArray[np.uint64]:
+    # Adding zero makes -0.0 and 0.0 one value. Whole numbers differ only in their high bits.
+    bits = (numbers + 0.0).view(np.uint64)
+    for _ in range(2):
+        bits ^= bits >> np.uint64(32)
+        bits *= _MIXER
+    return bits
+
+
+def hash_words(words: Sequence[str]) -> NDArray[np.uint64]:
+    return pl.Series(words, dtype=pl.String).hash().to_numpy()
