@@ -40,8 +40,9 @@ def one_sided_columns(source: Source[Block], classes: int) -> Mask:
 
 def splitting_columns(source: Source[Block], classes: int) -> Mask:
     """The design's dense columns on which one class lies wholly to one side of the others."""
-    lows, negated_highs = source.reduce(partial(_extremes, classes), np.minimum)
-    highs, splits = -negated_highs, np.zeros(lows.shape[1], dtype=bool)
+    extremes: Floats = source.reduce(partial(_extremes, classes), np.minimum)
+    lows, highs = extremes[0], -extremes[1]
+    splits = np.zeros(lows.shape[1], dtype=bool)
     for own in np.eye(classes, dtype=bool):
         splits |= (highs[own] <= lows[~own]).all(axis=0) | (lows[own] >= highs[~own]).all(axis=0)
     return np.asarray(splits & (lows.min(axis=0) < highs.max(axis=0)))
