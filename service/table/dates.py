@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from service.table.numerals import narrowed
 from service.table.options import DateOrder
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
@@ -53,7 +54,7 @@ _NO_DATE = (math.nan,) * len(ORDERS)
 
 def read_date(text: str) -> tuple[float, ...]:
     """The value of a trimmed cell under each of ORDERS; NaN where it is no date."""
-    if found := _DATE.fullmatch(text):
+    if found := _DATE.fullmatch(text := narrowed(text)):
         calendar, *clock = found.groups()
         time = _microseconds(*clock) if clock[0] else 0
         return tuple((day + time) / DAY_MICROSECONDS for day in _midnights(calendar))
@@ -100,7 +101,7 @@ def _microseconds(*clock: str | None) -> float:
     """The time of day in UTC, or NaN if no clock shows it."""
     hours, minutes, seconds, fraction, half, sign, zone_hours, zone_minutes = clock
     hour, minute, second = int(hours or 0), int(minutes or 0), int(seconds or 0)
-    if hour > (12 if half else 24) or minute > 59 or second > 60:
+    if (hour, minute) > ((12, 59) if half else (24, 0)) or minute > 59 or second > 60:
         return math.nan
     if half:
         hour = hour % 12 + 12 * (half.lower() == "pm")

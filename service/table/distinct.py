@@ -46,10 +46,10 @@ class Distinct:
         return not self._series.str.contains(_MORE_THAN_A_WORD).any()
 
     def matches(self, pattern: str) -> NDArray[np.bool_]:
-        return self._normalized.str.contains(pattern).to_numpy()
+        return self._narrowed.str.contains(pattern).to_numpy()
 
     def extracts(self, pattern: str, among: NDArray[np.bool_]) -> set[str]:
-        return set(self._normalized.filter(among).str.extract(pattern, 0).drop_nulls().unique())
+        return set(self._narrowed.filter(among).str.extract(pattern, 0).drop_nulls().unique())
 
     def reading(self, way: Way) -> Numbers:
         """Each text as a number or a date, or NaN."""
@@ -60,13 +60,10 @@ class Distinct:
         return pl.Series(self.texts, dtype=pl.String)
 
     @cached_property
-    def _normalized(self) -> pl.Series:
-        """With ordinary digits and spaces for the full-width and no-break ones."""
-        return (
-            self._series
-            if all(map(str.isascii, self.texts))
-            else self._series.str.normalize("NFKC")
-        )
+    def _narrowed(self) -> pl.Series:
+        if all(map(str.isascii, self.texts)):
+            return self._series
+        return pl.Series([*map(numerals.narrowed, self.texts)], dtype=pl.String)
 
     @cached_property
     def _numbers(self) -> dict[str, Numbers]:
@@ -75,7 +72,7 @@ class Distinct:
     def _read_numbers(self, mark: DecimalMark) -> Numbers:
         numbers = np.full(len(self.texts), np.nan)
         if (fits := self.matches(numerals.GRAMMAR[mark])).any():
-            texts = self._normalized.filter(fits)
+            texts = self._narrowed.filter(fits)
             for pattern, replacement in numerals.REWRITES[mark]:
                 texts = texts.str.replace_all(pattern, replacement.replace("\\", "$"))
             numbers[fits] = texts.cast(pl.Float64).to_numpy()
@@ -87,7 +84,7 @@ class Distinct:
         if (dated := self.matches(f"{dates.GRAMMAR}|{dates.DIGITS_ONLY}")).any():
             # Timestamps are mostly distinct, and too many to read one by one.
             if (iso := self.matches(_ISO_SECONDS)).any():
-                days[:, iso] = _read_timestamps(self._normalized.filter(iso))
+                days[:, iso] = _read_timestamps(self._narrowed.filter(iso))
             rest = np.flatnonzero(dated & np.isnan(days[0]))
             readings = [dates.read_date(self.texts[position]) for position in rest.tolist()]
             days[:, rest] = np.reshape(readings, (-1, len(days))).T

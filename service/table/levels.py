@@ -14,7 +14,7 @@ _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid)( .*)?|index|idx|key|no|nr|#|s ?no|row|row ?names?|unnamed [0-9]+"
     rf"|index level [0-9]+|({_THINGS}) ?(id|no|nr|num|number|index|key)"
 )
-_WORD = re.compile(r"[^\W\d_]{2,}")
+_WORD = re.compile(r"\b[^\W\d_]{2,}")
 # Thai, kana and Chinese characters: these scripts put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _MEASUREMENT = re.compile(r"-?[0-9][0-9.,]* ?[^\s0-9]{1,6}[23]?")

@@ -5,7 +5,6 @@ The rules are patterns that both `re` and Polars run, so a JSON row and a file c
 
 import math
 import re
-import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 
@@ -26,6 +25,10 @@ CODE = r"^(?:0[0-9]+|\+[0-9]{9,}|-?[0-9]{17,}|-?9[0-9]{15})$"
 BOOLEAN = "(?i)^(?:true|false)$"
 INFINITY = r"(?i)^[-+]?(?:inf|infinity|∞)$"
 CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč)"
+
+_NARROW = {0xFF00 + code: 0x20 + code for code in range(1, 95)} | str.maketrans(
+    "\u00a0\u2007\u2009\u202f￥", "    ¥"
+)
 
 
 def _grammar(mark: DecimalMark) -> str:
@@ -53,9 +56,14 @@ GRAMMAR = {mark: _grammar(mark) for mark in MARKS}
 REWRITES = {mark: _rewrites(mark) for mark in MARKS}
 
 
+def narrowed(text: str) -> str:
+    """With ordinary characters for full-width ones and no-break spaces. NFKC would make 10² 102."""
+    return text if text.isascii() else text.translate(_NARROW)
+
+
 def read_number(text: str, mark: DecimalMark) -> float:
     """The value of a trimmed cell, or NaN if it is no finite number with this decimal mark."""
-    text = unicodedata.normalize("NFKC", text)
+    text = narrowed(text)
     if not re.fullmatch(GRAMMAR[mark], text):
         return math.nan
     for pattern, replacement in REWRITES[mark]:
@@ -64,7 +72,7 @@ def read_number(text: str, mark: DecimalMark) -> float:
 
 
 def marks_that_fit(text: str) -> list[DecimalMark]:
-    return [mark for mark in MARKS if re.fullmatch(GRAMMAR[mark], text)]
+    return [mark for mark in MARKS if re.fullmatch(GRAMMAR[mark], narrowed(text))]
 
 
 @lru_cache(maxsize=64)

@@ -3,8 +3,9 @@
 import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from itertools import chain
-from operator import itemgetter
+from operator import iadd, itemgetter
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class RowReader:
     def _read_exact(self, rows: list[Any]) -> dict[str, Numbers | Words] | None:
         """The usual request, in one sweep: objects with the model's own names and JSON numbers."""
         try:
-            numbers = _plain_numbers(list(chain.from_iterable(map(self._pick_plain, rows))))
+            numbers = _plain_numbers(reduce(iadd, map(self._pick_plain, rows), []))
             others = [[row[column.name] for row in rows] for column in self._others]
         except (KeyError, TypeError):
             return None
@@ -92,8 +93,9 @@ def _columns_of_objects(
 
 def _respelled(row: dict[str, Any], spellings: dict[str, str]) -> dict[str, Any]:
     """A row under each key's first spelling, unless it has that one too: X beside x stays X."""
-    for key in row.keys() - spellings.keys():
-        spellings[key] = spellings.setdefault(f"\0{fold(key)}", key)
+    for key in row:
+        if key not in spellings:
+            spellings[key] = spellings.setdefault(f"\0{fold(key)}", key)
     respelled = {key if spellings[key] in row else spellings[key]: row[key] for key in row}
     return respelled if len(respelled) == len(row) else row
 

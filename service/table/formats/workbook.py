@@ -83,7 +83,7 @@ def _run_script(path: Path, dump: Path, sheet: str | None) -> None:
 
 
 def _failure(output: bytes) -> Exception:
-    if b"memory" in output.lower():
+    if b"memory" in output.lower() or b"limit exceeded" in output:
         return _too_large()
     if b"No space left" in output:
         return OSError(errno.ENOSPC, "No space left on device")

@@ -1,0 +1,139 @@
+"""From a file to the first prediction, and the upload of every format at two sizes.
+
+    python -m benchmarks.files [word ...]    # only the formats whose names hold a word
+
+The script of Polars and scikit-learn runs in this process with its imports done, and reads the
+file from disk. Theta's time includes the upload and making the dataset durable.
+"""
+
+import gzip
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.harness import best_time, curl, print_table, service, synthetic
+
+PEERS = {
+    "regression": LinearRegression,
+    "classification": lambda: make_pipeline(StandardScaler(), LogisticRegression(C=np.inf)),
+}
+
+
+def numbers(rows):
+    return synthetic(rows, 20, "regression")
+
+
+def categories(rows):
+    random = np.random.default_rng(0)
+    counts = [2, 5, 10, 50, 100, 1_000, 10_000, 50_000]
+    codes = pl.DataFrame({f"of {count}": random.integers(count, size=rows) for count in counts})
+    return codes.select(pl.format("level {}", name).alias(name) for name in codes.columns)
+
+
+def write_gzip(table, path):
+    path.write_bytes(gzip.compress(table.write_csv().encode(), 1))
+
+
+def write_xlsx(table, path):
+    with path.open("wb") as file:
+        table.to_pandas().to_excel(file, index=False, engine="openpyxl")
+
+
+# Each format's usual number of rows, its table, and its writer.
+FORMATS = {
+    "CSV": (100_000, numbers, pl.DataFrame.write_csv),
+    "CSV, all quoted": (100_000, numbers, partial(pl.DataFrame.write_csv, quote_style="always")),
+    "CSV, decimal commas": (
+        100_000,
+        numbers,
+        partial(pl.DataFrame.write_csv, separator=";", decimal_comma=True),
+    ),
+    "CSV, 8 categories": (100_000, categories, pl.DataFrame.write_csv),
+    "CSV, gzipped": (100_000, numbers, write_gzip),
+    "JSON": (100_000, numbers, pl.DataFrame.write_json),
+    "JSON Lines": (100_000, numbers, pl.DataFrame.write_ndjson),
+    "Parquet": (100_000, numbers, pl.DataFrame.write_parquet),
+    "xlsx": (10_000, numbers, write_xlsx),
+}
+
+
+def upload(theta, path):
+    return curl(theta, "/v1/datasets", "-X", "POST", "-T", path)["id"]
+
+
+def predict_with_theta(theta, path, row):
+    model = theta.model(theta.job(upload(theta, path), "y", validation="none"))
+    return theta.predict(model["id"], [row])["predictions"][0]
+
+
+def predict_with_script(task, path):
+    table = pl.read_csv(path)
+    x = table.drop("y").to_numpy()
+    return PEERS[task]().fit(x, table["y"].to_numpy()).predict(x[:1])[0]
+
+
+def first_prediction(task, path):
+    table = synthetic(1_000_000, 20, task)
+    table.write_csv(path)
+    with service() as theta:
+        ours = partial(predict_with_theta, theta, path, table.row(0, named=True))
+        theirs = partial(predict_with_script, task, path)
+        np.testing.assert_allclose(ours(), theirs(), rtol=1e-6)
+        seconds, peer_seconds = best_time(ours, 5), best_time(theirs, 5)
+    return task, seconds, peer_seconds, peer_seconds / seconds
+
+
+@contextmanager
+def watched(theta):
+    """Gives a list that fills with the private megabytes of the service's largest process."""
+    seen, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(0.02):
+            for process in theta.processes():
+                with suppress(psutil.NoSuchProcess):
+                    memory = process.memory_info()
+                    seen.append((memory.rss - memory.shared) / 1e6)
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield seen
+    finally:
+        done.set()
+        watcher.join()
+
+
+def uploads(name, path):
+    usual, make, write = FORMATS[name]
+    for rows in (usual, 10 * usual):
+        write(make(rows), path)
+        with service() as theta:
+            # Watching takes processor time, so it has an upload of its own.
+            with watched(theta) as memory:
+                upload(theta, path)
+            seconds = best_time(partial(upload, theta, path))
+        yield name, f"{rows:,}", path.stat().st_size / 1e6, seconds, max(memory)
+
+
+def main(words):
+    names = [name for name in FORMATS if not words or any(word in name for word in words)]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table")
+        header = ["1,000,000 × 20 CSV to a prediction", "Theta, s", "Script, s", "Speed-up"]
+        print_table(header, [first_prediction(task, path) for task in PEERS])
+        header = ["Upload", "Rows", "File, MB", "Seconds", "Largest process, MB"]
+        print_table(header, [line for name in names for line in uploads(name, path)])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,57 @@
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+
+from service.table.cells import Cells
+from service.table.dates import read_date, spell_date
+from tests.table.tables import column, load
+
+DAY = ["2024-01-31", "2024/1/31", "31.01.2024", "31/1/24", "1-31-2024", "31-Jan-24", "2024-JAN-31"]
+DAY += ["31st January 2024", "Wed, Jan 31, 2024", "31JAN2024", "2024年1月31日", "2024-01-31 00:00"]
+EVENING = ["2024-01-31T18:30:00", "2024-01-31 18:30:00.000Z", "2024-01-31T20:30+02:00"]
+EVENING += ["1/31/2024 6:30 PM", "2024-02-01 00:00:00 +0530", "Wed, 31 Jan 2024 18:30:00 GMT"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *((text, "2024-01-31") for text in DAY),
+        *((text, "2024-01-31T18:30:00Z") for text in EVENING),
+        ("2024-03", "2024-03-01"),
+        ("Sept 1999", "1999-09-01"),
+        ("31/12/69 12:00 am", "1969-12-31"),
+    ],
+)
+def test_dates_are_read_as_people_write_them(text, expected):
+    table = load(column([text]))
+    assert (table.types[0], table.columns["x"]) == ("date", [expected])
+
+
+@pytest.mark.parametrize(
+    "text", ["2023-02-29", "2024-13-01", "1.2.10", "12:30", "May", "2024-01-01 24:30"]
+)
+def test_other_things_are_no_dates(text):
+    assert all(map(math.isnan, read_date(text)))
+
+
+def test_bare_digits_are_dates_only_when_asked_for():
+    assert load(column([20240131])).types[0] == "number"
+    assert load(column([20240131, 1999]), types={"x": "date"}).columns["x"] == [
+        "2024-01-31",
+        "1999-01-01",
+    ]
+
+
+def test_timestamps_read_alike_in_a_column_and_alone():
+    moments = np.random.default_rng(0).integers(-(2**51), 2**52, 1000).astype("datetime64[us]")
+    texts = moments.astype(str).tolist()
+    assert Cells(pl.Series(texts), ()).measures("dmy").tolist() == [read_date(t)[0] for t in texts]
+
+
+def test_the_ends_of_the_calendar_can_be_spelled():
+    assert [spell_date(read_date(text)[0]) for text in ("0001-01-01", "9999-12-31")] == [
+        "0001-01-01",
+        "9999-12-31",
+    ]
