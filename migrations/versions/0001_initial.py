@@ -21,6 +21,13 @@ def upgrade() -> None:
         sa.Column("revoked_at", sa.Double),
         sa.UniqueConstraint("digest", name="keys_digest_key"),
     )
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.String, primary_key=True),
+        sa.Column("key_id", sa.String, nullable=False),
+        sa.Column("seal", sa.String, nullable=False),
+        sa.Column("expires_at", sa.Double, nullable=False),
+    )
     create_jobs()
     create_models()
     counter = op.create_table(

@@ -51,7 +51,7 @@ def report(backend: Backend, job: JobRecord, history: History) -> bool:
 def succeed(backend: Backend, job: JobRecord, model: Model, history: History) -> bool:
     trace, record = _trace(history), models.draft(model, job.name)
     record.job_id, record.dataset_id = job.id, job.dataset_id
-    record.history = {"costs": trace["history"], "path": history.path()}
+    record.history = {"costs": trace["history"], "path": history.path(), "options": job.options}
     with backend.database.writing() as session:
         # The job's row first, so that no version number is spent unless the job is still held.
         if held := jobs.renew(session, job, backend.settings.lease_seconds):

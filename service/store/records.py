@@ -109,7 +109,7 @@ class ModelRecord(Resource):
     job_id: Mapped[str | None] = mapped_column(unique=True)
     description: Mapped[Document]
     document: Mapped[Document] = mapped_column(deferred=True)
-    # {"costs": …, "path": …} of the descent, kept here because the job may be deleted.
+    # {"costs": …, "path": …, "options": …} of the descent, since the job may be deleted.
     history: Mapped[Document | None] = mapped_column(deferred=True)
 
 
@@ -128,6 +128,17 @@ class KeyRecord(Resource):
     scope: Mapped[Scope]
     label: Mapped[str | None]
     revoked_at: Mapped[float | None]
+
+
+class SignInRecord(Record):
+    """A browser that showed a key. Neither its token nor that key can be told from this."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str]
+    seal: Mapped[str]
+    expires_at: Mapped[float]
 
 
 class RevisionRecord(Record):

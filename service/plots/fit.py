@@ -1,0 +1,119 @@
+"""The fitted line or curve over the rows, and what it leaves unexplained."""
+
+import numpy as np
+
+from service.blocks import Floats
+from service.model import Model
+from service.model.options import conflict
+from service.plots.sample import Sample, sample_if_any, take_sample
+from service.plots.section import Section
+from service.plots.sheet import INK, ORANGE, Sheet, colour
+from service.plots.subject import Choices, Subject
+
+STEPS = 400
+RESIDUAL_BINS = 12
+LEAST_BIN_ROWS = 10
+
+
+def fit(subject: Subject, choices: Choices) -> Sheet:
+    model = subject.model
+    assert model.target is not None
+    section, level = Section.choose(model, choices.x), threshold_of(model, choices)
+    sample, about_rows = sample_if_any(subject)
+    [name], [span], target = section.names, section.spans(STEPS), model.target.column.name
+    sheet = Sheet(f"{target} by {name}", section.remark(about_rows))
+    heights = model.loss.response(section.scores(span))
+    if not model.classes:
+        _values(sheet, section, sample, span, heights)
+    elif len(model.classes) == 2:
+        heights, target = heights[1], f"probability of “{model.classes[1]}”"
+        _two_classes(sheet, section, sample, span, heights)
+    else:
+        target = "probability"
+        _many_classes(sheet, section, sample, span, heights)
+    if level is not None:
+        _mark_crossings(sheet, span, heights, level, section.dated[0])
+    sheet.axes.set_xlim(span[0], span[-1])
+    sheet.label(name, target, [*section.dated, False])
+    return sheet
+
+
+def threshold_of(model: Model, choices: Choices) -> float | None:
+    if choices.threshold is None:
+        return model.threshold
+    if model.classes and model.threshold is None:
+        raise conflict("The option threshold does not apply to three or more classes.")
+    if model.classes and not 0 <= choices.threshold <= 1:
+        raise conflict("The option threshold is a probability. Give one from 0 to 1.")
+    return choices.threshold
+
+
+def residuals(subject: Subject, _: Choices) -> Sheet:
+    model, sample = subject.model, take_sample(subject)
+    assert model.target is not None
+    predicted = sample.block.design.scores(model.coefficients)
+    errors = sample.block.targets - predicted
+    sheet = Sheet("Residuals", f"{sample.remark}; a bend or a funnel is a pattern that is missed")
+    sheet.points(predicted, errors, sample.rows, name="rows")
+    sheet.axes.axhline(0, color=INK, linewidth=1)
+    if (count := min(sample.rows // LEAST_BIN_ROWS, RESIDUAL_BINS)) > 2:
+        bins = np.array_split(predicted.argsort(), count)
+        means = ([values[rows].mean() for rows in bins] for values in (predicted, errors))
+        sheet.line(*means, name="local mean", color=ORANGE)
+    sheet.label(f"predicted {model.target.column.name}", "actual − predicted")
+    return sheet
+
+
+def _values(
+    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats
+) -> None:
+    if sample:
+        # Each row lies off the curve by its own residual: the other columns' part is taken out.
+        x, block = sample.numbers(section.names[0]), sample.block
+        y = section.scores(x) + block.targets - block.design.scores(section.model.coefficients)
+        sheet.points(x, y, sample.rows, name="rows" if section.is_whole else "rows, adjusted")
+    sheet.line(span, heights, name="the model", color=ORANGE)
+    if sample and (extent := np.nanmax(y) - np.nanmin(y)) > 1e-9 * np.nanmax(np.abs(y)):
+        # A high degree swings far off between and beyond the rows, which would flatten them.
+        low, high = sheet.axes.get_ylim()
+        sheet.axes.set_ylim(
+            max(low, np.nanmin(y) - extent / 2), min(high, np.nanmax(y) + extent / 2)
+        )
+
+
+def _two_classes(
+    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats
+) -> None:
+    if sample:
+        x, y = sample.numbers(section.names[0]), sample.block.targets
+        for group, label in enumerate(section.model.classes or ()):
+            sheet.points(x[y == group], y[y == group], sample.rows, group, label)
+    sheet.line(span, heights, color=INK)
+    sheet.axes.set_ylim(-0.06, 1.06)
+
+
+def _many_classes(
+    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats
+) -> None:
+    """Each class's rows lie in a lane of their own, below the curves."""
+    classes = section.model.classes or ()
+    for group, label in enumerate(classes):
+        sheet.line(span, heights[group], name=str(label), color=colour(group))
+        if sample:
+            x = sample.numbers(section.names[0])[sample.block.targets == group]
+            lane = -0.05 - 0.15 * group / len(classes)
+            sheet.points(x, np.full(len(x), lane), sample.rows, group)
+    sheet.axes.set_yticks(np.linspace(0, 1, 6))
+
+
+def _mark_crossings(sheet: Sheet, span: Floats, heights: Floats, level: float, dated: bool) -> None:
+    sheet.guide(span[[0, -1]], [level, level], name=f"threshold {level:.3g}")
+    gaps = heights - level
+    before = np.flatnonzero(np.diff(gaps >= 0))
+    crossings = span[before] + (span[1] - span[0]) * gaps[before] / -np.diff(gaps)[before]
+    for crossing in crossings:
+        sheet.axes.axvline(crossing, color=INK, linewidth=1, linestyle=":")
+    if len(crossings):
+        name = f"boundary {crossings[0]:.3g}" if len(crossings) == 1 and not dated else "boundary"
+        dots = {"color": INK, "marker": "o", "linestyle": "none", "markerfacecolor": "white"}
+        sheet.line(crossings, np.full(len(crossings), level), name=name, **dots)

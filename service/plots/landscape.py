@@ -1,0 +1,168 @@
+"""J over two entries of θ, in the user's units, with all others where the descent left them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from service.blocks import Block, Floats, Source
+from service.descent.losses import LogisticLoss, Loss
+from service.descent.penalty import Penalty
+from service.features.units import Units
+from service.model import Model
+from service.model.options import conflict
+from service.model.target import find_label
+from service.notices import quoted
+from service.plots.sample import Sample, take_sample
+from service.plots.section import pick
+from service.plots.subject import Choices, Subject
+
+STEPS = 49
+# Keeps the window finite where the rows are all far from the boundary.
+LEAST_CURVATURE = 0.0025
+
+
+class Landscape:
+    """A place is a pair of θs. `output` is the class whose θs they are, under softmax."""
+
+    def __init__(self, subject: Subject, choices: Choices) -> None:
+        model = self._model = subject.model
+        self.sample, self.output = take_sample(subject), _output(model, choices)
+        block, raw = self.sample.block, Units.of_columns(model.plan, centred=False, scaled=False)
+        names = dict(enumerate(model.terms))
+        ranked = _ranked_terms(model, block, self.output)
+        self.terms = pick([choices.x, choices.y], names, ranked, "terms")
+        self.end = np.atleast_2d(model.theta)[self.output, self.terms]
+        self.path = self._path(subject)
+
+        steps = [np.eye(1, len(names), term)[0] for term in self.terms]
+        moves = np.array([raw.basis.coefficients(raw.accept(step)) for step in steps])
+        self._moves = block.design.scores(moves)
+        self._shares = block.weighted(np.ones(block.rows)) / block.total_weight
+        self._loss, self._targets, self._scores, rest = _one_score(model, block, self.output)
+        self._price = _Price.of(model, self.sample, self.output, steps)
+        self._rest = float(rest @ self._shares)
+        if not self.sample.is_whole:
+            # J is known at the end, so the sample only has to tell how it rises from there.
+            self._rest += model.fit.cost - float(self.costs(self.end[None])[0])
+
+    def costs(self, places: Floats) -> Floats:
+        """(places, 2) to (places,)."""
+        shifts = places - self.end
+        scores = self._scores + shifts @ self._moves
+        targets = np.broadcast_to(self._targets, scores.shape)
+        losses = self._loss.losses_and_slopes(targets, scores)[0]
+        return losses @ self._shares + self._rest + self._price.at(shifts)
+
+    def grid(self) -> tuple[Floats, Floats, Floats]:
+        """x, y and J over a rectangle. Each row's points crowd about the valley's floor, since
+        a column far from zero makes a valley too narrow for an even grid to see.
+        """
+        curvature, slope = self._curvature_and_slope()
+        rise = max(self._model.fit.cost, 1e-6 * float(self.costs(np.zeros((1, 2)))[0])) or 1.0
+        lowest, (low, high) = self._window(curvature, slope, rise)
+        y = np.linspace(low[1], high[1], STEPS)
+        floor = lowest[0] - curvature[0, 1] / curvature[0, 0] * (y - lowest[1])
+        width = np.sqrt(rise / curvature[0, 0])
+        ends = [np.arcsinh((edge - floor) / width) for edge in (low[0], high[0])]
+        xs = floor[:, None] + width * np.sinh(np.linspace(ends[0], ends[1], STEPS, axis=1))
+        ys = np.repeat(y[:, None], STEPS, axis=1)
+        return xs, ys, np.array([self.costs(row) for row in np.stack([xs, ys], axis=-1)])
+
+    def _window(self, curvature: Floats, slope: Floats, rise: float) -> tuple[Floats, Floats]:
+        """About the lowest place: the whole path, and at least as far as J rises by `rise`."""
+        sizes = np.sqrt(curvature.diagonal())
+        inverse = np.linalg.pinv(curvature / np.outer(sizes, sizes), 1e-10) / np.outer(sizes, sizes)
+        lowest = self.end if self._model.fit.converged else self.end - inverse @ slope
+        travelled = np.abs(np.vstack([self.path, self.end]) - lowest).max(axis=0)
+        reach = np.maximum(1.2 * travelled, np.sqrt(2 * rise * inverse.diagonal()))
+        # Each axis gets room for the other's part of the valley, so that neither is a sliver.
+        spreads = np.sqrt(inverse.diagonal())
+        reach = np.maximum(reach, 0.6 * spreads * (reach / spreads).max())
+        # The valley then leaves by the top and bottom, where the grid's rows can follow it.
+        reach[0] = max(reach[0], 1.2 * reach[1] * abs(curvature[0, 1]) / curvature[0, 0])
+        return lowest, np.array([lowest - reach, lowest + reach])
+
+    def _curvature_and_slope(self) -> tuple[Floats, Floats]:
+        bends = self._loss.curvatures(self._scores).clip(LEAST_CURVATURE) * self._shares
+        slopes = self._loss.losses_and_slopes(self._targets, self._scores)[1] * self._shares
+        price = self._price
+        curvature = (self._moves * bends) @ self._moves.T
+        curvature += (price.moves * price.ridge) @ price.moves.T
+        # A term that is zero in every row has no curvature, and any width will do for it.
+        curvature += np.diag(curvature.diagonal() == 0)
+        return curvature, self._moves @ slopes + price.moves @ (price.ridge * price.theta)
+
+    def _path(self, subject: Subject) -> Floats:
+        thetas = subject.path["theta"] if subject.path else []
+        steps = [np.atleast_2d(theta)[self.output, self.terms] for theta in thetas]
+        path = np.array(steps, dtype=np.float64).reshape(-1, 2)
+        return np.asarray(path[np.isfinite(path).all(axis=1)])
+
+
+@dataclass(frozen=True)
+class _Price:
+    """The penalty, which is on the solver's θ. Only the entries that move are kept."""
+
+    theta: Floats
+    moves: Floats
+    ridge: Floats
+    lasso: Floats
+    unmoved: float
+
+    @staticmethod
+    def of(model: Model, sample: Sample, output: int, steps: Sequence[Floats]) -> "_Price":
+        plan, fit, block = model.plan, model.fit, sample.block
+        weight = block.total_weight * sample.population / sample.rows
+        counted = block.weights is None or not (block.weights % 1).any()
+        rows = weight if counted else sample.population
+        centred = plan.intercept and (fit.standardize or fit.solver == "auto")
+        units = Units.of_terms(plan, centred, fit.standardize, Source.of([block]), rows)
+        ridge, lasso = Penalty(fit.l2, fit.l1).rates(weight, 1, len(plan.terms), plan.intercept)
+        theta = np.array([units.accept(row) for row in np.atleast_2d(model.theta)])
+        moves = np.array([units.accept(step) for step in steps])
+        moved = moves.any(axis=0)
+        prices = ridge * theta**2 / 2 + lasso * np.abs(theta)
+        prices[output, moved] = 0
+        return _Price(
+            theta[output, moved], moves[:, moved], ridge[moved], lasso[moved], prices.sum()
+        )
+
+    def at(self, shifts: Floats) -> Floats:
+        theta = self.theta + shifts @ self.moves
+        return np.asarray(self.unmoved + theta**2 @ self.ridge / 2 + np.abs(theta) @ self.lasso)
+
+
+def _one_score(model: Model, block: Block, output: int) -> tuple[Loss, Floats, Floats, Floats]:
+    """A loss of one score, its targets and scores, and the part of each row's loss that it omits.
+
+    While only one class's score moves, softmax is the logistic loss of that class against the rest.
+    """
+    scores = block.design.scores(model.coefficients)
+    if scores.ndim == 1:
+        return model.loss, block.targets, scores, np.zeros(block.rows)
+    others, own = logsumexp(np.delete(scores, output, axis=0), axis=0), block.targets == output
+    actual = scores[block.targets.astype(np.intp), np.arange(block.rows)]
+    return LogisticLoss(), own * 1.0, scores[output] - others, np.where(own, 0, others - actual)
+
+
+def _output(model: Model, choices: Choices) -> int:
+    classes = model.classes or ()
+    if choices.label is None:
+        return 0
+    if len(classes) < 3:
+        raise conflict("The option label applies only to three or more classes. Leave it out.")
+    if (found := find_label(choices.label, classes)) is None:
+        raise conflict(f"label is {choices.label!r}, but the classes are {quoted(classes)}.")
+    return found
+
+
+def _ranked_terms(model: Model, block: Block, output: int) -> list[int]:
+    """By how much each moves the score from row to row, which puts the intercept last."""
+    plan, even = model.plan, np.full(block.rows, 1 / block.rows)
+    variances = (block.design.squares(even) - block.design.sums(even) ** 2).clip(0)
+    effects = np.abs(np.atleast_2d(model.coefficients)[output]) * np.sqrt(variances)
+    effects[0] = -1
+    ranked = np.argsort(-effects[[plan.terms[index].position for index in plan.order]])
+    return list(ranked.tolist())
