@@ -153,7 +153,7 @@ class Service:
         return ok(self.post("/v1/datasets", data=body, params=query))["id"]
 
     def job(self, dataset, target="y", wait=600, **options):
-        body = {"dataset": dataset, "target": target, **options}
+        body = {"dataset": dataset, **({"target": target} if target else {}), **options}
         return ok(self.post("/v1/jobs", json=body, params={"wait": wait}))
 
     def model(self, job):

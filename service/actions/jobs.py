@@ -26,7 +26,7 @@ def submit(backend: Backend, dataset_id: str, options: Document, name: str | Non
     with backend.database.writing() as session:
         check(chosen, _hold(session, dataset_id))
         if job.validation_dataset_id:
-            _hold(session, job.validation_dataset_id).find(options["target"])
+            _hold(session, job.validation_dataset_id).find(chosen.target or "")
         if (queued := jobs.count(session, "queued")) >= backend.settings.max_queued_jobs:
             raise BusyError("queue_full", f"{queued} jobs are queued. Retry later, or add workers.")
         resources.add(session, job)

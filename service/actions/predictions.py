@@ -16,6 +16,8 @@ from service.store import models
 from service.table import Chunk, ReadOptions, RowReader, Wanted, read_file
 
 MOST_LOADED = 256
+# Rows are encoded this many cells at a time, however many terms each one expands into.
+CELLS_AT_ONCE = 2**21
 
 
 class ServedModel:
@@ -24,12 +26,25 @@ class ServedModel:
     def __init__(self, id: str, name: str | None, version: int | None, model: Model) -> None:
         self.id, self.name, self.version, self.model = id, name, version, model
         self.reader = RowReader(model.wanted)
+        self.cells_per_row = model.plan.dense_width + len(model.wanted) + len(model.classes or ())
         self._counter = metrics.predictions(f"{name}@{version}" if name else id)
 
     def predict(self, chunk: Chunk, options: PredictOptions, first_row: int = 0) -> Prediction:
-        prediction = predict(self.model, chunk, options, first_row)
+        if chunk.rows * self.cells_per_row <= CELLS_AT_ONCE:
+            prediction = predict(self.model, chunk, options, first_row)
+        else:
+            prediction = Prediction.join(list(self._by_slices(chunk, options, first_row)))
         self._counter.inc(chunk.rows)
         return prediction
+
+    def _by_slices(
+        self, chunk: Chunk, options: PredictOptions, first_row: int
+    ) -> Iterator[Prediction]:
+        step = CELLS_AT_ONCE // self.cells_per_row
+        for start in range(0, chunk.rows, step):
+            columns = {name: cells[start : start + step] for name, cells in chunk.columns.items()}
+            part = Chunk(min(step, chunk.rows - start), columns)
+            yield predict(self.model, part, options, first_row + start)
 
 
 @dataclass(slots=True)

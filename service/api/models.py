@@ -32,14 +32,20 @@ def render(model: ModelRecord) -> dict[str, Any]:
     }
 
 
+def render_briefly(model: ModelRecord) -> dict[str, Any]:
+    """Without the fields that run to megabytes for a model of text."""
+    bulky = ("terms", "theta", "clusters")
+    return {name: value for name, value in render(model).items() if name not in bulky}
+
+
 @routes.get("")
 @needs("write")
 @routes.arguments(requests.ModelsQuery, location="query")
-@routes.response(200, replies.page_of(replies.Model))
+@routes.response(200, replies.page_of(replies.ListedModel))
 def list_models(query: dict[str, Any]) -> Response:
     """List models, newest first"""
     only = {"name": query.pop("name")} if "name" in query else {}
-    return reply_page(models.page(backend(), Paging(**query), **only), render)
+    return reply_page(models.page(backend(), Paging(**query), **only), render_briefly)
 
 
 @routes.get("/<ref>")

@@ -47,10 +47,10 @@ def predict(query: dict[str, Any], ref: str) -> Response:
         reading = {name: given.pop(name) for name in requests.READING & given.keys()}
         is_small = upload.path.stat().st_size <= MOST_PARSED_BYTES
         if is_small and not reading and (table := json_table(upload.path.read_bytes())) is not None:
-            return _respond(served, [predict_json(served, table, given)])
+            return respond(served, [predict_json(served, table, given)])
         asked = upload.path, ReadOptions(**reading), *_split(given)
         with predictions.predict_file(backend(), served, *asked) as (batches, notices):
-            return _respond(served, batches, notices)
+            return respond(served, batches, notices)
 
 
 def json_table(body: bytes) -> list[Any] | dict[str, Any] | None:
@@ -87,7 +87,7 @@ def _split(given: Mapping[str, Any]) -> tuple[PredictOptions, Sequence[str]]:
     return PredictOptions(**options), given.get("keep", ())
 
 
-def _respond(
+def respond(
     served: ServedModel, batches: Iterable[Batch], notices: Sequence[Notice] = ()
 ) -> Response:
     if prefers("text/csv"):

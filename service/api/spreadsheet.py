@@ -73,6 +73,8 @@ def _columns(batch: Batch) -> Iterator[tuple[str, Any]]:
         yield from _spread("probability", classes, answer.probabilities)
     if answer.intervals is not None:
         yield from _spread("interval", ("low", "high"), answer.intervals)
+    if answer.distances is not None:
+        yield "distance", answer.distances
     if why := answer.explanation:
         yield from _spread("baseline", classes, np.repeat(np.array([why.baseline]), batch.rows, 0))
         for position, name in enumerate(why.columns):

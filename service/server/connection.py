@@ -55,6 +55,7 @@ class Worker(gasgi.ASGIWorker):  # type: ignore[misc]
         super().__init__(*arguments)
         self.connections: set[Connection] = set()
         gasgi.ASGIProtocol = Connection  # There is no setting for it.
+        ASGIProtocol._check_h1c_protocol_available()  # Asked of a subclass, it finds no C parser.
 
     async def _shutdown(self) -> None:
         # gunicorn would give idle connections the whole time that is meant for requests.

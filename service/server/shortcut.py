@@ -18,6 +18,9 @@ from service.errors import ThetaError
 from service.server.exchange import Exchange
 
 ROUTE = "/v1/models/<ref>/predict"
+# Beyond this much work, a request would keep others waiting.
+MOST_CELLS = 200_000
+AHEAD_SECONDS = 0.005
 _PATH = re.compile(ROUTE.replace("<ref>", "([^/]+)"))
 _ACCEPTS_JSON = (None, b"*/*", b"application/json", b"application/json, text/plain, */*")
 _NEEDED = access.scope_of(predictions.predict)
@@ -39,6 +42,8 @@ class Shortcut:
             return False
         if body:
             exchange.scope["route"] = ROUTE
+            # Requests that came together are all computed before any is sent: caches stay warm.
+            await asyncio.sleep(0)
             await exchange.send_json(body)
         return bool(body)
 
@@ -57,7 +62,7 @@ class Shortcut:
     def _peek(self, arrived_at: float) -> Snapshot | None:
         snapshot = self._cache.peek(arrived_at)
         # Checking ahead of time means that steady traffic never waits for the database.
-        if snapshot and arrived_at > snapshot.checked_at + TRUST_SECONDS / 2:
+        if snapshot and arrived_at + AHEAD_SECONDS > snapshot.checked_at + TRUST_SECONDS:
             self._start_check()
         return snapshot
 
@@ -74,7 +79,7 @@ class Shortcut:
 
     def _check(self) -> bool:
         with suppress(ThetaError):
-            return bool(self._cache.get(time.monotonic() + TRUST_SECONDS / 2))
+            return bool(self._cache.get(time.monotonic() + AHEAD_SECONDS))
         return False
 
 
@@ -84,5 +89,7 @@ def _predict(snapshot: Snapshot, ref: str, exchange: Exchange) -> bytes | None:
     if not (key and _NEEDED and key.allows(_NEEDED) and served):
         return None
     if (table := predictions.json_table(exchange.body)) is None:
+        return None
+    if len(table if isinstance(table, list) else table["rows"]) * served.cells_per_row > MOST_CELLS:
         return None
     return dumps(predictions.render(served, predictions.predict_json(served, table, {})))

@@ -1,7 +1,6 @@
 """gunicorn, set up in code."""
 
 import gc
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -21,8 +20,9 @@ class SharedLog(Logger):  # type: ignore[misc]
     """Sends gunicorn's warnings to the service's own log."""
 
     def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
         self.error_log.propagate = True
-        self.error_log.setLevel(logging.WARNING)
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]
@@ -43,6 +43,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "graceful_timeout": GRACE_SECONDS,
             "keepalive": 75,  # Longer than a proxy's, so that the proxy is the one to close.
             "control_socket_disable": True,
+            "http_parser": "fast",
+            "loglevel": "warning",
             "logger_class": SharedLog,
             "post_worker_init": self._started,
             "worker_exit": self._stopped,
@@ -57,6 +59,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def _started(self, process: Any) -> None:
         process.asgi.begin(is_stopping=lambda: not process.alive)
         gc.freeze()
+        gc.set_threshold(20_000)  # A request makes hundreds of objects and almost no cycles.
         if process.age == 1:
             self._on_ready()
 

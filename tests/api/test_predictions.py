@@ -91,3 +91,18 @@ def test_a_kept_json_id_keeps_its_digits(api, line):
 def test_a_fault_in_the_last_row_is_an_error_and_not_half_a_file(api, line):
     table = "x,z\n" + "1,a\n" * 150_000 + ",a\n"
     assert "150000" in refusal(api.post(f"{line}?strict=true", data=table, headers=CSV), 422)
+
+
+def test_a_table_that_is_encoded_in_slices_keeps_its_order_and_row_numbers(api):
+    model = api.fit("x,y\n" + "".join(f"{x},{x * x}\n" for x in range(40)), degree=12)
+    xs = [row % 40 for row in range(200_000)]
+    answer = api.predict(model["id"], [[x] for x in [*xs, None]], columns=["x"])
+    assert [round(value) for value in answer["predictions"][:-1]] == [x * x for x in xs]
+    assert answer["warnings"][0]["rows"] == [200_000]
+
+
+def test_clustering_needs_no_target_and_gives_distances(api):
+    model = api.model(api.job(api.upload("x\n0\n2\n10\n12\n"), None, task="clustering", clusters=2))
+    rows = sheet(api.post(f"/v1/models/{model['id']}/predict", data="x\n1\n11\n", headers=CSV))
+    assert {row["prediction"] for row in rows} == {"0", "1"}
+    assert [float(row["distance"]) for row in rows] == approx([0, 0], abs=1e-6)

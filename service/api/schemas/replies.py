@@ -89,7 +89,7 @@ class History(Reply):
     cost = List(Float(), **ALWAYS)
 
 
-class Model(Resource):
+class ListedModel(Resource):
     name = String(**OR_NULL)
     version = Integer(**OR_NULL)
     dataset = String(**OR_NULL)
@@ -97,8 +97,6 @@ class Model(Resource):
     task = String(**ALWAYS)
     target = String(**OR_NULL)
     features = List(String(), **ALWAYS)
-    terms = List(String(), **ALWAYS)
-    theta = List(NumberOrRow(), **ALWAYS, metadata=about("In the columns' units, by term."))
     classes = List(Label(), allow_none=True)
     threshold = Float(allow_none=True)
     cost = Float(**OR_NULL)
@@ -107,6 +105,12 @@ class Model(Resource):
     l2 = Float(**ALWAYS)
     metrics = Dict(values=Dict(allow_none=True), **ALWAYS)
     warnings = List(Nested(Notice), **ALWAYS)
+
+
+class Model(ListedModel):
+    terms = List(String(), **ALWAYS)
+    theta = List(NumberOrRow(), **ALWAYS, metadata=about("In the columns' units, by term."))
+    clusters = List(Dict(), metadata=about("For clustering: what sets each group apart."))
 
 
 class Term(Reply):
@@ -158,6 +162,8 @@ class Predictions(Reply):
     baseline = NumberOrRow(metadata=about("The score of the average training row."))
     contributions = List(Dict(values=NumberOrRow()))
     intervals = List(List(Float()))
+    distances = List(Float(), metadata=about("For clustering: to the nearest centre."))
+    words = List(Raw(), metadata=about("With `explain` on text: each row's weightiest words."))
     kept = Dict(values=List(String(allow_none=True)))
     warnings = List(Nested(Notice), **ALWAYS)
 

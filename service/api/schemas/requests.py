@@ -126,9 +126,9 @@ class ThresholdAim(Schema):
 
 
 class TrainingOptions(Schema):
-    target = text("The column to predict.", required=True)
+    target = text("The column to predict. Clustering has none.")
     name = model_name("The model becomes the next version under this name.")
-    task = choice(("regression", "classification"), "Default: told from the target.")
+    task = choice(("regression", "classification", "clustering"), "Default: told from the target.")
     features = names("The columns to use. Default: all usable ones.")
     exclude = names("Columns not to use.")  # type: ignore[assignment]
     types = column_types()
@@ -156,6 +156,7 @@ class TrainingOptions(Schema):
     weights = text("A column of row weights.")
     class_weight = choice(("balanced",), "Give each class the same total weight.")
     validation = Either("How to validate.", word="none", options=Validation)
+    clusters = count(2, 200, "The number of groups, for clustering. Default: chosen.")
     seed = count(0, 2**32 - 1, "Seeds every random choice.")
 
 
