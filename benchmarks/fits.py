@@ -22,7 +22,7 @@ from sklearn import linear_model
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import best_time, print_table, service
-from service.blocks.threads import CORES, pool
+from service.blocks.runners import CORES, Threads, pool
 from service.descent.penalty import Penalty
 from service.model import History, Options
 from service.model.recipe import make_recipe
@@ -156,7 +156,7 @@ def solver_alone(case, file, options):
     description = ingest(file, file.with_name("table"), ReadOptions(), 2**40)
     options = Options(target="y", **options)
     recipe = make_recipe(options, description)
-    data = load(StoredTable(file.with_name("table")), recipe, options, None, lambda: None, np.inf)
+    data = load(StoredTable(file.with_name("table")), recipe, options, None, Threads(), np.inf)
     units, ones = Solver(options, data).best_units, np.ones(data.plan.width)
 
     def fit(tolerance):

@@ -1,6 +1,17 @@
 """The design matrix, and the pass over row blocks that all work on rows is made of."""
 
 from service.blocks.design import Block, Design, Floats, Mask
-from service.blocks.source import Source, add
+from service.blocks.runners import Runner, Threads
+from service.blocks.source import NoBlocksError, Source, add
 
-__all__ = ["Block", "Design", "Floats", "Mask", "Source", "add"]
+__all__ = [
+    "Block",
+    "Design",
+    "Floats",
+    "Mask",
+    "NoBlocksError",
+    "Runner",
+    "Source",
+    "Threads",
+    "add",
+]

@@ -102,7 +102,8 @@ class Design:
                 yield rows, np.vstack([self.dense[:, rows], self.sparse[rows].toarray("F").T])
 
     def take(self, rows: Selection) -> "Design":
-        dense = self.dense[:, rows].copy() if isinstance(rows, slice) else self.dense.take(rows, 1)
+        """A slice is a view."""
+        dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, 1)
         return Design(dense, None if self.sparse is None else self.sparse[rows])
 
     def only(self, columns: NDArray[np.intp]) -> "Design":
@@ -147,6 +148,10 @@ class Block:
     @property
     def total_weight(self) -> float:
         return float(self.rows if self.weights is None else self.weights.sum())
+
+    def __sizeof__(self) -> int:
+        """Lets a cluster know when to spill."""
+        return 8 * (self.design.cells + 3 * self.rows)
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights

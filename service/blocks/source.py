@@ -1,17 +1,20 @@
 """A pass: a function of one block, and an associative merge of its results in block order."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from service.blocks.threads import CORES, on_pool, pool
+from service.blocks.runners import Runner, Threads
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-RUNS_PER_CORE = 3
+
+class NoBlocksError(Exception):
+    """A pass met no block, so it has no result."""
 
 
 def add(left: Any, right: Any) -> Any:
@@ -19,70 +22,84 @@ def add(left: Any, right: Any) -> Any:
     return tuple(map(add, left, right)) if isinstance(left, tuple) else left + right
 
 
-def _carry_on() -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Source(Generic[T]):
-    """Blocks in numbered parts. `load` makes a part's blocks anew for each pass until `keep`.
+    """Blocks that `load` makes from each of the `seeds`, anew for every pass until they are kept.
 
-    `interrupt` is called before each block, and raises to abandon the pass.
+    A seed may be the number of a stored chunk, a list of blocks, or a handle on blocks that a
+    cluster holds. Functions given to a source may be sent to another process.
     """
 
-    parts: int
-    load: Callable[[int], Iterable[T]]
-    interrupt: Callable[[], None] = _carry_on
+    seeds: Sequence[Any]
+    load: Callable[[Any], Iterable[T]]
+    runner: Runner = field(default_factory=Threads)
+    # Whether the seeds are `runner`'s own handles.
+    kept: bool = False
 
     @staticmethod
-    def of(blocks: Sequence[U], interrupt: Callable[[], None] = _carry_on) -> "Source[U]":
-        return Source(len(blocks), lambda part: (blocks[part],), interrupt)
+    def of(blocks: Iterable[U]) -> "Source[U]":
+        return Source([[block] for block in blocks], iter, kept=True)
 
     @staticmethod
     def chain(sources: Sequence["Source[U]"]) -> "Source[U]":
-        parts = [(source.load, part) for source in sources for part in range(source.parts)]
-        return Source(
-            len(parts), lambda index: parts[index][0](parts[index][1]), sources[0].interrupt
-        )
+        seeds = [[index, seed] for index, source in enumerate(sources) for seed in source.seeds]
+        load = partial(_chained, [source.load for source in sources])
+        return replace(sources[0], seeds=seeds, load=load)
+
+    def here(self, blocks: Iterable[U]) -> "Source[U]":
+        """Blocks in this process, whose passes are interrupted when this source's are."""
+        return replace(Source.of(blocks), runner=Threads(self.runner.interrupt))
 
     def derive(self, make: Callable[[T], Iterable[U]]) -> "Source[U]":
         """The blocks, none or several, that `make` turns each of these into."""
-        return Source(self.parts, partial(_derived, self.load, make), self.interrupt)
+        return Source(self.seeds, partial(_derived, self.load, make), self.runner, self.kept)
 
     def map(self, make: Callable[[T], U]) -> "Source[U]":
         return self.derive(lambda block: (make(block),))
 
-    def keep(self) -> "Source[T]":
-        """The same blocks, made once and held in memory."""
-        return Source.of(self.reduce(lambda block: [block]), self.interrupt)
+    def keep(self, join: Callable[[list[T]], T] | None = None, every: int = 1) -> "Source[T]":
+        """The same blocks, made once and held. `join` makes one of those of `every` few seeds."""
+        runs = self.runner.runs(self.seeds, self.kept, math.ceil(len(self.seeds) / every))
+        return Source(
+            self.runner.hold(self.load, partial(_listed, join), runs), iter, self.runner, True
+        )
 
-    def reduce(self, measure: Callable[[T], U], merge: Callable[[U, U], U] = add) -> U:
-        def run(parts: range) -> list[U]:
-            results = map(measure, self.blocks(parts))
-            return [functools.reduce(merge, results, first) for first in results]
+    def reduce(self, measure: Callable[[T], U], merge: Callable[[U, U], U] | None = None) -> U:
+        merge = merge or add
+        runs = self.runner.runs(self.seeds, self.kept)
+        partials = self.runner.run(self.load, partial(_reduced, measure, merge), runs)
+        for result in _reduced(lambda found: found, merge, (r for some in partials for r in some)):
+            return result
+        raise NoBlocksError
 
-        threads = pool()
-        runs = _runs(self.parts)
-        results = threads.map(run, runs) if len(runs) > 1 and not on_pool() else map(run, runs)
-        return functools.reduce(merge, (result for found in results for result in found))
+    def blocks(self, order: Iterable[int]) -> Iterator[T]:
+        """Those of the seeds at these indexes, in this thread. Not for blocks on a cluster."""
+        for index in order:
+            yield from self.load(self.seeds[index])
 
-    def __iter__(self) -> Iterator[T]:
-        return self.blocks(range(self.parts))
+    def gather(self) -> list[T]:
+        """All the blocks, in this process."""
+        return self.reduce(lambda block: [block])
 
-    def blocks(self, parts: Iterable[int]) -> Iterator[T]:
-        for part in parts:
-            for block in self.load(part):
-                self.interrupt()
-                yield block
+
+def _chained(loads: Sequence[Callable[[Any], Iterable[T]]], seed: Sequence[Any]) -> Iterable[T]:
+    index: int = seed[0]
+    return loads[index](seed[1])
 
 
 def _derived(
-    load: Callable[[int], Iterable[T]], make: Callable[[T], Iterable[U]], part: int
+    load: Callable[[Any], Iterable[T]], make: Callable[[T], Iterable[U]], seed: Any
 ) -> Iterator[U]:
-    for block in load(part):
+    for block in load(seed):
         yield from make(block)
 
 
-def _runs(parts: int) -> list[range]:
-    count = min(parts, RUNS_PER_CORE * CORES)
-    return [range(run * parts // count, (run + 1) * parts // count) for run in range(count)]
+def _listed(join: Callable[[list[T]], T] | None, blocks: Iterable[T]) -> list[T]:
+    listed = list(blocks)
+    return [join(listed)] if join and listed else listed
+
+
+def _reduced(measure: Callable[[T], U], merge: Callable[[U, U], U], blocks: Iterable[T]) -> list[U]:
+    """The one result, or none if there is no block."""
+    results = map(measure, blocks)
+    return [functools.reduce(merge, results, first) for first in results]

@@ -12,10 +12,11 @@ from service.descent.hessian import MOST_EXACT, Hessian
 from service.descent.losses import Loss, SquaredLoss
 
 SAMPLE_SHARE = 1 / 8
+STRETCHES_PER_BLOCK = 5
 MOST_SAMPLE_CELLS = 2**23
 # A sample stands in for all rows only if it has this many, and this many for each entry of θ.
 LEAST_SAMPLE_ROWS = 2000
-LEAST_SAMPLE_ROWS_PER_ENTRY = 25
+LEAST_SAMPLE_ROWS_PER_ENTRY = 15
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,8 @@ class RowCost:
         needed = max(LEAST_SAMPLE_ROWS, LEAST_SAMPLE_ROWS_PER_ENTRY * self.size)
         if not self.exact or share * self.extent.rows < needed:
             return None
-        source = self.source.map(lambda block: block.take(slice(int(share * block.rows) + 1)))
-        source = source.keep()
+        stretches = self.source.map(lambda block: block.take(slice(int(share * block.rows) + 1)))
+        source = stretches.keep(Block.join, STRETCHES_PER_BLOCK)
         return replace(self, source=source, extent=Extent.of(source))
 
     def only(self, terms: NDArray[np.intp]) -> "RowCost":

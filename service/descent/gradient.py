@@ -74,10 +74,10 @@ class MiniBatchDescent(BatchDescent):
 
     def _batches(self) -> Iterator[Block]:
         source = self._objective.cost.source
-        for block in source.blocks(self._random.permutation(source.parts).tolist()):
+        for block in source.blocks(self._random.permutation(len(source.seeds)).tolist()):
             order = self._random.permutation(block.rows)
             for start in range(0, block.rows, self._batch_size):
-                source.interrupt()
+                source.runner.interrupt()
                 yield block.take(order[start : start + self._batch_size])
 
 

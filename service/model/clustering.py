@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -127,11 +128,10 @@ class _Search:
     ) -> None:
         self._sample, self._space, self._seed = sample, space, seed
         self._begin = random_start if text else spread_start
-        self._interrupt = whole.interrupt
-        self._kmeans = KMeans(Source.of([sample], whole.interrupt), space)
+        self._kmeans = KMeans(whole.here([sample]), space)
 
     def best(self, clusters: int, restarts: int) -> _Trial:
-        runs = Source.of(range(restarts), self._interrupt)
+        runs = self._kmeans.source.here(range(restarts))
         trials = runs.reduce(lambda run: [self._trial(clusters, run)])
         return min(trials, key=lambda trial: trial.cost)
 
@@ -156,16 +156,18 @@ class _Search:
 
 def _distinct_rows(source: Source[Block], width: int, enough: int) -> int:
     """Counts until there are enough. Rows that differ differ in a random direction too."""
-    direction, seen = np.random.default_rng(0).standard_normal(width), set[float]()
-    for block in source:
-        design = block.design
+    direction = np.random.default_rng(0).standard_normal(width)
+    return len(source.reduce(partial(_shadows, direction, enough), lambda a, b: a | b))
+
+
+def _shadows(direction: Floats, enough: int, block: Block) -> set[float]:
+    for design in (block.design.take(slice(2 * enough)), block.design):
         # Summed term by term, since BLAS may round two equal rows differently.
         shadows = (design.dense * direction[: len(design.dense), None]).sum(axis=0)
         shadows += 0 if design.sparse is None else design.sparse @ direction[len(design.dense) :]
-        seen.update(np.unique(shadows)[:enough].tolist())
-        if len(seen) >= enough:
+        if len(distinct := np.unique(shadows)) >= enough:
             break
-    return len(seen)
+    return set(distinct[:enough].tolist())
 
 
 def _silhouette(sample: Block, space: Space, centres: Floats) -> float | None:

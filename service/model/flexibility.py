@@ -36,7 +36,7 @@ def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     numbers = _numbers(data, solution, sample)[: max(MOST_CURVED // outputs, 2)]
     straight = [*np.atleast_2d(scores), *numbers]
     degree = data.plan.degree
-    curves = [number**power for number in numbers for power in range(2, degree + 3)]
+    curves = [power for n in numbers for power in np.cumprod([n] * (degree + 2), axis=0)[1:]]
     curves += [a * b for a, b in combinations(numbers[:MOST_PAIRED], 2)]
     curves = curves[: max(sample.rows // 5, 2)]
 

@@ -39,30 +39,30 @@ class Problem:
             )
         return self._costs[id(basis)]
 
-    def on(self, source: Source[Block]) -> "Problem":
+    def on(self, source: Source[Block], extent: Extent | None = None) -> "Problem":
         """The same loss on other rows."""
-        source = source.keep() if self.in_memory else source
-        return replace(self, source=source, extent=Extent.of(source), parts=[])
+        return replace(self, source=source, extent=extent or Extent.of(source), parts=[])
 
     def of_block(self, block: Block) -> "Problem":
         """The same loss on a few rows, to compare models on."""
-        return Problem.union([self.on(Source.of([block], self.source.interrupt))])
+        return Problem.union([self.on(self.source.here([block]))])
 
     def sample(self, rows: int) -> Block:
         """About this many rows, drawn evenly from every block."""
         share = min(rows / self.extent.rows, 1)
-        return Block.join(self.source.reduce(lambda block: [_drawn(block, share)]))
+        return Block.join(self.source.map(partial(_drawn, share)).gather())
 
     @staticmethod
-    def union(parts: list["Problem"]) -> "Problem":
-        source = Source.chain([part.source for part in parts])
+    def union(parts: list["Problem"], source: Source[Block] | None = None) -> "Problem":
+        """`source` gives the same rows, where that is quicker than each part's own in turn."""
+        source = source or Source.chain([part.source for part in parts])
         extent = sum((part.extent for part in parts[1:]), parts[0].extent)
         if (
-            source.parts > 1
+            len(source.seeds) > 1
             and extent.cells <= ONE_BLOCK_CELLS
             and not isinstance(parts[0].loss, SquaredLoss)
         ):
-            source = Source.of([Block.join(list(source))], source.interrupt)
+            source = source.here([Block.join(source.gather())])
         return replace(parts[0], source=source, extent=extent, parts=parts)
 
     @cached_property
@@ -77,7 +77,7 @@ class Problem:
         return self.source.reduce(partial(augmented_gram, self.offset))
 
 
-def _drawn(block: Block, share: float) -> Block:
+def _drawn(share: float, block: Block) -> Block:
     rows = np.random.default_rng(block.rows).choice(
         block.rows, math.ceil(share * block.rows), False
     )

@@ -29,7 +29,7 @@ class Scores:
     def values(self) -> Floats:
         return self._sorted[0]
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
         return np.diff(self._sorted[1])
 
@@ -37,9 +37,18 @@ class Scores:
     def total(self) -> float:
         return float(self._sorted[1][-1])
 
-    def below(self, cuts: Floats, inclusive: bool = False) -> Floats:
+    def below(self, cuts: Floats) -> Floats:
         values, running = self._sorted
-        return running[np.searchsorted(values, cuts, "right" if inclusive else "left")]
+        return running[np.searchsorted(values, cuts)]
+
+    def beaten_by(self, scores: Floats) -> Floats:
+        """The weight below each score, and half of that level with it."""
+        values, running = self._sorted
+        places = np.searchsorted(values, scores)
+        beaten = running[places]
+        tied = np.flatnonzero(values.take(places, mode="clip") == scores)
+        beaten[tied] = (beaten[tied] + running[np.searchsorted(values, scores[tied], "right")]) / 2
+        return beaten
 
     def reaching(self, cuts: Floats) -> Floats:
         return self.total - self.below(cuts)
@@ -87,8 +96,9 @@ class Ranking:
         members, others = self.members, self.others
         if not (members.total and others.total):
             return None
-        beaten = others.below(members.values) + others.below(members.values, inclusive=True)
-        return float(beaten @ members.weights) / (2 * members.total * others.total)
+        return (
+            float(others.beaten_by(members.values) @ members.weights) / members.total / others.total
+        )
 
     def confusion(self, threshold: float) -> Floats:
         """Actual by predicted, with the members last."""

@@ -1,11 +1,11 @@
 """A stored table's rows that can be learned from or scored, in block-sized chunks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from service.blocks import Floats, Source
+from service.blocks import Floats, Runner, Source, Threads
 from service.errors import InvalidInputError
 from service.table import Chunk, StoredTable, Wanted
 
@@ -20,11 +20,11 @@ def usable_chunks(
     wanted: Sequence[Wanted],
     required: Sequence[str],
     weights: str | None = None,
-    interrupt: Callable[[], None] = lambda: None,
+    runner: Runner | None = None,
 ) -> Source[Chunk]:
     """Leaves out rows that miss a `required` cell or weigh nothing."""
     load = partial(_load, table, wanted, required, weights)
-    return Source(len(table.chunk_rows), load, interrupt)
+    return Source(range(len(table.chunk_rows)), load, runner or Threads())
 
 
 def block_sized(width: int, chunk: Chunk) -> Iterator[Chunk]:

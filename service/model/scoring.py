@@ -49,7 +49,7 @@ def labelled_chunks(
     theirs = dict(zip(names, (present[i] for i in match(names, present)), strict=True))
     respelled = [replace(column, name=theirs[column.name]) for column in wanted]
     chunks = usable_chunks(dataset.table, respelled, [theirs[name] for name in required])
-    if not any(True for _ in chunks):
+    if not any(True for _ in chunks.blocks(range(len(chunks.seeds)))):
         raise InvalidInputError("no_rows", f"No row of the dataset has a value of {required[0]!r}.")
     return chunks.map(
         lambda c: Chunk(c.rows, {ours: c.columns[name] for ours, name in theirs.items()})

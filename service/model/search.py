@@ -13,6 +13,7 @@ from service.model.validation import Validator
 
 # A model that was not asked to be penalised is, only for a gain in held-out cost above this.
 WORTHWHILE = 0.01
+AMPLE_ROWS = 100
 # Strengths are powers of ten, in steps of these exponents. A lighter one must gain this share.
 STEPS = (1.0, 0.5, 0.25)
 LEAST_EXPONENT, MOST_EXPONENT = -4, 12
@@ -56,6 +57,9 @@ class Search:
         def cost(penalty: Penalty) -> float:
             return validator.held_out_cost(splits, penalty)
 
+        by_default = not (self.needed or "auto" in (options.l2, options.l1))
+        if by_default and _no_penalty_can_pay(validator, splits, rows):
+            return Penalty()
         if options.l2 == "auto" or options.l1 != "auto":
             penalty = replace(
                 penalty, l2=_descend(lambda l2: cost(replace(penalty, l2=l2)), 0, toll)
@@ -67,9 +71,16 @@ class Search:
             penalty = replace(
                 penalty, l1=_descend(lambda l1: cost(replace(penalty, l1=l1)), start, toll)
             )
-        if self.needed or "auto" in (options.l2, options.l1):
-            return penalty
-        return penalty if cost(penalty) < (1 - WORTHWHILE) * cost(Penalty()) else Penalty()
+        worthwhile = not by_default or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
+        return penalty if worthwhile else Penalty()
+
+
+def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int) -> bool:
+    """With many rows to a term, one fit usually proves it, and spares the search."""
+    if rows < AMPLE_ROWS * len(splits) * len(validator.data.plan.terms):
+        return False
+    unpenalised = validator.held_out_cost(splits, Penalty())
+    return validator.least_possible_cost(splits) >= (1 - WORTHWHILE) * unpenalised
 
 
 def _descend(cost: Callable[[float], float], exponent: float, toll: float) -> float:

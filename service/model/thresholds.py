@@ -93,8 +93,10 @@ def _calibration(ranking: Ranking) -> dict[str, list[float]]:
     members, others = (np.diff(side.below(edges)) for side in sides)
     expected = np.zeros(CALIBRATION_BINS)
     for side in sides:
-        running = np.append(0, (side.weights / (1 + np.exp(-side.values.clip(-40)))).cumsum())
-        expected += np.diff(running[np.searchsorted(side.values, edges)])
+        chances = side.weights / (1 + np.exp(-side.values.clip(-40)))
+        expected += [
+            part.sum() for part in np.split(chances, np.searchsorted(side.values, edges[1:-1]))
+        ]
     used = members + others > 0
     rows = (members + others)[used]
     columns = {"predicted": expected[used] / rows, "observed": members[used] / rows, "rows": rows}

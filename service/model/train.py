@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from service.blocks import Floats
+from service.blocks import Floats, Runner, Threads
 from service.descent.history import History
 from service.descent.least_squares import FactoredCost
 from service.descent.loop import Stop
@@ -50,10 +50,12 @@ def train(
     previous_classes: Sequence[Label] | None = None,
     validation: Labelled | None = None,
     memory_bytes: float = math.inf,
+    runner: Runner | None = None,
 ) -> Model:
     """`previous_classes` are those of the name's last version, and `validation` a named dataset."""
     recipe = make_recipe(options, description)
-    data = load(table, recipe, options, previous_classes, history.stop_if_cancelled, memory_bytes)
+    runner = runner or Threads(history.stop_if_cancelled)
+    data = load(table, recipe, options, previous_classes, runner, memory_bytes)
     model = (
         cluster(data, options, history)
         if recipe.target is None
@@ -81,7 +83,8 @@ def _supervised(
 
     model, trained = _measured(data, solver, solution, options)
     warnings = list(model.warnings)
-    if fitted.separating is not None:
+    # Rare words always separate, which is no news.
+    if fitted.separating is not None and not data.plan.words:
         penalty = solution.penalty
         warnings.append(soundness.separation(fitted.separating, penalty.l2, penalty.l1))
     model = _judged(replace(model, warnings=warnings), options, trained, held_out)
@@ -131,7 +134,7 @@ def _validator(
     if named is not None:
         drop = options.missing == "drop"
         external = labelled_blocks(named, data.plan, data.target, drop, data.class_factors)
-        external = replace(external, interrupt=data.problem.source.interrupt)
+        external = replace(external, runner=Threads(data.problem.source.runner.interrupt))
     validator = Validator(data, data.scheme, solver, external)
     if validator.splits:
         return validator

@@ -1,13 +1,13 @@
 """From a stored table to encoded blocks: one pass to survey the rows, and one to encode them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from service.blocks import Block, Floats, Source
+from service.blocks import Block, Floats, NoBlocksError, Runner, Source
 from service.descent.cost import Extent
 from service.descent.losses import loss_for
 from service.errors import InvalidInputError
@@ -69,19 +69,22 @@ def load(
     recipe: Recipe,
     options: Options,
     previous_classes: Sequence[Label] | None,
-    interrupt: Callable[[], None],
+    runner: Runner,
     memory_bytes: float,
 ) -> TrainingSet:
     weights = recipe.weights.name if recipe.weights else None
     required = [recipe.target.name] if recipe.target else []
     required += [column.name for column in recipe.features] if options.missing == "drop" else []
-    chunks = usable_chunks(table, recipe.wanted, required, weights, interrupt)
-    if not any(True for _ in chunks):
-        raise InvalidInputError("no_rows", f"No row is left to learn from. {_left_out(options)}")
+    chunks = usable_chunks(table, recipe.wanted, required, weights, runner)
 
     planner = Planner(recipe.features, options.degree, options.intercept, recipe.target is None)
     pieces = chunks.derive(partial(block_sized, len(recipe.features)))
-    rows, weight, fractional, targets, survey = pieces.reduce(partial(_survey, recipe, planner))
+    try:
+        rows, weight, fractional, targets, survey = pieces.reduce(partial(_survey, recipe, planner))
+    except NoBlocksError:
+        raise InvalidInputError(
+            "no_rows", f"No row is left to learn from. {_left_out(options)}"
+        ) from None
     observations = rows if fractional else weight
     plan = planner.freeze(survey, observations)
     target, unit = _learn_target(recipe, options, targets, previous_classes)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
-from service.blocks import Block, Floats, Source, add
+from service.blocks import Block, Floats, Mask, Source, add
+from service.descent.cost import Extent
 from service.descent.history import History
 from service.descent.loop import Stop
 from service.descent.penalty import Penalty
@@ -26,9 +26,10 @@ class Validator:
     ) -> None:
         self.data = data
         self.solver = solver
-        self._parts = _cut(data.problem, scheme.cuts)
+        self._edges = np.array([0.0, *scheme.cuts, math.inf])
+        self._parts = self._cut()
         if external is not None:
-            self._parts[EXTERNAL] = replace(data.problem, in_memory=False).on(external)
+            self._parts[EXTERNAL] = data.problem.on(external)
         self._unions: dict[Parts, Problem] = {}
         self._thetas: dict[tuple[Parts, Penalty], Floats] = {}
         self._losses: dict[tuple[Split, Penalty], float] = {}
@@ -37,13 +38,20 @@ class Validator:
 
     def problem(self, parts: Parts) -> Problem:
         if parts not in self._unions:
-            self._unions[parts] = Problem.union([self._parts[part] for part in sorted(parts)])
+            # Streamed parts each read the whole table, so several are read in one go.
+            streamed = not self.data.problem.in_memory and EXTERNAL not in parts
+            members = [self._parts[part] for part in sorted(parts)]
+            self._unions[parts] = Problem.union(members, self._rows(parts) if streamed else None)
         return self._unions[parts]
 
     def held_out_cost(self, splits: Sequence[Split], penalty: Penalty) -> float:
         """The mean loss over all the splits' test rows."""
         total = sum(self._loss(split, penalty) for split in splits)
         return total / sum(self.problem(split.test).extent.weight for split in splits)
+
+    def least_possible_cost(self, splits: Sequence[Split]) -> float:
+        """That of fits to the test rows themselves, which no other θ can beat."""
+        return self.held_out_cost([Split(split.test, split.test) for split in splits], Penalty())
 
     def evaluate(self, solution: Solution, penalties: Sequence[Penalty]) -> Evaluation:
         """Pools the test rows of `splits`, each fitted with its own penalty."""
@@ -88,6 +96,20 @@ class Validator:
             return None
         return self._thetas[min(known, key=lambda key: (_gap(key[1], penalty), -len(key[0])))]
 
+    def _cut(self) -> dict[int, Problem]:
+        """The parts that have rows."""
+        whole, parts = self.data.problem, {}
+        rows, weights = whole.source.reduce(partial(_part_sizes, self._edges))
+        for part in np.flatnonzero(rows).tolist():
+            cells = whole.extent.cells * int(rows[part]) // whole.extent.rows
+            source = self._rows(frozenset([part]))
+            source = source.keep() if whole.in_memory else source
+            parts[part] = whole.on(source, Extent(int(rows[part]), float(weights[part]), cells))
+        return parts
+
+    def _rows(self, parts: Parts) -> Source[Block]:
+        return self.data.problem.source.derive(partial(_within, self._edges, parts))
+
     def _with_rows(self, splits: Sequence[Split]) -> tuple[Split, ...]:
         present = frozenset(self._parts)
         kept = (
@@ -101,23 +123,18 @@ def _gap(first: Penalty, second: Penalty) -> float:
     return sum(abs(math.log((a + 1e-9) / (b + 1e-9))) for a, b in pairs)
 
 
-def _cut(problem: Problem, cuts: Sequence[float]) -> dict[int, Problem]:
-    """The parts that have rows."""
-    edges = [0.0, *cuts, math.inf]
-    counts = problem.source.reduce(partial(_count_between, edges))
-    return {
-        part: problem.on(problem.source.derive(partial(_between, edges[part], edges[part + 1])))
-        for part in np.flatnonzero(counts).tolist()
-    }
-
-
-def _count_between(edges: list[float], block: Block) -> np.ndarray:
+def _members(edges: Floats, part: int, block: Block) -> Mask:
     assert block.places is not None
-    return -np.diff([np.count_nonzero(block.places >= edge) for edge in edges])
+    return np.asarray((block.places >= edges[part]) & (block.places < edges[part + 1]))
 
 
-def _between(low: float, high: float, block: Block) -> Iterator[Block]:
-    assert block.places is not None
-    rows = np.flatnonzero((block.places >= low) & (block.places < high))
+def _part_sizes(edges: Floats, block: Block) -> tuple[Floats, Floats]:
+    members = np.array([_members(edges, part, block) for part in range(len(edges) - 1)])
+    rows = np.count_nonzero(members, axis=1)
+    return rows, rows if block.weights is None else members @ block.weights
+
+
+def _within(edges: Floats, parts: Parts, block: Block) -> Iterator[Block]:
+    rows = np.flatnonzero(np.any([_members(edges, part, block) for part in parts], axis=0))
     if len(rows):
         yield block.take(rows)

@@ -1,6 +1,6 @@
 import pytest
 
-from service.blocks import Source
+from service.blocks import Source, Threads
 
 
 def test_results_merge_in_block_order():
@@ -23,4 +23,4 @@ def test_an_interrupt_abandons_the_pass():
         raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        Source.of(range(10), interrupt).reduce(int)
+        Source(range(10), lambda seed: [seed], Threads(interrupt)).reduce(int)
