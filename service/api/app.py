@@ -2,12 +2,16 @@
 
 from flask import Flask
 
+from service import pages
 from service.actions.backend import Backend
 from service.api import (
     access,
     aliases,
     datasets,
     evaluation,
+    exports,
+    inference,
+    invocations,
     jobs,
     keys,
     models,
@@ -28,8 +32,12 @@ BLUEPRINTS = (
     evaluation.routes,
     plots.routes,
     predictions.routes,
+    exports.routes,
+    inference.routes,
+    invocations.routes,
     keys.routes,
     status.routes,
+    pages.routes,
 )
 
 

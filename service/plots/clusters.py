@@ -1,6 +1,7 @@
 """Rows in their clusters: on two columns, or on the plane that best keeps the clusters apart."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.blocks import Design, Floats
 from service.model import Model
@@ -37,7 +38,7 @@ def clusters(subject: Subject, choices: Choices) -> Sheet:
     return sheet
 
 
-def projected(design: Design, metric: Floats, nearest: Floats) -> Floats:
+def projected(design: Design, metric: Floats, nearest: NDArray[np.intp]) -> Floats:
     """(2, rows), by subspace iteration, so that a vocabulary's width costs next to nothing."""
     stretch, sizes = np.sqrt(metric), np.bincount(nearest).clip(1)
 

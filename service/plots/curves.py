@@ -102,7 +102,7 @@ def _stored(model: Model, name: str) -> tuple[Any, Any, str]:
 
 
 def _positive(model: Model) -> object:
-    return (model.classes or [None])[-1]
+    return (model.classes or ())[-1]
 
 
 def _scale_costs(sheet: Sheet, values: Floats) -> str:

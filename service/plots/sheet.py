@@ -9,7 +9,6 @@ from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
@@ -48,6 +47,7 @@ STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.limits": (-4, 6),
+    "date.converter": "concise",
     "grid.color": FAINT,
     "lines.linewidth": 2,
     "lines.solid_capstyle": "round",
@@ -77,8 +77,7 @@ class Sheet:
         for axis, is_dated in zip((self.axes.xaxis, self.axes.yaxis), dated, strict=True):
             low, high = axis.get_view_interval()
             if is_dated and -719_000 < low < high < 2_932_000:  # The years 1 to 9999.
-                axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
-                axis.set_major_formatter(ConciseDateFormatter(locator))
+                axis.axis_date()
 
     def line(self, *coordinates: Any, name: str | None = None, **style: Any) -> None:
         [line] = self.axes.plot(*coordinates, **{"color": BLUE, **style})

@@ -1,0 +1,75 @@
+"""What a model's page shows: its metrics beside a guess's, its coefficients and its plots."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from service.model import summary
+from service.plots import Subject, obstacle
+
+MOST_TERMS = 200
+METRICS = {
+    "auc": "AUC",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "log_loss": "Log loss",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "silhouette": "Silhouette",
+    "mean_squared_distance": "Mean squared distance",
+}
+PLOTS = {
+    "clusters": "The rows in their clusters",
+    "boundary": "The decision boundary",
+    "fit": "The fit over the rows",
+    "residuals": "Residuals against predictions",
+    "roc": "The ROC curve",
+    "calibration": "Predicted probabilities against observed shares",
+    "learning-curve": "The learning curve",
+    "cost": "The cost by iteration",
+    "surface": "Contours of the cost, with the descent's path",
+    "surface-3d": "The cost as a surface",
+}
+
+
+class Metric(NamedTuple):
+    """`value` is on held-out rows where there were any, and only then is `train` given too."""
+
+    name: str
+    value: float | None
+    baseline: float | None
+    train: float | None
+
+
+def of(subject: Subject) -> dict[str, Any]:
+    model = subject.model
+    obstacles = {kind: obstacle(subject, kind) for kind in PLOTS}
+    if model.classes:
+        # With one number the two are the same plot, and with more the boundary says more.
+        del obstacles["fit"]
+    lost = [kind for kind, why in obstacles.items() if why and why.code == "no_training_rows"]
+    return {
+        "model": model,
+        "metrics": metrics(model.metrics),
+        "measured": model.metrics["validation"] or model.metrics["train"],
+        "summary": summary(model),
+        "most_terms": MOST_TERMS,
+        "plots": {kind: PLOTS[kind] for kind, why in obstacles.items() if why is None},
+        "absence": subject.absence if lost else None,
+    }
+
+
+def metrics(parts: Mapping[str, Any]) -> list[Metric]:
+    shown = parts["validation"] or parts["train"]
+    baseline, train = shown.get("baseline", {}), parts["train"] if parts["validation"] else {}
+    return [
+        Metric(name, shown[key], baseline.get(key), train.get(key))
+        for key, name in METRICS.items()
+        if key in shown
+    ]
+
+
+def headline(description: Mapping[str, Any]) -> Metric:
+    return metrics(description["metrics"])[0]

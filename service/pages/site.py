@@ -1,0 +1,64 @@
+"""What all pages share: their headers, their assets and the page for an error."""
+
+from http import HTTPStatus
+from pathlib import Path
+
+from flask import Blueprint, redirect, send_from_directory
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+
+from service.api import problems
+from service.api.access import public
+from service.errors import NotFoundError
+from service.pages import wording
+from service.pages.access import form_token, signed_in
+from service.pages.rendering import HOME, show
+
+routes = Blueprint("pages", __name__, template_folder="templates")
+
+ASSETS = Path(__file__).with_name("assets")
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+routes.add_app_template_global(form_token)
+for _filter in (wording.figure, wording.percent, wording.moment, wording.model_title):
+    routes.add_app_template_filter(_filter)
+
+
+@routes.get("/")
+@routes.get("/ui")
+@routes.get("/ui/")
+@public
+def home() -> Response:
+    return redirect(HOME)
+
+
+@routes.get("/ui/assets/<name>")
+@public
+def asset(name: str) -> Response:
+    return send_from_directory(ASSETS, name)
+
+
+@routes.get("/ui/<path:path>")
+@signed_in("predict")
+def nowhere(path: str) -> Response:
+    raise NotFoundError("not_found", f"There is no page at /ui/{path}.")
+
+
+@routes.errorhandler(Exception)
+def show_error(cause: Exception) -> ResponseReturnValue:
+    error = problems.explain(cause)
+    return show("error", error, heading=HTTPStatus(error.status).phrase)
+
+
+@routes.after_request
+def protect(response: Response) -> Response:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
