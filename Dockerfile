@@ -4,7 +4,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY migrations migrations
 COPY service service
 RUN python -m venv /opt/theta
-RUN /opt/theta/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN /opt/theta/bin/pip install --no-cache-dir --constraint constraints.txt '.[cluster]'
 
 FROM python:3.11.13-slim-bookworm
 RUN useradd --system --uid 10001 theta && install -d -o theta -m 700 /data

@@ -2,8 +2,10 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from service.errors import SetupError
 
 LOG_LEVELS = ("debug", "info", "warning", "error")
 SHORTEST_KEY = 24
+# The settings that need the `cluster` extra, and the module of it that each needs.
+CLUSTER_MODULES = {"storage_url": "s3fs", "dask_address": "distributed"}
 CGROUP_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 
 
@@ -29,6 +33,8 @@ class Settings:
     api_key: str | None = field(default=None, repr=False)
     max_upload_bytes: int = 10 * 2**30
     fit_memory_bytes: int = field(default_factory=lambda: memory_available() // 4)
+    storage_url: str | None = None
+    dask_address: str | None = None
     max_queued_jobs: int = 10_000
     max_job_seconds: float = 24 * 3600
     lease_seconds: float = 15
@@ -43,6 +49,9 @@ class Settings:
 
 
 def _parse(name: str, text: str) -> Any:
+    if name in CLUSTER_MODULES and not find_spec(CLUSTER_MODULES[name]):
+        remedy = "In a checkout of Theta, run: pip install '.[cluster]'"
+        raise SetupError("no_extra", f"THETA_{name.upper()} needs the `cluster` extra. {remedy}")
     parse, expected = _PARSERS.get(name, (str, "text"))
     try:
         return parse(text)
@@ -73,6 +82,14 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
     ),
     "max_upload_bytes": _COUNT,
     "fit_memory_bytes": _COUNT,
+    "storage_url": (
+        _checked(str.strip, re.compile(r"s3://[\w.-]+(/[^?#]*)?").fullmatch),
+        "like s3://bucket/prefix; the endpoint and credentials go in AWS_* variables",
+    ),
+    "dask_address": (
+        _checked(str.strip, re.compile(r"(\w+://)?[^\s/@]+:\d{1,5}").fullmatch),
+        "a scheduler's address, like tcp://scheduler:8786",
+    ),
     "max_queued_jobs": _COUNT,
     "max_job_seconds": _SECONDS,
     "lease_seconds": _SECONDS,

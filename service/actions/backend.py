@@ -12,6 +12,6 @@ class Backend:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.database = Database(settings.database_url, settings.data_dir)
-        self.files = DatasetFiles(settings.data_dir)
+        self.files = DatasetFiles(settings.data_dir, settings.storage_url)
         self.signals = Signals(self.database, settings.data_dir)
         self.cache = Cache(self.database)

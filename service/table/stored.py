@@ -8,7 +8,8 @@ the footer's length, as 8 bytes
 """
 
 import mmap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +25,14 @@ from service.table.values import read_values
 
 VERSION = 1
 _ALIGNMENT = 64
+# Most footers are shorter, and so take one read.
+_TAIL_BYTES = 2**16
+
+Span = tuple[int, int]
+
+
+class MissingFileError(ThetaError, FileNotFoundError):
+    status = 503
 
 
 class TableWriter:
@@ -35,7 +44,7 @@ class TableWriter:
         self._file.seek(0)
         self._file.truncate()
         self._rows: list[int] = []
-        self._spans: dict[str, list[tuple[int, int]]] = {}
+        self._spans: dict[str, list[Span]] = {}
 
     def add(self, chunk: Chunk) -> None:
         self._rows.append(chunk.rows)
@@ -64,7 +73,10 @@ class TableWriter:
 
 
 class StoredTable:
-    """A stored table, opened at its first use. Threads may share it, and it can be pickled."""
+    """A stored table, opened at its first use. Threads may share it, and it can be pickled.
+
+    `_tail` and `_parts` are all that a table kept elsewhere than on disk has to replace.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -78,12 +90,17 @@ class StoredTable:
         return rows
 
     def read(self, index: int, wanted: Sequence[Wanted]) -> Chunk:
-        columns = {column.name: self._column(index, column) for column in wanted}
+        spans = [tuple(self._footer["columns"][column.name]["spans"][index]) for column in wanted]
+        with self._expected():
+            parts = self._parts(spans)
+        columns = {
+            column.name: self._column(index, column, parts[span])
+            for column, span in zip(wanted, spans, strict=True)
+        }
         return Chunk(self.chunk_rows[index], columns)
 
-    def _column(self, index: int, wanted: Wanted) -> Numbers | Words:
+    def _column(self, index: int, wanted: Wanted, data: memoryview) -> Numbers | Words:
         column, rows = self._footer["columns"][wanted.name], self.chunk_rows[index]
-        data = self._bytes(*column["spans"][index])
         if column["type"] in ("number", "date"):
             numbers = np.frombuffer(data, "<f8")
             if wanted.type == column["type"]:
@@ -107,14 +124,31 @@ class StoredTable:
 
     @cached_property
     def _footer(self) -> dict[str, Any]:
-        length = int.from_bytes(self._bytes(-8, None), "little")
-        footer: dict[str, Any] = orjson.loads(self._bytes(-8 - length, -8))
+        with self._expected():
+            tail = self._tail(_TAIL_BYTES)
+            length = int.from_bytes(tail[-8:], "little") + 8
+            tail = tail if length <= len(tail) else self._tail(length)
+        footer: dict[str, Any] = orjson.loads(tail[-length:-8])
         if footer["version"] > VERSION:
             raise ThetaError("newer_format", "A newer release stored this dataset. Upgrade Theta.")
         return footer
 
-    def _bytes(self, start: int, end: int | None) -> memoryview:
-        return self._mapped[start:end]
+    @contextmanager
+    def _expected(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise MissingFileError(
+                "dataset_file_missing",
+                f"The file of {self.path.name} cannot be found. Give every host the same "
+                "THETA_STORAGE_URL or a shared THETA_DATA_DIR, or upload the dataset again.",
+            ) from None
+
+    def _tail(self, length: int) -> memoryview:
+        return self._mapped[-length:]
+
+    def _parts(self, spans: Sequence[Span]) -> dict[Span, memoryview]:
+        return {(start, end): self._mapped[start:end] for start, end in spans}
 
     @cached_property
     def _mapped(self) -> memoryview:
