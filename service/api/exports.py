@@ -1,0 +1,73 @@
+"""/v1/models/{ref}/export, and the POST to /v1/models that imports one."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, ValidationError, validates_schema
+
+from service import export
+from service.actions import imports, predictions
+from service.api import bodies, models, validation
+from service.api.access import needs
+from service.api.routing import Routes, backend, dumps, reply
+from service.api.schemas import replies, requests
+from service.api.schemas.fields import choice, names, text
+
+routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
+
+MOST_MODEL_BYTES = 256 * 2**20
+DOCUMENT = {"type": "object", "description": "A model, as `/export?format=json` gives it."}
+MIMETYPES = {"json": "application/json", "sql": "text/plain", "onnx": "application/octet-stream"}
+
+
+class ExportQuery(Schema):
+    format = choice(tuple(MIMETYPES), "Default: `json`.")
+    table = text("For SQL: the table or view to select from.")
+    schema = text("For SQL: the table's schema.")
+    dialect = choice(tuple(export.DIALECTS), "For SQL. Default: `sqlite`.")
+    keep = names("For SQL: columns to select beside the prediction, such as an id.")
+
+    @validates_schema
+    def check_format(self, given: dict[str, Any], **_: Any) -> None:
+        if given.get("format") == "sql" and "table" not in given:
+            raise ValidationError("SQL needs the name of the table to select from.", "table")
+        if given.get("format") != "sql" and (stray := given.keys() - {"format"}):
+            raise ValidationError("It applies only to format=sql.", min(stray))
+
+
+class ImportQuery(Schema):
+    name = requests.model_name("The model becomes the next version under this name.")
+
+
+@routes.get("/<ref>/export")
+@needs("write")
+@routes.arguments(ExportQuery, location="query")
+@routes.response(200, DOCUMENT)
+@routes.alt_response(200, schema=replies.TEXT, content_type=MIMETYPES["sql"])
+@routes.alt_response(200, schema=replies.FILE, content_type=MIMETYPES["onnx"])
+def export_model(query: dict[str, Any], ref: str) -> Response:
+    """Export a model with its whole feature plan, as JSON, SQL or ONNX"""
+    served, form = predictions.serve(backend(), ref), query.pop("format", "json")
+    if form == "sql":
+        body = export.to_sql(served.model, **{"dialect": "sqlite", **query}).encode()
+    else:
+        body = export.to_onnx(served.model) if form == "onnx" else dumps(served.model.to_document())
+    response = Response(body, mimetype=MIMETYPES[form], headers={"Theta-Model": served.id})
+    stem = f"{served.name}-{served.version}" if served.name else served.id
+    response.headers.set("Content-Disposition", "attachment", filename=f"{stem}.{form}")
+    return response
+
+
+@routes.post("")
+@needs("write")
+@routes.arguments(ImportQuery, location="query")
+@routes.doc(requestBody={"required": True, "content": {MIMETYPES["json"]: {"schema": DOCUMENT}}})
+@routes.response(201, replies.Model)
+def import_model(query: dict[str, Any]) -> Response:
+    """Import a model that was exported as JSON"""
+    document = bodies.json_body(MOST_MODEL_BYTES)
+    if isinstance(document, dict) and "name" in document:
+        beside = validation.load(ImportQuery(), {"name": document.pop("name")})
+        query = validation.combine(query, beside)
+    record = imports.import_model(backend(), document, query.get("name"))
+    return reply(models.render(record), 201, f"/v1/models/{record.id}")

@@ -1,0 +1,194 @@
+"""/v2: the Open Inference Protocol, with its extension for binary tensors."""
+
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+import orjson
+from flask import Response, request
+from numpy.typing import NDArray
+
+from service.actions import imports, predictions, status
+from service.actions.predictions import ServedModel
+from service.api import foreign, problems, tensors, validation
+from service.api.access import View, needs, public
+from service.api.routing import Routes, backend, dumps, reply
+from service.api.schemas import protocols, replies
+from service.errors import BadRequestError, InvalidInputError
+from service.export.tensors import outputs
+from service.model import Model, Prediction, PredictOptions
+from service.notices import quoted
+
+routes = Routes("inference", __name__, description="The Open Inference Protocol, version 2.")
+
+JSON_LENGTH = "Inference-Header-Content-Length"
+BINARY = "application/octet-stream"
+REQUEST = protocols.InferenceRequest()
+JSON_OR_BINARY = {"application/json": {"schema": REQUEST}, BINARY: {"schema": replies.FILE}}
+ERROR = {"application/json": {"schema": protocols.InferenceError}}
+
+may_fail = routes.doc(responses={"default": {"description": "What went wrong.", "content": ERROR}})
+
+
+def of_model(method: str, suffix: str = "") -> Callable[[View], View]:
+    """Routes to a view with a version, and without."""
+
+    def declare(view: View) -> View:
+        for model in ("/v2/models/<name>", "/v2/models/<name>/versions/<version>"):
+            routes.route(model + suffix, methods=[method])(view)
+        return view
+
+    return declare
+
+
+@routes.get("/v2/health/live")
+@public
+@routes.response(200, protocols.Live)
+@may_fail
+def check_live() -> Response:
+    """Check that the process answers"""
+    return reply({"live": True})
+
+
+@routes.get("/v2/health/ready")
+@public
+@routes.response(200, protocols.Ready)
+@may_fail
+def check_ready() -> Response:
+    """Check that the database answers too"""
+    status.check_ready(backend())
+    return reply({"ready": True})
+
+
+@routes.get("/v2")
+@needs("predict")
+@routes.response(200, protocols.ServerMetadata)
+@may_fail
+def describe_server() -> Response:
+    """Get the server's name, version and extensions"""
+    version = metadata.version("theta-service")
+    return reply({"name": "theta", "version": version, "extensions": ["binary_tensor_data"]})
+
+
+@of_model("GET")
+@needs("predict")
+@routes.response(200, protocols.ModelMetadata)
+@may_fail
+def describe_model(name: str, version: str | None = None) -> Response:
+    """Get a model's inputs, outputs and versions"""
+    served = _serve(name, version)
+    kinds = {c.name: "FP64" if c.type == "number" else "BYTES" for c in served.model.wanted}
+    return reply(
+        {
+            "name": served.name or served.id,
+            "versions": list(map(str, imports.versions(backend(), served.name or ""))),
+            "platform": "theta",
+            "inputs": [
+                {"name": n, "datatype": kind, "shape": [-1, 1]} for n, kind in kinds.items()
+            ],
+            "outputs": [
+                {"name": output, "datatype": tensors.datatype(dtype), "shape": [-1, *shape]}
+                for output, (dtype, shape) in outputs(served.model).items()
+            ],
+        }
+    )
+
+
+@of_model("GET", "/ready")
+@needs("predict")
+@routes.response(200, protocols.Ready)
+@may_fail
+def check_model(name: str, version: str | None = None) -> Response:
+    """Check that a model exists, and load it"""
+    served = _serve(name, version)
+    return reply({"name": served.name or served.id, "ready": True})
+
+
+@of_model("POST", "/infer")
+@needs("predict")
+@routes.doc(requestBody={"required": True, "content": JSON_OR_BINARY})
+@routes.response(200, protocols.InferenceReply)
+@routes.alt_response(200, schema=replies.FILE, content_type=BINARY)
+@may_fail
+def infer(name: str, version: str | None = None) -> Response:
+    """Predict from a tensor for each feature"""
+    served, (asked, binary) = _serve(name, version), _request()
+    model, given = served.model, asked.get("parameters") or {}
+    options = PredictOptions(**{k: v for k, v in given.items() if hasattr(PredictOptions, k)})
+    table = tensors.to_table(asked["inputs"], binary, [column.name for column in model.wanted])
+    width = len(model.classes or [0]) * (1 + options.explain * len(model.wanted))
+    tensors.check_size(len(table["rows"]) * width)
+    prediction = predictions.predict_table(served, table, options).prediction
+    heading = _heading(served, prediction) | ({"id": asked["id"]} if asked.get("id") else {})
+    return _respond(heading, _results(model, prediction), asked)
+
+
+@routes.after_app_request
+def reshape_problem(response: Response) -> Response:
+    """For the whole application, since an unknown path belongs to no group of routes."""
+    if response.mimetype == problems.MIMETYPE and f"{request.path}/".startswith("/v2/"):
+        problem = orjson.loads(response.data)
+        response.data = dumps({"error": problem["detail"], "code": problem["code"]})
+        response.content_type = "application/json"
+        response.status_code = 400 if response.status_code == 422 else response.status_code
+    return response
+
+
+def _serve(name: str, version: str | None) -> ServedModel:
+    return predictions.serve(backend(), f"{name}@{version}" if version else name)
+
+
+def _request() -> tuple[dict[str, Any], bytes]:
+    """The JSON, and the bytes after it."""
+    if request.args:
+        detail = f"Options go in the body's parameters. Remove {quoted(request.args)}."
+        raise InvalidInputError("invalid_option", detail)
+    body = foreign.whole_body()
+    length = request.headers.get(JSON_LENGTH, -1, int) if JSON_LENGTH in request.headers else None
+    if length is not None and not 0 <= length <= len(body):
+        detail = f"{JSON_LENGTH} must be a number of bytes up to the body's {len(body):,}."
+        raise BadRequestError("bad_tensor", detail)
+    header = body[:length]
+    return validation.load(REQUEST, foreign.loads(header)), body[len(header) :]
+
+
+def _heading(served: ServedModel, prediction: Prediction) -> dict[str, Any]:
+    """The protocol's parameters are scalars, so a list goes as JSON in a string."""
+    known = {"model": served.id, "threshold": prediction.threshold}
+    lists = {"classes": prediction.classes, "warnings": prediction.warnings}
+    known |= {name: orjson.dumps(items).decode() for name, items in lists.items() if items}
+    version = {"model_version": str(served.version)} if served.version else {}
+    parameters = {name: value for name, value in known.items() if value is not None}
+    return {"model_name": served.name or served.id, **version, "parameters": parameters}
+
+
+def _results(model: Model, prediction: Prediction) -> dict[str, NDArray[Any]]:
+    kinds = outputs(model).items()
+    results = {name: np.asarray(getattr(prediction, name), kind.dtype) for name, kind in kinds}
+    if prediction.intervals is not None:
+        results["intervals"] = prediction.intervals
+    if explanation := prediction.explanation:
+        results["contributions"] = explanation.values
+        results["baseline"] = np.atleast_1d(explanation.baseline)
+    return results
+
+
+def _respond(
+    heading: Mapping[str, Any], results: Mapping[str, NDArray[Any]], asked: Mapping[str, Any]
+) -> Response:
+    usual = (asked.get("parameters") or {}).get("binary_data_output", False)
+    as_binary = {
+        output["name"]: (output.get("parameters") or {}).get("binary_data", usual)
+        for output in asked.get("outputs") or ()
+    } or dict.fromkeys(results, usual)
+    if unknown := as_binary.keys() - results.keys():
+        detail = f"There is no output {min(unknown)[:200]!r}. The outputs are {quoted(results)}."
+        raise InvalidInputError("unknown_output", detail)
+    rendered = [tensors.render(name, results[name], binary) for name, binary in as_binary.items()]
+    document = {**heading, "outputs": [tensor for tensor, _ in rendered]}
+    if not any(as_binary.values()):
+        return reply(document)
+    header = dumps(document)
+    body = b"".join([header, *(raw for _, raw in rendered)])
+    return Response(body, headers={JSON_LENGTH: str(len(header))}, content_type=BINARY)

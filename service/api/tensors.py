@@ -1,0 +1,120 @@
+"""The Open Inference Protocol's tensors, as JSON data or as the bytes that follow the JSON."""
+
+import math
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.api.schemas.protocols import DATATYPES
+from service.errors import InvalidInputError, TooLargeError
+
+Tensor = Mapping[str, Any]
+
+MOST_VALUES = 5_000_000
+# Comes before each element of a BYTES tensor.
+LENGTH = struct.Struct("<I")
+JSON_TYPES: dict[str, set[type]] = {
+    "O": {str},
+    "b": {bool},
+    "f": {int, float},
+    "i": {int},
+    "u": {int},
+}
+
+
+def datatype(dtype: np.dtype[Any]) -> str:
+    return next(name for name, known in DATATYPES.items() if known == dtype)
+
+
+def check_size(values: int) -> None:
+    if values > MOST_VALUES:
+        detail = f"A request or a reply holds at most {MOST_VALUES:,} values. Send fewer rows."
+        raise TooLargeError("too_large", detail)
+
+
+def to_table(inputs: Sequence[Tensor], binary: bytes, features: Sequence[str]) -> dict[str, Any]:
+    """A JSON table from a tensor for each column, or from one with all the features in order."""
+    check_size(sum(math.prod(tensor["shape"]) for tensor in inputs))
+    columns, rows = list(_values(inputs, binary)), inputs[0]["shape"][0]
+    if len(inputs) == 1 and len(features) > 1 and inputs[0]["shape"] == [rows, len(features)]:
+        names, columns = features, [columns[0][i :: len(features)] for i in range(len(features))]
+    else:
+        names = [tensor["name"] for tensor in inputs]
+        for tensor in inputs:
+            if tensor["shape"] not in ([rows], [rows, 1]):
+                raise _refusal(tensor, f"must be one column of shape [{rows}, 1]")
+    return {"columns": list(names), "rows": list(map(list, zip(*columns, strict=True)))}
+
+
+def render(name: str, values: NDArray[Any], binary: bool) -> tuple[dict[str, Any], bytes]:
+    tensor = {"name": name, "datatype": datatype(values.dtype), "shape": values.shape}
+    flat, is_text = values.ravel(), values.dtype == object
+    if not binary:
+        return tensor | {"data": flat.tolist() if is_text else flat}, b""
+    texts = map(str.encode, flat)
+    raw = b"".join(LENGTH.pack(len(text)) + text for text in texts) if is_text else flat.tobytes()
+    return tensor | {"parameters": {"binary_data_size": len(raw)}}, raw
+
+
+def _values(inputs: Sequence[Tensor], binary: bytes) -> Iterator[list[Any]]:
+    start = 0
+    for tensor in inputs:
+        size = (tensor.get("parameters") or {}).get("binary_data_size")
+        if (size is None) == ("data" not in tensor):
+            raise _refusal(tensor, "must have either data or a binary_data_size")
+        if size is None:
+            values = _from_json(tensor)
+        else:
+            values, start = _from_bytes(tensor, binary[start : start + size]), start + size
+        if len(values) != math.prod(tensor["shape"]):
+            raise _misfit(tensor)
+        yield values
+    if start != len(binary):
+        detail = f"The inputs declare {start:,} bytes after the JSON, but {len(binary):,} came."
+        raise InvalidInputError("bad_tensor", detail)
+
+
+def _from_json(tensor: Tensor) -> list[Any]:
+    values = tensor["data"]
+    if not isinstance(values, list):
+        raise _refusal(tensor, "must have a list as its data")
+    if set(map(type, values)) == {list}:
+        if set(map(len, values)) != {math.prod(tensor["shape"][1:])}:
+            raise _misfit(tensor)
+        values = list(chain.from_iterable(values))
+    if not set(map(type, values)) <= {type(None), *JSON_TYPES[DATATYPES[tensor["datatype"]].kind]}:
+        raise _refusal(tensor, f"holds a value that is not {tensor['datatype']}")
+    return values
+
+
+def _from_bytes(tensor: Tensor, raw: bytes) -> list[Any]:
+    dtype, count = DATATYPES[tensor["datatype"]], math.prod(tensor["shape"])
+    if dtype.kind != "O":
+        if len(raw) != count * dtype.itemsize:
+            raise _misfit(tensor)
+        return list(np.frombuffer(raw, dtype).tolist())
+    texts, end = list[str](), 0
+    try:
+        for _ in range(count):
+            start = end + LENGTH.size
+            end = start + LENGTH.unpack_from(raw, end)[0]
+            texts.append(raw[start:end].decode())
+    except struct.error:
+        raise _misfit(tensor) from None
+    except UnicodeDecodeError:
+        raise _refusal(tensor, f"is not UTF-8 at element {len(texts)}") from None
+    if end != len(raw):
+        raise _misfit(tensor)
+    return texts
+
+
+def _misfit(tensor: Tensor) -> InvalidInputError:
+    return _refusal(tensor, f"has data that does not fit its shape, {tensor['shape']}")
+
+
+def _refusal(tensor: Tensor, fault: str) -> InvalidInputError:
+    return InvalidInputError("bad_tensor", f"The input {tensor['name'][:200]!r} {fault}.")

@@ -1,0 +1,15 @@
+"""A model in forms that leave the service: JSON that can come back, SQL and ONNX."""
+
+from service.export.dialects import DIALECTS
+from service.export.document import read_document
+from service.export.sql import to_sql
+from service.model import Model
+
+__all__ = ["DIALECTS", "read_document", "to_onnx", "to_sql"]
+
+
+def to_onnx(model: Model) -> bytes:
+    # Imported at its first use: onnx is slow to load, and most servers never need it.
+    from service.export import network
+
+    return network.to_onnx(model)

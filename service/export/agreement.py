@@ -1,0 +1,57 @@
+"""Users read θ, and predictions come from the coefficients: the two must be one function."""
+
+import numpy as np
+
+from service.blocks import Floats
+from service.descent.kmeans import Space
+from service.export.checks import require
+from service.features.factor import MOST_POOLED
+from service.features.powers import expansion
+from service.model import Model
+from service.model.clusters import Centres
+
+# Against the sizes of the numbers that were summed, so that cancellation is allowed for.
+TOLERANCE = 1e-9
+RULE = "agree with its 'coefficients'"
+
+
+@np.errstate(all="ignore")
+def check_theta(model: Model) -> None:
+    coefficients = np.atleast_2d(model.coefficients)
+    averaged = Centres(model.plan).with_unknown_as_average(coefficients.copy())
+    fits = _near(coefficients, averaged, np.abs(coefficients).max())
+    require(fits, "coefficients", "give an unseen level the average of the known ones")
+    require(_centres_agree(model) if model.clusters else _slopes_agree(model), "theta", RULE)
+
+
+def _slopes_agree(model: Model) -> bool:
+    """Where there is no term, as for a reference level, the coefficient must come to 0."""
+    plan, found = model.plan, np.atleast_2d(model.coefficients).copy()
+    stretch = [1 / quantity.scale for quantity in plan.quantities]
+    shift = [-quantity.centre / quantity.scale for quantity in plan.quantities]
+    to_user, count = expansion(plan.monomials, stretch, shift), len(plan.monomials)
+    sizes = np.abs(found) + np.abs(found).max()
+    sizes[:, :count] = (abs(to_user) @ sizes[:, :count].T).T
+    found[:, :count] = (to_user @ found[:, :count].T).T
+    found[:, [start - 1 for start in plan.factor_starts[1:]]] = 0
+    stated = np.zeros_like(found)
+    stated[:, [plan.terms[index].position for index in plan.order]] = model.theta
+    return _near(found, stated, sizes)
+
+
+def _centres_agree(model: Model) -> bool:
+    plan, view = model.plan, Centres(model.plan)
+    centres = view.accept(model.theta)
+    expected = view.with_unknown_as_average(Space(model.metric).coefficients(centres))
+    # θ keeps fewer digits of a centre the farther its column lies from 0.
+    blur = 1 + np.abs(centres) + 1e-5 * np.abs(view.accept(np.zeros_like(model.theta)))
+    sizes = np.maximum(model.metric, 1) * blur
+    sizes[:, 0] = (sizes * blur).sum(axis=1)
+    # θ has no term for the rows whose levels were too many even to pool.
+    sizes[:, 0] += sum(len(factor.pooled) == MOST_POOLED for factor in plan.factors) / TOLERANCE
+    return model.metric[0] == 0 and _near(model.coefficients, expected, sizes)
+
+
+def _near(first: Floats, second: Floats, sizes: Floats) -> bool:
+    gaps = np.abs(first - second)
+    return bool(np.isfinite(gaps).all() and (gaps <= TOLERANCE * sizes + 1e-300).all())

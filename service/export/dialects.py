@@ -1,0 +1,130 @@
+"""Where SQLite, Postgres and DuckDB differ, and how values are written for each."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from service.export.formula import inexpressible
+from service.model import Label
+
+# SQLite allows a function 127 arguments, and it and DuckDB an expression 1,000 levels.
+GROUP = 50
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """In a template, {0} is a column. `number` and `days` fail on a cell that they cannot read."""
+
+    title: str
+    number: str
+    days: str
+    # From days since 1970: January is 1, and Sunday is 0.
+    calendar: Mapping[str, str]
+    greatest: str
+    least: str
+    # Ends a subquery, so that its expressions are not copied to every place that uses them.
+    fence: str
+    most_columns: int
+    # None where text cannot hold the character.
+    nul: str | None
+    # Whether a backslash in a string may be an escape, and a product too small to hold an error.
+    escapes: bool = False
+    underflows: bool = False
+
+    def name(self, name: str) -> str:
+        if "\0" in name:
+            raise inexpressible(f"A name in SQL cannot hold a NUL character, as {name!r} does.")
+        return '"' + name.replace('"', '""') + '"'
+
+    def can_hold(self, value: Label) -> bool:
+        return bool(self.nul) or "\0" not in str(value)
+
+    def literal(self, value: Label) -> str:
+        if not self.can_hold(value):
+            raise inexpressible(f"{self.title} cannot hold the NUL character in {value!r}.")
+        if isinstance(value, str):
+            first, *others = map(self._quoted, value.split("\0"))
+            parts = [first, *(f"{self.nul} || {other}" for other in others)]
+            return grouped(parts, lambda group: f"({' || '.join(group)})")
+        return double(value) if isinstance(value, float) else str(value).upper()
+
+    def highest(self, values: Sequence[str]) -> str:
+        return grouped(values, lambda group: f"{self.greatest}({', '.join(group)})")
+
+    def _quoted(self, text: str) -> str:
+        text = text.replace("'", "''")
+        # An E string means the same whatever standard_conforming_strings is set to.
+        return (
+            "E'" + text.replace("\\", "\\\\") + "'"
+            if self.escapes and "\\" in text
+            else f"'{text}'"
+        )
+
+
+def double(number: float) -> str:
+    """With an exponent, since DuckDB reads 0.1 as a decimal of limited width."""
+    text = repr(float(number))
+    return text if "e" in text else f"{text}e0"
+
+
+def total(terms: Sequence[str]) -> str:
+    return grouped(terms, lambda group: "(" + "\n    + ".join(group) + ")")
+
+
+def grouped(parts: Sequence[str], join: Callable[[Sequence[str]], str]) -> str:
+    """Joins the parts in a shallow tree."""
+    while len(parts) > 1:
+        groups = (parts[start : start + GROUP] for start in range(0, len(parts), GROUP))
+        parts = [join(group) if len(group) > 1 else group[0] for group in groups]
+    return parts[0]
+
+
+def _sqlite_reading(fits: str, value: str, kind: str) -> str:
+    """SQLite reads any text as 0 and has no way to raise, but it does report a bad JSON path."""
+    error = f"json_extract('[]', 'not {kind}: ' || {{0}})"
+    return f"CASE WHEN {fits} THEN {value} WHEN trim({{0}}) <> '' THEN {error} END"
+
+
+_SQLITE = Dialect(
+    title="SQLite",
+    number=_sqlite_reading("CAST({0} AS NUMERIC) = {0}", "CAST({0} AS REAL)", "a number"),
+    days=_sqlite_reading(
+        "substr({0}, 5, 1) = '-' AND julianday({0}) > 0",
+        "round((julianday({0}) - 2440587.5) * 864e5) / 864e5",
+        "an ISO date",
+    ),
+    calendar={
+        "month": "CAST(strftime('%m', {0} + 2440587.5) AS INTEGER)",
+        "weekday": "CAST(strftime('%w', {0} + 2440587.5) AS INTEGER)",
+    },
+    greatest="max",
+    least="min",
+    fence=" LIMIT -1 OFFSET 0",
+    most_columns=2000,
+    nul="char(0)",
+)
+_POSTGRES = Dialect(
+    title="Postgres",
+    number="nullif(CAST({0} AS DOUBLE PRECISION), 'NaN')",
+    days="CAST(round(extract(epoch FROM {0}) * 1e6) AS DOUBLE PRECISION) / 864e8",
+    calendar={
+        "month": "extract(month FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER))",
+        "weekday": "extract(dow FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER))",
+    },
+    greatest="greatest",
+    least="least",
+    fence=" OFFSET 0",
+    most_columns=1664,
+    nul=None,
+    escapes=True,
+    underflows=True,
+)
+_DUCKDB = replace(
+    _POSTGRES,
+    title="DuckDB",
+    fence="",
+    most_columns=100_000,
+    nul="chr(0)",
+    escapes=False,
+    underflows=False,
+)
+DIALECTS = {"sqlite": _SQLITE, "postgres": _POSTGRES, "duckdb": _DUCKDB}
