@@ -1,8 +1,11 @@
 """Jobs, as a worker sees them. Once it no longer holds a job, none of its writes has any effect."""
 
+from functools import partial
+
 from service.actions import datasets, models
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
+from service.actions.spreading import spread
 from service.errors import ThetaError
 from service.model import History, Label, Model, Options, train
 from service.store import jobs
@@ -25,14 +28,16 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
             "memory. Give the workers more, or train on fewer terms.",
         )
     held_out = job.validation_dataset_id
-    return train(
+    options = Options(**job.options)
+    run = partial(
+        train,
         *datasets.load(backend, job.dataset_id),
-        Options(**job.options),
+        options,
         history,
         previous_classes=_latest_classes(backend, job.name) if job.name else None,
         validation=datasets.load(backend, held_out) if held_out else None,
-        memory_bytes=backend.settings.fit_memory_bytes,
     )
+    return spread(backend, options, history, run)
 
 
 def _latest_classes(backend: Backend, name: str) -> list[Label] | None:

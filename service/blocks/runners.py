@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
@@ -27,8 +28,8 @@ class Runner(Protocol):
     def runs(self, seeds: Sequence[Any], kept: bool, count: int | None = None) -> Runs:
         """Cuts the seeds into runs: `count` of them, where the runner is free to choose."""
 
-    def run(self, load: Load, task: Task, runs: Runs) -> Iterable[list[Any]]:
-        """Each run's result, in order."""
+    def run(self, load: Load, task: Task, runs: Runs, combine: Task) -> list[Any]:
+        """What `combine` makes of the runs' results, in order. It may be applied in stages."""
 
     def hold(self, load: Load, task: Task, runs: Runs) -> Sequence[Any]:
         """A seed for each run's result, which stays where it was made."""
@@ -41,17 +42,17 @@ class Threads:
     def runs(self, seeds: Sequence[Any], kept: bool, count: int | None = None) -> Runs:
         return stretches(seeds, count or RUNS_PER_CORE * CORES)
 
-    def run(self, load: Load, task: Task, runs: Runs) -> Iterable[list[Any]]:
+    def run(self, load: Load, task: Task, runs: Runs, combine: Task) -> list[Any]:
         def work(seeds: Sequence[Any]) -> list[Any]:
             return task(self._blocks(load, seeds))
 
         # A pass inside a pass must not wait for the threads that it is itself holding.
         inline = len(runs) < 2 or threading.current_thread().name.startswith(THREAD_PREFIX)
         threads = pool()
-        return map(work, runs) if inline else threads.map(work, runs)
+        return combine(chain.from_iterable((map if inline else threads.map)(work, runs)))
 
     def hold(self, load: Load, task: Task, runs: Runs) -> Sequence[Any]:
-        return [[block] for blocks in self.run(load, task, runs) for block in blocks]
+        return [[block] for block in self.run(load, task, runs, list)]
 
     def _blocks(self, load: Load, seeds: Sequence[Any]) -> Iterator[Any]:
         for seed in seeds:

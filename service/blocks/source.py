@@ -67,10 +67,11 @@ class Source(Generic[T]):
     def reduce(self, measure: Callable[[T], U], merge: Callable[[U, U], U] | None = None) -> U:
         merge = merge or add
         runs = self.runner.runs(self.seeds, self.kept)
-        partials = self.runner.run(self.load, partial(_reduced, measure, merge), runs)
-        for result in _reduced(lambda found: found, merge, (r for some in partials for r in some)):
-            return result
-        raise NoBlocksError
+        task, combine = partial(_reduced, measure, merge), partial(_merged, merge)
+        results: list[U] = self.runner.run(self.load, task, runs, combine)
+        if not results:
+            raise NoBlocksError
+        return results[0]
 
     def blocks(self, order: Iterable[int]) -> Iterator[T]:
         """Those of the seeds at these indexes, in this thread. Not for blocks on a cluster."""
@@ -100,6 +101,10 @@ def _listed(join: Callable[[list[T]], T] | None, blocks: Iterable[T]) -> list[T]
 
 
 def _reduced(measure: Callable[[T], U], merge: Callable[[U, U], U], blocks: Iterable[T]) -> list[U]:
-    """The one result, or none if there is no block."""
-    results = map(measure, blocks)
-    return [functools.reduce(merge, results, first) for first in results]
+    return _merged(merge, map(measure, blocks))
+
+
+def _merged(merge: Callable[[U, U], U], results: Iterable[U]) -> list[U]:
+    """The one result, or none if there is none to merge."""
+    remaining = iter(results)
+    return [functools.reduce(merge, remaining, first) for first in remaining]

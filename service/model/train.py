@@ -134,7 +134,7 @@ def _validator(
     if named is not None:
         drop = options.missing == "drop"
         external = labelled_blocks(named, data.plan, data.target, drop, data.class_factors)
-        external = replace(external, runner=Threads(data.problem.source.runner.interrupt))
+        external = replace(external, runner=data.problem.source.runner)
     validator = Validator(data, data.scheme, solver, external)
     if validator.splits:
         return validator

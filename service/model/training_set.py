@@ -60,6 +60,8 @@ class Labeller:
         if self.class_factors is not None:
             factors = self.class_factors[targets.astype(np.intp)]
             weights = factors if weights is None else weights * factors
+        # A view would keep the whole of its chunk in memory for as long as the block is held.
+        targets, weights = targets.copy(), None if weights is None else weights.copy()
         block = Block(self.encoder.encode(chunk).design, targets, weights)
         return replace(block, places=self.placer(chunk, block)) if self.placer else block
 

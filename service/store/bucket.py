@@ -6,7 +6,7 @@ of them travels with a table that is sent to a cluster.
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -57,13 +57,6 @@ class Bucket:
     def remove(self, name: str) -> None:
         with _store() as store:
             store.rm_file(self._key(name))
-
-    def written(self) -> dict[str, float]:
-        entries = []
-        with suppress(FileNotFoundError), _store() as store:
-            entries = store.ls(self._key(""), detail=True)
-        files = (entry for entry in entries if entry["type"] == "file")
-        return {PurePosixPath(f["name"]).name: f["LastModified"].timestamp() for f in files}
 
     def _key(self, name: str) -> str:
         return str(PurePosixPath(self.url.removeprefix("s3://"), "datasets", name))

@@ -1,0 +1,32 @@
+"""Where a fit runs: on this machine, within its memory budget, or on a Dask cluster."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from service.actions.backend import Backend
+from service.model import History, Model, Options
+from service.notices import Notice
+
+RAN_LOCALLY = Notice(
+    "ran_locally",
+    "Solver 'sgd' takes its steps one after another, so the job ran on one machine and not on the "
+    "Dask cluster. Solvers 'auto' and 'gd' use the cluster.",
+)
+
+
+def spread(
+    backend: Backend, options: Options, history: History, train: Callable[..., Model]
+) -> Model:
+    """`train` lacks only its `memory_bytes` and its `runner`."""
+    # A job that waits for its storage comes here again and again.
+    history.stop_if_cancelled()
+    address = backend.settings.dask_address
+    if address and options.chosen_solver != "sgd":
+        from service.blocks.cluster import connected
+
+        with connected(address, history.stop_if_cancelled) as cluster:
+            # Dask's workers have limits of their own, past which they spill blocks to disk.
+            return train(memory_bytes=math.inf, runner=cluster)
+    model = train(memory_bytes=backend.settings.fit_memory_bytes)
+    return replace(model, warnings=[*model.warnings, RAN_LOCALLY]) if address else model
