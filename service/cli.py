@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from service import logs
-from service.actions import keys, status
+from service.actions import backups, keys, status
 from service.actions.backend import Backend
 from service.errors import ThetaError
 from service.server import supervisor
@@ -94,6 +94,26 @@ def migrate() -> None:
 def check() -> None:
     """Succeed if the database answers: a health check for a worker's host."""
     status.check_ready(Backend(Settings.from_environment()))
+
+
+@main.command()
+@click.argument("directory", type=click.Path(path_type=Path))
+def backup(directory: Path) -> None:
+    """Copy the database and the dataset files into a new directory. Theta may be running."""
+    # No migration: a backup is what one wants to have before one.
+    backend = Backend(Settings.from_environment())
+    schema.check_current(backend.database)
+    backups.back_up(backend, directory.absolute())
+    click.echo(f"The backup is in {directory}.")
+
+
+@main.command()
+@click.argument("directory", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def restore(directory: Path) -> None:
+    """Load a backup into a database that has no datasets, jobs or models yet."""
+    with migrated() as backend:
+        backups.restore(backend, directory)
+    click.echo("The backup is restored.")
 
 
 @main.group(name="keys")

@@ -30,6 +30,7 @@ def upgrade() -> None:
     )
     create_jobs()
     create_models()
+    create_ledgers()
     counter = op.create_table(
         "revision",
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
@@ -83,6 +84,7 @@ def create_models() -> None:
         sa.Column("version", sa.Integer),
         sa.Column("dataset_id", sa.String),
         sa.Column("job_id", sa.String),
+        sa.Column("outline", sa.JSON, nullable=False),
         sa.Column("description", sa.JSON, nullable=False),
         sa.Column("document", sa.JSON, nullable=False),
         sa.Column("history", sa.JSON),
@@ -96,4 +98,26 @@ def create_models() -> None:
         sa.Column("model_id", sa.String, nullable=False),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="aliases_model_id_fkey"),
     )
+    op.create_index("models_name_serial_index", "models", ["name", "serial"])
     op.create_index("aliases_model_id_index", "aliases", ["model_id"])
+
+
+def create_ledgers() -> None:
+    op.create_table(
+        "receipts",
+        sa.Column("digest", sa.String, primary_key=True),
+        sa.Column("fingerprint", sa.String, nullable=False),
+        sa.Column("resource_id", sa.String, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+    )
+    op.create_index("receipts_created_at_index", "receipts", ["created_at"])
+    op.create_table(
+        "leftovers",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("expected_until", sa.Double),
+    )
+    op.create_table(
+        "holds",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("ends_at", sa.Double, nullable=False),
+    )

@@ -1,19 +1,26 @@
 """Datasets: from an uploaded file to a stored table."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from service.actions import retries, sweeping
 from service.actions.backend import Backend
-from service.errors import ConflictError
+from service.actions.retries import Ticket
+from service.errors import ConflictError, UnavailableError
 from service.model import Labelled
 from service.notices import quoted
-from service.store import jobs, resources
+from service.store import jobs, leftovers, resources
+from service.store.database import Session
 from service.store.records import DatasetRecord, new_id
 from service.store.resources import Page, Paging
 from service.table import Description, ReadOptions, ingest
 
 LARGE_BYTES = 8 * 2**20
+# A file that is stored more slowly than this is taken for the leftover of a dead process.
+SLOWEST_BYTES_A_SECOND = 2**17
 # Reading a large file takes every core and a few hundred megabytes, so large ones take turns.
 _large_turn, _small_turns = threading.Semaphore(1), threading.Semaphore(4)
 
@@ -27,19 +34,53 @@ def create(
     upload: Path,
     options: ReadOptions,
     filename: str | None = None,
-    check: Callable[[Description], None] = lambda _: None,
+    ticket: Ticket | None = None,
 ) -> DatasetRecord:
-    """`upload` lies in a scratch directory. If `check` raises, nothing is stored."""
+    def make() -> DatasetRecord:
+        with storing(backend, upload, options, filename) as (session, dataset):
+            retries.stamp(session, ticket, dataset.id)
+        return dataset
+
+    return retries.once(backend, ticket, DatasetRecord, make)
+
+
+@contextmanager
+def storing(
+    backend: Backend,
+    upload: Path,
+    options: ReadOptions,
+    filename: str | None,
+    check: Callable[[Description], None] = lambda _: None,
+) -> Iterator[tuple[Session, DatasetRecord]]:
+    """The transaction that adds a dataset, whose file is durable by then.
+
+    `upload` lies in a scratch directory. If `check` or the block raises, nothing is stored.
+    """
     table = upload.with_name("table")
     with turn_to_read(upload):
         description = ingest(upload, table, options, backend.settings.max_upload_bytes)
     check(description)
     record = DatasetRecord(id=new_id("dataset"), filename=filename)
     record.description = description.to_json()
-    # The file stays if the commit fails: a commit whose answer was lost may have happened.
-    backend.files.keep(record.id, table)
+    with _kept(backend, record.id, table), backend.database.writing() as session:
+        if not leftovers.adopt(session, record.id):
+            backend.files.remove(record.id)  # It may have arrived after the sweep.
+            raise UnavailableError("too_slow", "Storing the file took too long. Send it again.")
+        yield session, resources.add(session, record)
+
+
+@contextmanager
+def _kept(backend: Backend, dataset_id: str, table: Path) -> Iterator[None]:
+    seconds = 4 * backend.settings.lease_seconds + table.stat().st_size / SLOWEST_BYTES_A_SECOND
     with backend.database.writing() as session:
-        return resources.add(session, record)
+        leftovers.expect(session, dataset_id, seconds)
+    try:
+        backend.files.keep(dataset_id, table)
+        yield
+    except Exception:
+        # A commit whose answer was lost may have happened. The ledger knows.
+        sweeping.discard(backend, dataset_id)
+        raise
 
 
 def get(backend: Backend, dataset_id: str) -> DatasetRecord:
@@ -58,12 +99,16 @@ def page(backend: Backend, paging: Paging) -> Page[DatasetRecord]:
 
 
 def delete(backend: Backend, dataset_id: str) -> None:
-    with backend.database.writing() as session:
-        dataset = resources.get(session, DatasetRecord, dataset_id, lock="update")
-        if live := jobs.live(session, dataset_id):
-            raise ConflictError(
-                "dataset_in_use",
-                f"Jobs still need this dataset: {quoted(live)}. Wait for them or cancel them.",
-            )
-        resources.remove(session, dataset)
-    backend.files.remove(dataset_id)
+    backend.database.freeing(partial(_disown, dataset_id=dataset_id))
+    sweeping.discard(backend, dataset_id)
+
+
+def _disown(session: Session, dataset_id: str) -> None:
+    dataset = resources.get(session, DatasetRecord, dataset_id, lock="update")
+    if live := jobs.live(session, dataset_id):
+        raise ConflictError(
+            "dataset_in_use",
+            f"Jobs still need this dataset: {quoted(live)}. Wait for them or cancel them.",
+        )
+    resources.remove(session, dataset)
+    leftovers.disown(session, dataset_id)

@@ -26,5 +26,9 @@ def thresholds(backend: Backend, ref: str) -> Mapping[str, Any]:
 
 def score(backend: Backend, ref: str, dataset_id: str, threshold: float | None) -> dict[str, Any]:
     served = predictions.serve(backend, ref)
-    scores = score_model(served.model, datasets.load(backend, dataset_id), threshold)
+    try:
+        scores = score_model(served.model, datasets.load(backend, dataset_id), threshold)
+    except FileNotFoundError:
+        datasets.get(backend, dataset_id)  # Not found, if it was deleted just now.
+        raise
     return {"model": served.id, "dataset": dataset_id, **scores}

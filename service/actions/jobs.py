@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from service.actions import cache, datasets
+from service.actions import cache, datasets, retries
 from service.actions.backend import Backend
-from service.errors import BusyError, ConflictError, ThetaError
+from service.actions.retries import Ticket
+from service.errors import BusyError, ConflictError
 from service.model import Options, check
 from service.store import jobs, resources
 from service.store.database import Session
@@ -19,25 +20,21 @@ QUEUED = "queued"
 POLL_SECONDS = 1
 
 
-def submit(backend: Backend, dataset_id: str, options: Document, name: str | None) -> JobRecord:
-    chosen = Options(**options)
-    job = JobRecord(id=new_id("job"), dataset_id=dataset_id, options=options, name=name)
-    job.validation_dataset_id = chosen.split.get("dataset")
-    with backend.database.writing() as session:
-        check(chosen, _hold(session, dataset_id))
-        if job.validation_dataset_id:
-            _hold(session, job.validation_dataset_id).find(chosen.target or "")
-        if (queued := jobs.count(session, "queued")) >= backend.settings.max_queued_jobs:
-            raise BusyError("queue_full", f"{queued} jobs are queued. Retry later, or add workers.")
-        resources.add(session, job)
-    backend.signals.send(QUEUED)
-    return job
+def submit(
+    backend: Backend,
+    dataset_id: str,
+    options: Document,
+    name: str | None,
+    ticket: Ticket | None = None,
+) -> JobRecord:
+    def make() -> JobRecord:
+        job = JobRecord(id=new_id("job"), dataset_id=dataset_id, options=options, name=name)
+        with backend.database.writing() as session:
+            retries.stamp(session, ticket, job.id)
+            check(Options(**options), _hold(session, dataset_id))
+            return _queue(backend, session, job)
 
-
-def _hold(session: Session, dataset_id: str) -> Description:
-    """Keeps a dataset from being deleted until the job that needs it can be seen."""
-    dataset = resources.get(session, DatasetRecord, dataset_id, lock="share")
-    return Description.from_json(dataset.description)
+    return _announce(backend, retries.once(backend, ticket, JobRecord, make))
 
 
 def submit_file(
@@ -47,17 +44,46 @@ def submit_file(
     filename: str | None,
     options: Document,
     name: str | None,
+    ticket: Ticket | None = None,
 ) -> JobRecord:
-    """Stores a dataset and queues a job on it. A job that is refused leaves no dataset behind."""
-    dataset = datasets.create(
-        backend, upload, reading, filename, lambda found: check(Options(**options), found)
-    )
-    try:
-        return submit(backend, dataset.id, options, name)
-    except ThetaError:
-        with suppress(ThetaError):
-            datasets.delete(backend, dataset.id)
-        raise
+    """Stores a dataset and queues a job on it: both, or neither."""
+
+    def make() -> JobRecord:
+        with backend.database.reading() as session:
+            _check_room(backend, session)  # Before the work of reading the file.
+        suits = partial(check, Options(**options))
+        with datasets.storing(backend, upload, reading, filename, suits) as (session, dataset):
+            job = JobRecord(id=new_id("job"), dataset_id=dataset.id, options=options, name=name)
+            retries.stamp(session, ticket, job.id)
+            return _queue(backend, session, job)
+
+    return _announce(backend, retries.once(backend, ticket, JobRecord, make))
+
+
+def _queue(backend: Backend, session: Session, job: JobRecord) -> JobRecord:
+    chosen = Options(**job.options)
+    job.validation_dataset_id = chosen.split.get("dataset")
+    if job.validation_dataset_id:
+        _hold(session, job.validation_dataset_id).find(chosen.target or "")
+    _check_room(backend, session)
+    return resources.add(session, job)
+
+
+def _check_room(backend: Backend, session: Session) -> None:
+    if (queued := jobs.count(session, "queued")) >= backend.settings.max_queued_jobs:
+        raise BusyError("queue_full", f"{queued} jobs are queued. Retry later, or add workers.")
+
+
+def _hold(session: Session, dataset_id: str) -> Description:
+    """Keeps a dataset from being deleted until the job that needs it can be seen."""
+    dataset = resources.get(session, DatasetRecord, dataset_id, lock="share")
+    return Description.from_json(dataset.description)
+
+
+def _announce(backend: Backend, job: JobRecord) -> JobRecord:
+    backend.signals.send(QUEUED)
+    _let_names_settle([job])  # A retry may find its job finished.
+    return job
 
 
 def get(backend: Backend, job_id: str) -> JobRecord:

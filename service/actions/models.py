@@ -11,11 +11,14 @@ from service.store.database import Session
 from service.store.records import ID, ModelRecord, new_id
 from service.store.resources import Page, Paging
 
+BULKY = ("terms", "theta", "clusters")
+
 
 def draft(model: Model, name: str | None) -> ModelRecord:
-    return ModelRecord(
-        id=new_id("model"), name=name, description=model.describe(), document=model.to_document()
-    )
+    record = ModelRecord(id=new_id("model"), name=name, document=model.to_document())
+    record.description = model.describe()
+    record.outline = {key: value for key, value in record.description.items() if key not in BULKY}
+    return record
 
 
 def add(session: Session, record: ModelRecord) -> None:

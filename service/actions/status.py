@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from service.actions.backend import Backend
-from service.store import jobs, revision
+from service.store import jobs
 
 RECENT_JOBS = 100
 
@@ -16,8 +16,8 @@ class Queue:
 
 
 def check_ready(backend: Backend) -> None:
-    with backend.database.reading() as session:
-        revision.current(session)
+    """Through the cache, where all but one caller give up on a database that hangs."""
+    backend.cache.get()
 
 
 def queue(backend: Backend) -> Queue:

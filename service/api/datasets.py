@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response
 
 from service.actions import datasets
-from service.api import bodies, validation
+from service.api import bodies, idempotency, validation
 from service.api.access import needs
 from service.api.routing import Routes, backend, no_content, reply, reply_page, timestamp
 from service.api.schemas import replies, requests
@@ -34,14 +34,15 @@ def render(dataset: DatasetRecord) -> dict[str, Any]:
 @routes.post("")
 @needs("write")
 @routes.arguments(READING, location="query")
-@routes.doc(requestBody={"required": True, "content": ANY_FILE})
+@routes.doc(requestBody={"required": True, "content": ANY_FILE}, parameters=[idempotency.PARAMETER])
 @routes.response(201, replies.Dataset)
 def create_dataset(query: dict[str, Any]) -> Response:
     """Upload a table: CSV, JSON, JSON Lines, Parquet or xlsx, plain or gzipped"""
     with bodies.upload(backend()) as upload:
         beside = validation.load_text(READING, upload.fields)
-        reading = ReadOptions(**validation.combine(query, beside))
-        dataset = datasets.create(backend(), upload.path, reading, upload.filename)
+        reading = ReadOptions(**(given := validation.combine(query, beside)))
+        ticket = idempotency.ticket(given, upload.path)
+        dataset = datasets.create(backend(), upload.path, reading, upload.filename, ticket)
     return reply(render(dataset), 201, f"/v1/datasets/{dataset.id}")
 
 

@@ -1,11 +1,12 @@
 """/v1/jobs"""
 
+from contextlib import suppress
 from typing import Any
 
 from flask import Response
 
 from service.actions import jobs
-from service.api import bodies, validation
+from service.api import bodies, idempotency, validation
 from service.api.access import needs
 from service.api.routing import (
     Routes,
@@ -17,7 +18,7 @@ from service.api.routing import (
     timestamp,
 )
 from service.api.schemas import replies, requests
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, UnavailableError
 from service.notices import quoted
 from service.store.records import LIVE_STATES, JobRecord
 from service.store.resources import Paging
@@ -53,7 +54,9 @@ def render(job: JobRecord) -> dict[str, Any]:
 @routes.post("")
 @needs("write")
 @routes.arguments(requests.SubmitQuery, location="query")
-@routes.doc(requestBody={"required": True, "content": JSON_OR_FORM})
+@routes.doc(
+    requestBody={"required": True, "content": JSON_OR_FORM}, parameters=[idempotency.PARAMETER]
+)
 @routes.response(202, replies.Job, description="Queued or running.")
 @routes.alt_response(200, schema=replies.Job, description="It ended within `wait`.")
 def create_job(query: dict[str, Any]) -> Response:
@@ -61,7 +64,9 @@ def create_job(query: dict[str, Any]) -> Response:
     wait = query.pop("wait", 0)
     job = _submit_file(query) if bodies.is_form() else _submit_json(query)
     if wait:
-        job = jobs.wait(backend(), job.id, wait, is_abandoned)
+        # The job is stored by now, and a 503 would make its sender submit it again.
+        with suppress(UnavailableError):
+            job = jobs.wait(backend(), job.id, wait, is_abandoned)
     return reply(render(job), 202 if job.state in LIVE_STATES else 200, f"/v1/jobs/{job.id}")
 
 
@@ -71,20 +76,24 @@ def _submit_json(reading: dict[str, Any]) -> JobRecord:
             "invalid_option", f"Only a job sent with a file takes {quoted(reading)} in its query."
         )
     options = validation.load(JOB, bodies.json_body())
+    ticket = idempotency.ticket(options)
     dataset, name = options.pop("dataset"), options.pop("name", None)
-    return jobs.submit(backend(), dataset, options, name)
+    return jobs.submit(backend(), dataset, options, name, ticket)
 
 
 def _submit_file(query: dict[str, Any]) -> JobRecord:
     with bodies.upload(backend()) as upload:
         given = validation.combine(query, validation.load_text(FIELDS, upload.fields))
+        ticket = idempotency.ticket(given, upload.path)
         name = given.pop("name", None)
         # `types` is for both: read as numbers first, a column of codes would lose its zeros.
         reading = ReadOptions(**{key: given[key] for key in requests.READING & given.keys()})
         options = {
             key: given[key] for key in given if key == "types" or key not in requests.READING
         }
-        return jobs.submit_file(backend(), upload.path, reading, upload.filename, options, name)
+        return jobs.submit_file(
+            backend(), upload.path, reading, upload.filename, options, name, ticket
+        )
 
 
 @routes.get("")

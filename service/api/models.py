@@ -9,7 +9,7 @@ from service.api.access import needs
 from service.api.routing import Routes, backend, no_content, prefers, reply, reply_page, timestamp
 from service.api.schemas import replies, requests
 from service.model import summary, summary_table
-from service.store.records import ModelRecord
+from service.store.records import Document, ModelRecord
 from service.store.resources import Paging
 
 routes = Routes(
@@ -21,21 +21,23 @@ routes = Routes(
 
 
 def render(model: ModelRecord) -> dict[str, Any]:
+    return _render(model, model.description)
+
+
+def render_briefly(model: ModelRecord) -> dict[str, Any]:
+    return _render(model, model.outline)
+
+
+def _render(model: ModelRecord, description: Document) -> dict[str, Any]:
     return {
         "id": model.id,
         "name": model.name,
         "version": model.version,
-        **model.description,
+        **description,
         "dataset": model.dataset_id,
         "job": model.job_id,
         "created_at": timestamp(model.created_at),
     }
-
-
-def render_briefly(model: ModelRecord) -> dict[str, Any]:
-    """Without the fields that run to megabytes for a model of text."""
-    bulky = ("terms", "theta", "clusters")
-    return {name: value for name, value in render(model).items() if name not in bulky}
 
 
 @routes.get("")

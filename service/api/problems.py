@@ -55,7 +55,7 @@ def explain(cause: Exception) -> ThetaError:
         error = ThetaError(cause.name.lower().replace(" ", "_"), cause.description or cause.name)
         error.status = cause.code or 500
         return error
-    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return StorageFullError()
     log.error("request crashed", exc_info=cause)
     return ThetaError("internal_error", "Theta failed. Its log has this reply's X-Request-Id.")

@@ -1,18 +1,23 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import orjson
 from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from service.errors import SetupError, StorageFullError, ThetaError, UnavailableError
+from service.store.records import Record
+from service.store.reserve import Reserve
 
-__all__ = ["Database", "DatabaseDownError", "Session"]
+__all__ = ["Database", "DatabaseDownError", "Session", "upsert"]
 
+SQLITE_FILE = "theta.db"
 PATIENCE_SECONDS = 20
 SETUP_LOCK = int.from_bytes(b"theta")
 # Without these, a server that vanishes holds a caller for as long as TCP keeps trying.
@@ -23,15 +28,23 @@ POSTGRES_TIMEOUTS = {
     "tcp_user_timeout": "10000",
 }
 
+# The log is cut back to its usual size after a backup or a large model has made it grow.
+SQLITE_SETUP = """
+    PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608
+"""
+
 
 class Database:
     def __init__(self, url: str | None, data_dir: Path) -> None:
-        self.url = _parse(url) if url else URL.create("sqlite", database=str(data_dir / "theta.db"))
+        default = URL.create("sqlite", database=str(data_dir / SQLITE_FILE))
+        self.url = _parse(url) if url else default
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
         self._reader = self.engine
         if not self.is_sqlite:
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._reserve = Reserve(Path(f"{self.url.database}.reserve")) if self.is_sqlite else None
+        self._writers = threading.Lock()
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -40,14 +53,33 @@ class Database:
             yield session
 
     @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Every statement sees the database as the first one did. Writers are not held up."""
+        with _own_errors(), Session(self.engine) as session:
+            begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            session.connection().exec_driver_sql(begin)
+            yield session
+
+    @contextmanager
     def writing(self) -> Iterator[Session]:
         """A transaction, on disk when the block ends. Its records stay readable afterwards."""
-        with _own_errors(), Session(self.engine, expire_on_commit=False) as session:
+        turn = self._turn_to_write() if self.is_sqlite else nullcontext()
+        with turn, _own_errors(), Session(self.engine, expire_on_commit=False) as session:
             if self.is_sqlite:
                 # A transaction that starts as a reader fails, without waiting, if another writes.
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
             session.commit()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Writers that waited inside SQLite would hold all the connections, and stop readers."""
+        if not self._writers.acquire(timeout=PATIENCE_SECONDS):
+            raise DatabaseDownError(reason=f"no turn to write in {PATIENCE_SECONDS} s")
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     @contextmanager
     def setting_up(self) -> Iterator[Session]:
@@ -57,8 +89,29 @@ class Database:
                 session.execute(select(func.pg_advisory_xact_lock(SETUP_LOCK)))
             yield session
 
+    def freeing(self, change: Callable[[Session], None]) -> None:
+        """A transaction that leads to free space, and so may use the reserve."""
+        try:
+            with self.writing() as session:
+                change(session)
+        except StorageFullError:
+            if self._reserve:
+                self._reserve.spend()
+            with self.writing() as session:
+                change(session)
+
+    def refill_reserve(self) -> None:
+        if self._reserve:
+            self._reserve.refill()
+
     def close(self) -> None:
         self.engine.dispose()
+
+
+def upsert(session: Session, kind: type[Record]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can say what to do on a conflict."""
+    is_sqlite = session.get_bind().dialect.name == "sqlite"
+    return sqlite.insert(kind) if is_sqlite else postgresql.insert(kind)
 
 
 def _parse(text: str) -> URL:
@@ -108,7 +161,7 @@ def _sqlite(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        connection.executescript(SQLITE_SETUP)
 
     return engine
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from sqlalchemy import Select, delete, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from service.errors import NotFoundError
-from service.store.database import Session
+from service.store.database import Session, upsert
 from service.store.records import ID, AliasRecord, ModelRecord, NameRecord
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -44,7 +43,7 @@ def _select(ref: str) -> Select[ModelRecord] | None:
 
 
 def next_version(session: Session, name: str) -> int:
-    first = _upsert(session, NameRecord).values(name=name, last_version=1)
+    first = upsert(session, NameRecord).values(name=name, last_version=1)
     later = first.on_conflict_do_update(
         index_elements=["name"], set_={"last_version": NameRecord.last_version + 1}
     )
@@ -52,7 +51,7 @@ def next_version(session: Session, name: str) -> int:
 
 
 def set_alias(session: Session, alias: str, model: ModelRecord) -> None:
-    new = _upsert(session, AliasRecord).values(name=model.name, alias=alias, model_id=model.id)
+    new = upsert(session, AliasRecord).values(name=model.name, alias=alias, model_id=model.id)
     session.execute(
         new.on_conflict_do_update(index_elements=["name", "alias"], set_={"model_id": model.id})
     )
@@ -65,10 +64,3 @@ def remove_alias(session: Session, name: str, alias: str) -> None:
 def aliases(session: Session, name: str) -> Sequence[tuple[str, ModelRecord]]:
     query = select(AliasRecord.alias, ModelRecord).join(ModelRecord).where(AliasRecord.name == name)
     return [(alias, model) for alias, model in session.execute(query.order_by(AliasRecord.alias))]
-
-
-def _upsert(
-    session: Session, kind: type[NameRecord | AliasRecord]
-) -> sqlite.Insert | postgresql.Insert:
-    is_sqlite = session.get_bind().dialect.name == "sqlite"
-    return sqlite.insert(kind) if is_sqlite else postgresql.insert(kind)

@@ -101,12 +101,14 @@ class NameRecord(Record):
 
 class ModelRecord(Resource):
     __tablename__ = "models"
-    __table_args__ = (UniqueConstraint("name", "version"),)
+    __table_args__ = (UniqueConstraint("name", "version"), Index(None, "name", "serial"))
 
     name: Mapped[str | None]
     version: Mapped[int | None]
     dataset_id: Mapped[str | None]
     job_id: Mapped[str | None] = mapped_column(unique=True)
+    # For lists: the description without the fields that run to megabytes for a model of text.
+    outline: Mapped[Document]
     description: Mapped[Document]
     document: Mapped[Document] = mapped_column(deferred=True)
     # {"costs": …, "path": …, "options": …} of the descent, since the job may be deleted.
@@ -139,6 +141,35 @@ class SignInRecord(Record):
     key_id: Mapped[str]
     seal: Mapped[str]
     expires_at: Mapped[float]
+
+
+class ReceiptRecord(Record):
+    """What a request with an Idempotency-Key made."""
+
+    __tablename__ = "receipts"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str]
+    resource_id: Mapped[str]
+    created_at: Mapped[float] = mapped_column(default=Now(), index=True)
+
+
+class LeftoverRecord(Record):
+    """A dataset's file with no dataset. Once it is no longer expected, it may be removed."""
+
+    __tablename__ = "leftovers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    expected_until: Mapped[float | None]
+
+
+class HoldRecord(Record):
+    """A backup under way, during which no dataset's file is removed."""
+
+    __tablename__ = "holds"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    ends_at: Mapped[float]
 
 
 class RevisionRecord(Record):

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import InstrumentedAttribute, defer
 
 from service.errors import NotFoundError
 from service.store.database import Session
@@ -39,8 +40,15 @@ def get(
     return record
 
 
-def page(session: Session, kind: type[R], paging: Paging, **equal: object) -> Page[R]:
+def page(
+    session: Session,
+    kind: type[R],
+    paging: Paging,
+    *unread: InstrumentedAttribute[Any],
+    **equal: object,
+) -> Page[R]:
     query = select(kind).filter_by(**equal).order_by(kind.serial.desc()).limit(paging.limit + 1)
+    query = query.options(*map(defer, unread))
     if paging.cursor is not None:
         query = query.where(kind.serial < paging.cursor)
     found = session.scalars(query).all()

@@ -9,7 +9,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from service.errors import SetupError
-from service.store.database import Database
+from service.store.database import Database, Session
 
 PACKAGE = Path(__file__).parents[1]
 # The wheel carries the migrations inside the package; a checkout has them beside it.
@@ -21,12 +21,38 @@ if not MIGRATIONS.is_dir():
 def migrate(database: Database) -> None:
     if database.is_sqlite:
         _use_write_ahead_log(database)
+    upgrade(database)
+
+
+def upgrade(database: Database) -> None:
+    """The tables alone. A SQLite database that nobody shares stays a single file."""
+    config = _config()
+    with database.setting_up() as session:
+        config.attributes["connection"] = session.connection()
+        _refuse_unknown(_revision(session), config)
+        command.upgrade(config, "head")
+
+
+def check_current(database: Database) -> None:
+    config = _config()
+    with database.reading() as session:
+        _refuse_unknown(revision := _revision(session), config)
+    if revision != ScriptDirectory.from_config(config).get_current_head():
+        raise SetupError(
+            "older_database",
+            "The database is empty or from an earlier release. Check THETA_DATA_DIR and "
+            "THETA_DATABASE_URL, and use the release that last ran on it.",
+        )
+
+
+def _config() -> Config:
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    with database.setting_up() as session:
-        connection = config.attributes["connection"] = session.connection()
-        _refuse_unknown(MigrationContext.configure(connection).get_current_revision(), config)
-        command.upgrade(config, "head")
+    return config
+
+
+def _revision(session: Session) -> str | None:
+    return MigrationContext.configure(session.connection()).get_current_revision()
 
 
 def _use_write_ahead_log(database: Database) -> None:

@@ -19,20 +19,28 @@ class Heartbeat:
         self._deadline = time.monotonic() + backend.settings.max_job_seconds
         self._done = threading.Event()
 
-    def __enter__(self) -> "Heartbeat":
-        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
-        return self
+    def __enter__(self) -> None:
+        threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
 
     def __exit__(self, *_: object) -> None:
         self._done.set()
 
-    @property
-    def is_overdue(self) -> bool:
-        return time.monotonic() > self._deadline
-
-    def _beat(self) -> None:
+    def _keep_beating(self) -> None:
         while not self._done.wait(BEAT_SECONDS):
             # While the database is down the fit goes on: the job may still be ours afterwards.
             with suppress(ThetaError):
-                if not training.report(self._backend, self._job, self._history) or self.is_overdue:
+                if not self._beat():
                     self._history.cancel()
+                    return
+
+    def _beat(self) -> bool:
+        """Whether the fit should go on. An overdue job ends here, even if its fit is stuck."""
+        if time.monotonic() < self._deadline:
+            return training.report(self._backend, self._job, self._history)
+        timeout = ThetaError(
+            "timeout",
+            f"The job ran for more than {self._backend.settings.max_job_seconds:g} s. "
+            "Ask for fewer iterations, or raise THETA_MAX_JOB_SECONDS.",
+        )
+        training.fail(self._backend, self._job, timeout, self._history)
+        return False

@@ -3,19 +3,19 @@
 import gc
 import logging
 import os
-import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn, TypeVar
 
-from service.actions import training
+from service.actions import status, sweeping, training
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
 from service.errors import StorageFullError, ThetaError, UnavailableError
-from service.model import History
+from service.model import History, Model
 from service.settings import Settings
 from service.store.records import JobRecord
+from service.worker.claims import Claims
 from service.worker.heartbeat import Heartbeat
 
 log = logging.getLogger(__name__)
@@ -28,58 +28,54 @@ NICENESS = 10
 
 def work(settings: Settings) -> NoReturn:
     os.nice(NICENESS)  # Predictions come first on a shared machine.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _stop)
     backend = Backend(settings)
+    claims = Claims(backend)
+    claims.hand_back_on_stop()
+    sweeping.start(backend)
     gc.freeze()
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
     with backend.signals.watch(QUEUED) as queued:
         while True:
             queued.clear()
-            if job := _claim(backend):
+            if job := _claim(backend, claims):
                 run(backend, job)
             else:
                 queued.wait(POLL_SECONDS)
 
 
-def _stop(*_: object) -> NoReturn:
-    # Ctrl-C arrives twice under `theta serve`, and must not interrupt the handing back.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
-    raise SystemExit(0)
-
-
-def _claim(backend: Backend) -> JobRecord | None:
+def _claim(backend: Backend, claims: Claims) -> JobRecord | None:
     try:
-        return training.claim(backend)
+        return claims.take()
     except ThetaError as error:
         log.warning("cannot claim a job", extra={"fields": {"code": error.code}})
-        return None
+    _patiently(lambda: status.check_ready(backend))
+    # Leases ran out during the outage. The workers that are alive get to renew theirs first.
+    time.sleep(POLL_SECONDS)
+    return None
 
 
 def run(backend: Backend, job: JobRecord) -> None:
     began, history = time.monotonic(), History()
-    try:
-        with Heartbeat(backend, job, history) as heartbeat:
-            outcome = _attempt(backend, job, history, heartbeat)
-    except SystemExit:
-        history.cancel()
-        with suppress(ThetaError):
-            training.hand_back(backend, job)
-        raise
+    with Heartbeat(backend, job, history):
+        outcome = _attempt(backend, job, history)
     seconds = round(time.monotonic() - began, 4)
     log.info("job", extra={"fields": {"job": job.id, "outcome": outcome, "seconds": seconds}})
 
 
-def _attempt(backend: Backend, job: JobRecord, history: History, heartbeat: Heartbeat) -> str:
+def _attempt(backend: Backend, job: JobRecord, history: History) -> str:
     try:
-        model = _patiently(lambda: training.fit(backend, job, history))
+        model = _patiently(lambda: _fit(backend, job, history))
         held = _patiently(lambda: training.succeed(backend, job, model, history))
         return "succeeded" if held else "withdrawn"
     except Exception as cause:
-        error = _timeout(backend) if heartbeat.is_overdue else _explain(job, cause)
+        error = _explain(job, cause)
     held = _patiently(lambda: training.fail(backend, job, error, history), StorageFullError)
     return error.code if held else "withdrawn"
+
+
+def _fit(backend: Backend, job: JobRecord, history: History) -> Model:
+    history.stop_if_cancelled()  # Or a store that stays down would hold this worker for good.
+    return training.fit(backend, job, history)
 
 
 def _patiently(action: Callable[[], T], *also: type[ThetaError]) -> T:
@@ -88,14 +84,6 @@ def _patiently(action: Callable[[], T], *also: type[ThetaError]) -> T:
         with suppress(UnavailableError, *also):
             return action()
         time.sleep(POLL_SECONDS)
-
-
-def _timeout(backend: Backend) -> ThetaError:
-    return ThetaError(
-        "timeout",
-        f"The job ran for more than {backend.settings.max_job_seconds:g} s. "
-        "Ask for fewer iterations, or raise THETA_MAX_JOB_SECONDS.",
-    )
 
 
 def _explain(job: JobRecord, cause: Exception) -> ThetaError:

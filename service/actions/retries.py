@@ -1,0 +1,58 @@
+"""Makes a request safe to repeat. Its receipt commits with what it made, so there is no twin."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from service.actions.backend import Backend
+from service.errors import ConflictError, InvalidInputError, NotFoundError
+from service.store import receipts, resources
+from service.store.database import Session
+from service.store.resources import R
+
+KEPT_SECONDS = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Digests of who asks under which Idempotency-Key, and of what they ask for."""
+
+    digest: str
+    fingerprint: str
+
+
+class OvertakenError(Exception):
+    """Another request with this ticket committed first."""
+
+
+def once(backend: Backend, ticket: Ticket | None, kind: type[R], make: Callable[[], R]) -> R:
+    """What the ticket made before, or else what `make` makes. That must call `stamp`."""
+    while not (earlier := ticket and _made_before(backend, ticket, kind)):
+        with suppress(OvertakenError):
+            return make()
+    return earlier
+
+
+def stamp(session: Session, ticket: Ticket | None, resource_id: str) -> None:
+    if ticket and not receipts.add(session, ticket.digest, ticket.fingerprint, resource_id):
+        raise OvertakenError
+
+
+def _made_before(backend: Backend, ticket: Ticket, kind: type[R]) -> R | None:
+    with backend.database.reading() as session:
+        if (receipt := receipts.find(session, ticket.digest)) is None:
+            return None
+        if receipt.fingerprint != ticket.fingerprint:
+            raise InvalidInputError(
+                "idempotency_key_reused",
+                f"This Idempotency-Key made {receipt.resource_id} from a different request. "
+                "Use a new key for each new request.",
+            )
+        try:
+            return resources.get(session, kind, receipt.resource_id)
+        except NotFoundError:
+            raise ConflictError(
+                "already_deleted",
+                f"This Idempotency-Key made {receipt.resource_id}, which has been deleted since. "
+                "Use a new key to make another.",
+            ) from None

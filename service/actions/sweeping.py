@@ -1,0 +1,62 @@
+"""Removes what failed uploads and deletes leave behind. Any number of processes may, at once."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+
+from service.actions import retries
+from service.actions.backend import Backend
+from service.errors import ThetaError
+from service.store import leftovers, receipts
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def start(backend: Backend) -> None:
+    """Starts the process's sweeper, unless it runs. Not to be called before a fork."""
+    threading.Thread(target=_keep_sweeping, args=[backend], name="sweeper", daemon=True).start()
+
+
+def _keep_sweeping(backend: Backend) -> None:
+    while True:
+        sweep(backend)
+        time.sleep(backend.settings.lease_seconds)
+
+
+def sweep(backend: Backend) -> None:
+    # Scratch first: it needs no database, and may make the room that the database needs.
+    _try(partial(backend.files.scratch.sweep, backend.settings.lease_seconds))
+    _try(partial(_sweep_records, backend))
+    _try(backend.database.refill_reserve)
+
+
+def _try(chore: Callable[[], None]) -> None:
+    try:
+        chore()
+    except Exception:
+        log.warning("cannot sweep", exc_info=True)
+
+
+def _sweep_records(backend: Backend) -> None:
+    backend.database.freeing(leftovers.give_up)
+    _remove_files(backend)
+    backend.database.freeing(partial(receipts.expire, seconds=retries.KEPT_SECONDS))
+
+
+def discard(backend: Backend, dataset_id: str) -> None:
+    """Removes a file now, unless a dataset owns it. What fails here, a later sweep does."""
+    with suppress(ThetaError, OSError):
+        backend.database.freeing(partial(leftovers.give_up, dataset_id=dataset_id))
+        _remove_files(backend, id=dataset_id)
+
+
+def _remove_files(backend: Backend, **equal: object) -> None:
+    with backend.database.reading() as session:
+        unwanted = leftovers.removable(session, **equal)
+    for dataset_id in unwanted:
+        backend.files.remove(dataset_id)
+        backend.database.freeing(partial(leftovers.strike, dataset_id=dataset_id))

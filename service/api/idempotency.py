@@ -1,0 +1,38 @@
+"""The Idempotency-Key header."""
+
+import hashlib
+from pathlib import Path
+
+import orjson
+from flask import g, request
+
+from service.actions.retries import Ticket
+from service.errors import InvalidInputError
+
+HEADER = "Idempotency-Key"
+LONGEST = 255
+PARAMETER = {
+    "in": "header",
+    "name": HEADER,
+    "description": "A value of your own, such as a UUID. A retry with it makes no second resource.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST},
+}
+
+
+def ticket(options: object, file: Path | None = None) -> Ticket | None:
+    """Goes by what the request means, since a form's boundary differs from one try to the next."""
+    if (key := request.headers.get(HEADER)) is None:
+        return None
+    if not 0 < len(key) <= LONGEST:
+        raise InvalidInputError("invalid_option", f"{HEADER} takes 1 to {LONGEST} characters.")
+    content = file and _file_digest(file)
+    return Ticket(_digest([g.key.id, key]), _digest([request.path, options, content]))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

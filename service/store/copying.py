@@ -1,0 +1,42 @@
+"""Copies one database's rows into another, whichever kind each is."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Table, delete, insert, select, update
+
+from service.store.database import Session
+from service.store.records import DatasetRecord, JobRecord, Record
+
+# Models can be megabytes each.
+ROWS_AT_ONCE = 32
+# These describe the running of one installation, and would mislead another.
+LOCAL = ("holds", "leftovers", "revision")
+WORK = ("datasets", "jobs", "models", "names")
+TABLES = [table for table in Record.metadata.sorted_tables if table.name not in LOCAL]
+
+
+def replace_rows(source: Session, target: Session) -> None:
+    for table in reversed(TABLES):
+        target.execute(delete(table))
+    for table in TABLES:
+        _copy(table, source, target)
+    # Their workers do not come along.
+    running = update(JobRecord).where(JobRecord.state == "running")
+    target.execute(running.values(state="queued", started_at=None, progress=None, history=None))
+
+
+def _copy(table: Table, source: Session, target: Session) -> None:
+    # The target numbers the rows anew, in the same order, and so its sequences stay right.
+    columns = [column for column in table.columns if column.name != "serial"]
+    rows = select(*columns).order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_ONCE)
+    for batch in source.execute(rows).mappings().partitions():
+        target.execute(insert(table), [dict(row) for row in batch])
+
+
+def holds_work(session: Session) -> bool:
+    tables = (Record.metadata.tables[name] for name in WORK)
+    return any(session.scalar(select(select(table).exists())) for table in tables)
+
+
+def dataset_ids(session: Session) -> Sequence[str]:
+    return session.scalars(select(DatasetRecord.id)).all()
