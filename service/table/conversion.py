@@ -20,6 +20,7 @@ from service.table.evidence import Evidence, Example, survey
 from service.table.formats.source import Batch, Source
 from service.table.inference import Verdict
 from service.table.limits import check_width
+from service.table.numerals import MARKS
 from service.table.options import Wanted
 from service.table.values import bad_cell
 
@@ -69,6 +70,7 @@ def convert(job: Job, sinks: Sequence[Sink]) -> Sequence[Verdict]:
 def _attempt(
     job: Job, sinks: Sequence[Sink], plan: Plan | None
 ) -> tuple[Plan, Sequence[Verdict], Mapping[str, Example]]:
+    job.source.fractions.clear()
     for sink in sinks:
         sink.restart()
     evidence: dict[str, Evidence] = {}
@@ -94,14 +96,24 @@ def _parts(job: Job, plan: Plan | None) -> Iterator[_Part]:
         while batch:
             following = reader.submit(next, batches, None)
             if plan is None:
-                yield (first := _convert_batch(job, batch, None))
+                first = _convert_batch(job, batch, None)
                 plan = first.plan
+                job.source.fractions.update(_fractions(first))
+                yield first
             else:
                 pending.append(converters.submit(_convert_batch, job, batch, plan))
             if len(pending) >= _THREADS:
                 yield pending.popleft().result()
             batch = following.result()
         yield from (future.result() for future in pending)
+
+
+def _fractions(part: _Part) -> Iterator[str]:
+    """Columns of numbers whose decimal point is beyond doubt."""
+    for wanted in part.plan:
+        is_number = wanted.type == "number" and wanted.spelling.decimal == "."
+        if is_number and part.evidence[wanted.name].best(MARKS) == ["."]:
+            yield wanted.name
 
 
 def _convert_batch(job: Job, batch: Batch, plan: Plan | None) -> _Part:

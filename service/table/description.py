@@ -27,6 +27,8 @@ class ColumnProfile:
     min: float | str | None = None
     max: float | str | None = None
     mean: float | str | None = None
+    # The sample standard deviation of a number column.
+    sd: float | None = None
     # The commonest levels of a category, with their counts.
     levels: Mapping[str, int] | None = None
 

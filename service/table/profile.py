@@ -37,7 +37,8 @@ class NumberProfiler:
         # Only under a name like an identifier's does it matter whether all values differ.
         self._may_identify = levels.is_id_name(name)
         self._sketch = Sketch(_EXACT_DISTINCT if self._may_identify else _EXACT_DISTINCT_NUMBERS)
-        self._filled, self._mean, self._least, self._most = 0, 0.0, math.inf, -math.inf
+        self._filled, self._least, self._most = 0, math.inf, -math.inf
+        self._mean = self._squares = 0.0
 
     def add(self, numbers: Numbers) -> None:
         if math.isnan(least := numbers.min()):
@@ -45,39 +46,37 @@ class NumberProfiler:
             least = numbers.min(initial=math.inf)
         if not len(numbers):
             return
-        self._least, self._most = (
-            min(self._least, float(least)),
-            max(self._most, float(numbers.max())),
-        )
-        self._filled += len(numbers)
-        with np.errstate(all="ignore"):
-            self._mean += (float(numbers.mean()) - self._mean) * (len(numbers) / self._filled)
+        self._least = min(self._least, float(least))
+        self._most = max(self._most, float(numbers.max()))
+        self._add_moments(numbers)
         self._may_identify = self._may_identify and bool((numbers == np.floor(numbers)).all())
         self._sketch.add(hash_numbers(numbers))
 
     def finish(self, wanted: Wanted, rows: int) -> Findings:
         distinct = min(self._sketch.count(), self._filled)
-        is_number = wanted.type == "number"
-        unique = distinct == self._filled or distinct >= max(_EXACT_DISTINCT, 0.97 * self._filled)
-        identifier = is_number and self._may_identify and unique and distinct > 1
-        figures = {"min": self._least, "max": self._most, "mean": self._mean} if distinct else {}
-        shown: dict[str, Any] = {
-            k: v if is_number else spell_date(v) for k, v in figures.items() if math.isfinite(v)
-        }
-        literal: JsonType = "number" if is_number else "string"
-        missing = rows - self._filled
-        return Findings(
-            ColumnProfile(
-                wanted.name,
-                wanted.type,
-                missing,
-                distinct,
-                identifier,
-                literal,
-                wanted.spelling,
-                **shown,
-            )
+        profile = ColumnProfile(
+            wanted.name, wanted.type, rows - self._filled, distinct, spelling=wanted.spelling
         )
+        figures = {"min": self._least, "max": self._most, "mean": self._mean} if distinct else {}
+        if wanted.type == "date":
+            dates: dict[str, Any] = {name: spell_date(days) for name, days in figures.items()}
+            return Findings(replace(profile, **dates))
+        if self._filled > 1:
+            figures["sd"] = math.sqrt(self._squares / (self._filled - 1))
+        finite: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
+        unique = distinct == self._filled or distinct >= max(_EXACT_DISTINCT, 0.97 * self._filled)
+        identifier = self._may_identify and unique and distinct > 1
+        return Findings(replace(profile, identifier=identifier, literal="number", **finite))
+
+    def _add_moments(self, numbers: Numbers) -> None:
+        """Sums of squares about each chunk's own mean, which do not cancel when it is large."""
+        with np.errstate(all="ignore"):
+            centred = numbers - (mean := float(numbers.mean()))
+            squares = float(np.einsum("i,i", centred, centred))
+        before, self._filled = self._filled, self._filled + len(numbers)
+        shift, share = mean - self._mean, len(numbers) / self._filled
+        self._mean += shift * share
+        self._squares += squares + (before * share * shift) * shift
 
 
 class WordProfiler:

@@ -112,6 +112,7 @@ def test_dates_in_both_orders_are_refused():
     ("early", "late", "expected"),
     [
         ("3", "1000.5", [3, 1000.5]),
+        ("1.5", "$2", [1.5, 2]),
         ("7", "007", ["7", "007"]),
         ("", "red", [None, "red"]),
         ("1.250", "0,5", [1250, 0.5]),
@@ -121,3 +122,8 @@ def test_dates_in_both_orders_are_refused():
 def test_the_last_row_counts_as_much_as_the_first(early, late, expected):
     cells = load("x;y\n" + f"{early};1\n" * MANY + f"{late};1\n").columns["x"]
     assert cells == [expected[0]] * MANY + [expected[1]]
+
+
+def test_fractions_that_later_give_way_to_words_keep_their_text():
+    cells = load("x,y\n" + "1.50,1\n" * 2 * MANY + "many,1\n" * MANY).columns["x"]
+    assert set(cells) == {"1.50", "many"}

@@ -11,6 +11,7 @@ def test_a_profile_covers_every_chunk():
     numbers, kinds = table.description.columns
     assert (numbers.missing, numbers.distinct, numbers.min, numbers.max) == (1, 50, 0, 49)
     assert numbers.mean == pytest.approx(np.nanmean(x))
+    assert numbers.sd == pytest.approx(np.nanstd(x, ddof=1), rel=1e-12)
     assert kinds.levels == {"high": 160_001, "low": 40_001}
 
 

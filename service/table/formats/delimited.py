@@ -6,7 +6,7 @@ any other block goes to Python's strict reader, which also knows the line of eac
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from typing import TextIO
@@ -51,7 +51,9 @@ def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str
     line_length = sum(map(len, lines)) // len(sample) + 1
     size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
     reader = _Reader(text, separator, layout, size)
-    return grid_source(layout, reader.batches, {"format": "csv", "separator": separator}, "line")
+    source = grid_source(layout, reader.batches, {"format": "csv", "separator": separator}, "line")
+    source.fractions = reader.fractions
+    return source
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class _Reader:
     separator: str
     layout: Layout
     block_characters: int
+    fractions: set[str] = field(default_factory=set)
 
     def batches(self) -> Iterator[Batch]:
         with self.text.open() as stream:
@@ -79,13 +82,24 @@ class _Reader:
         if separators % len(ends) or not len(names) <= width <= MAX_COLUMNS:
             return None
         # Polars refuses a row that is too long, so with this count none is too short.
-        columns = _split(block, self.separator, width)
+        columns = self._split(block, width)
         if not columns or len(columns[0]) != len(ends):
             return None
         if any(surplus.count() for surplus in columns[len(names) :]):
             return None
         firsts = above + 1 + np.concatenate([[0], ends[:-1]])
         return Batch(dict(zip(names, columns, strict=False)), firsts), above + int(ends[-1])
+
+    def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
+        types = [pl.Float64 if name in self.fractions else pl.String for name in self.layout.names]
+        schema = {f"c{i}": types[i] if i < len(types) else pl.String for i in range(width)}
+        try:
+            return pl.read_csv(
+                block, has_header=False, skip_lines=1, separator=self.separator, schema=schema
+            ).get_columns()
+        except pl.exceptions.PolarsError:
+            self.fractions.clear()
+            return self._split(block, width) if pl.Float64 in types else None
 
     def _strictly(self, block: bytes, stream: TextIO, above: int) -> tuple[Batch, int]:
         names = self.layout.names
@@ -175,14 +189,3 @@ def _count_outside_quotes(block: bytes, separator: int) -> tuple[NDArray[np.intp
     inside = np.logical_xor.accumulate(is_quote)
     ends = np.flatnonzero(~inside[np.flatnonzero(data == _NEWLINE)]) + 1
     return ends, int(np.count_nonzero((data == separator) > inside))
-
-
-def _split(block: bytes, separator: str, width: int) -> list[pl.Series] | None:
-    schema = {f"c{position}": pl.String for position in range(width)}
-    try:
-        frame = pl.read_csv(
-            block, has_header=False, skip_lines=1, separator=separator, schema=schema
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    return frame.get_columns()

@@ -37,6 +37,8 @@ class Source:
     unnamed: Sequence[str] = ()
     # The first few empty rows that were passed over.
     empty_places: list[int] = field(default_factory=list)
+    # Columns known to hold ordinary fractions, which a format may give as numbers straight away.
+    fractions: set[str] = field(default_factory=set)
 
     def warn(self, notice: Notice) -> None:
         if notice not in self.notices:
