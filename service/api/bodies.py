@@ -37,9 +37,9 @@ def json_body(most_bytes: int = MOST_JSON_BYTES) -> Any:
 
 
 @contextmanager
-def upload(backend: Backend) -> Iterator[Upload]:
+def upload(backend: Backend, already_read: bytes = b"") -> Iterator[Upload]:
     """The body, or a form's `file`, in a scratch directory that lasts as long as the block."""
-    body = pieces(backend.settings.max_upload_bytes)
+    body = [already_read] if already_read else pieces(backend.settings.max_upload_bytes)
     with backend.files.scratch() as directory:
         received = Upload(directory / "upload")
         with received.path.open("wb") as file:

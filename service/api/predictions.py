@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import orjson
-from flask import Response
+from flask import Response, request
 
 from service.actions import predictions
 from service.actions.predictions import Batch, ServedModel
@@ -41,16 +42,30 @@ _STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
 def predict(query: dict[str, Any], ref: str) -> Response:
     """Predict for the rows of a JSON table, or of any file that a dataset may be"""
     served = predictions.serve(backend(), ref)
-    with bodies.upload(backend()) as upload:
-        beside = validation.load_text(QUERY, upload.fields)
-        given = validation.combine(query, beside)
-        reading = {name: given.pop(name) for name in requests.READING & given.keys()}
-        is_small = upload.path.stat().st_size <= MOST_PARSED_BYTES
-        if is_small and not reading and (table := json_table(upload.path.read_bytes())) is not None:
-            return respond(served, [predict_json(served, table, given)])
-        asked = upload.path, ReadOptions(**reading), *_split(given)
-        with predictions.predict_file(backend(), served, *asked) as (batches, notices):
-            return respond(served, batches, notices)
+    # A small JSON table never touches the disk, so it is answered even when that is full.
+    small = b""
+    if not bodies.is_form() and 0 < (request.content_length or 0) <= bodies.MOST_JSON_BYTES:
+        small = b"".join(bodies.pieces(backend().settings.max_upload_bytes))
+    if response := _answer_json(served, small, query):
+        return response
+    with bodies.upload(backend(), small) as upload:
+        given = validation.combine(query, validation.load_text(QUERY, upload.fields))
+        may_be_json = not small and upload.path.stat().st_size <= MOST_PARSED_BYTES
+        if may_be_json and (response := _answer_json(served, upload.path.read_bytes(), given)):
+            return response
+        return _answer_file(served, upload.path, given)
+
+
+def _answer_json(served: ServedModel, body: bytes, given: Mapping[str, Any]) -> Response | None:
+    if requests.READING & given.keys() or (table := json_table(body)) is None:
+        return None
+    return respond(served, [predict_json(served, table, given)])
+
+
+def _answer_file(served: ServedModel, file: Path, given: dict[str, Any]) -> Response:
+    reading = ReadOptions(**{name: given.pop(name) for name in requests.READING & given.keys()})
+    with predictions.predict_file(backend(), served, file, reading, *_split(given)) as answers:
+        return respond(served, *answers)
 
 
 def json_table(body: bytes) -> list[Any] | dict[str, Any] | None:

@@ -23,7 +23,9 @@ def test_the_document_is_valid_openapi_3_1(document):
 
 @pytest.mark.parametrize("targets", ["1.5 2 4 3 7 8", "0 0 1 0 1 1", "a b c a b c"])
 def test_real_replies_fit_the_document(api, document, targets):
-    table = "x,c,y\n" + "".join(f"{x},{'pq'[x % 2]},{y}\n" for x, y in enumerate(targets.split()))
+    table = "x,c,y\n" + "".join(
+        f"{x},{'pq'[x % 2]},{y}\n" for x, y in enumerate(targets.split() * 5)
+    )
     model = api.fit(table, name="documented", validation={"folds": 2})
     places = {"ref": model["id"], "name": "documented", "alias": "live", "id": model["job"]}
     asked = {"rows": [{"x": None, "c": "new"}], "explain": True, "keep": ["c"]}
