@@ -34,7 +34,8 @@ def detail(ref: str) -> Response:
     trial = _trial(ref)
     if not g.key.allows("write"):
         return show("trial", trial=trial)
-    record, subject = models.get(backend(), trial.served.id), plots.subject(backend(), ref)
+    record = models.get(backend(), trial.served.id)
+    subject = plots.subject(backend(), record.id)
     return show("model", trial=trial, record=record, **report.of(subject))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from service.model import summary
+from service.pages.wording import figure
 from service.plots import Subject, obstacle
 
 MOST_TERMS = 200
@@ -20,12 +21,13 @@ METRICS = {
     "silhouette": "Silhouette",
     "mean_squared_distance": "Mean squared distance",
 }
+UNBOUNDED = ("rmse", "mae", "mean_squared_distance")
 PLOTS = {
     "clusters": "The rows in their clusters",
     "boundary": "The decision boundary",
+    "roc": "The ROC curve",
     "fit": "The fit over the rows",
     "residuals": "Residuals against predictions",
-    "roc": "The ROC curve",
     "calibration": "Predicted probabilities against observed shares",
     "learning-curve": "The learning curve",
     "cost": "The cost by iteration",
@@ -38,17 +40,16 @@ class Metric(NamedTuple):
     """`value` is on held-out rows where there were any, and only then is `train` given too."""
 
     name: str
-    value: float | None
-    baseline: float | None
-    train: float | None
+    value: str
+    baseline: str | None
+    train: str | None
 
 
 def of(subject: Subject) -> dict[str, Any]:
     model = subject.model
     obstacles = {kind: obstacle(subject, kind) for kind in PLOTS}
-    if model.classes:
-        # With one number the two are the same plot, and with more the boundary says more.
-        del obstacles["fit"]
+    if model.classes and sum(not quantity.constant for quantity in model.plan.quantities) == 1:
+        del obstacles["fit"]  # Along one column, it is the same picture as the boundary.
     lost = [kind for kind, why in obstacles.items() if why and why.code == "no_training_rows"]
     return {
         "model": model,
@@ -56,7 +57,7 @@ def of(subject: Subject) -> dict[str, Any]:
         "measured": model.metrics["validation"] or model.metrics["train"],
         "summary": summary(model),
         "most_terms": MOST_TERMS,
-        "plots": {kind: PLOTS[kind] for kind, why in obstacles.items() if why is None},
+        "plots": [(kind, PLOTS[kind]) for kind, why in obstacles.items() if why is None],
         "absence": subject.absence if lost else None,
     }
 
@@ -65,10 +66,16 @@ def metrics(parts: Mapping[str, Any]) -> list[Metric]:
     shown = parts["validation"] or parts["train"]
     baseline, train = shown.get("baseline", {}), parts["train"] if parts["validation"] else {}
     return [
-        Metric(name, shown[key], baseline.get(key), train.get(key))
+        Metric(name, _written(key, shown) or "–", _written(key, baseline), _written(key, train))
         for key, name in METRICS.items()
         if key in shown
     ]
+
+
+def _written(key: str, figures: Mapping[str, Any]) -> str | None:
+    if (value := figures.get(key)) is None:
+        return None
+    return figure(value) if key in UNBOUNDED or abs(value) > 1 else f"{value:z.3f}"
 
 
 def headline(description: Mapping[str, Any]) -> Metric:

@@ -10,9 +10,9 @@ from werkzeug import Response
 from service.api import problems
 from service.api.access import public
 from service.errors import NotFoundError
-from service.pages import wording
 from service.pages.access import form_token, signed_in
 from service.pages.rendering import HOME, show
+from service.pages.wording import cell, figure, model_title, moment, percent
 
 routes = Blueprint("pages", __name__, template_folder="templates")
 
@@ -27,7 +27,7 @@ HEADERS = {
 }
 
 routes.add_app_template_global(form_token)
-for _filter in (wording.figure, wording.percent, wording.moment, wording.model_title):
+for _filter in (cell, figure, model_title, moment, percent):
     routes.add_app_template_filter(_filter)
 
 

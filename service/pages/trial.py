@@ -90,10 +90,8 @@ class Trial:
 
 
 def curl_line(url: str, body: Mapping[str, Any]) -> str:
-    data = shlex.quote(orjson.dumps(body).decode())
-    return (
-        f'curl -H "Authorization: Bearer $THETA_API_KEY" \\\n  -d {data} \\\n  {shlex.quote(url)}'
-    )
+    request = shlex.join([url, "-d", orjson.dumps(body).decode()])
+    return f'curl -H "Authorization: Bearer $THETA_API_KEY" {request}'
 
 
 def _field(key: str, column: Wanted, quantity: Quantity | None, factor: Factor | None) -> Field:

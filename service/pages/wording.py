@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import Protocol
 
+from service.table import spell_number
+
 
 class Named(Protocol):
     id: str
@@ -17,6 +19,12 @@ def figure(value: float | None, digits: int = 3) -> str:
     else:
         text = f"{value:#.{digits}g}" if value else "0"
     return "−" + text[1:] if text.startswith("-") else text
+
+
+def cell(value: object) -> str:
+    if value is None:
+        return "–"
+    return spell_number(value) if isinstance(value, float) else str(value)
 
 
 def percent(share: float) -> str:

@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from service.blocks import Floats
 from service.model import Model
-from service.plots.sheet import INK, MUTED, ORANGE, Sheet
+from service.plots.sheet import BLUE, INK, MUTED, ORANGE, Sheet, compact
 from service.plots.subject import Choices, Costs, Subject
 
 # Costs that span this ratio get a logarithmic axis.
-WIDE_RATIO = 100
+WIDE_RATIO = 30
 # An axis has to leave room beyond its values.
 LARGEST_COST = 1e200
 MOST_DOTS = 40
@@ -54,9 +54,15 @@ def learning_curve(subject: Subject, _: Choices) -> Sheet:
     sheet.axes.set_xscale("log")
     sheet.axes.set_xticks(rows, [f"{count:,}" for count in rows])
     sheet.axes.xaxis.set_minor_formatter(NullFormatter())
-    # A few rows are fitted exactly, and a logarithmic axis would be spent on that rounding error.
-    judged = np.append(held_out, [guess, train[-1]])
-    sheet.label("rows trained on", _scale_costs(sheet, judged[np.isfinite(judged)]))
+    # On the first few rows the costs can be wild, and may leave the picture: its end tells most.
+    ends = np.array([guess, train[-1], held_out[-1]], dtype=np.float64)
+    ends = ends[ends < LARGEST_COST]
+    sheet.label("rows trained on", _scale_costs(sheet, ends))
+    if sheet.axes.get_yscale() == "log":
+        highest = held_out[held_out < LARGEST_COST].max(initial=ends.max())
+        sheet.axes.set_ylim(sheet.axes.get_ylim()[0] / 5, 2 * highest)
+    elif ends.any():
+        sheet.axes.set_ylim(0, min(sheet.axes.get_ylim()[1], 2 * ends.max()))
     return sheet
 
 
@@ -66,7 +72,7 @@ def roc(subject: Subject, _: Choices) -> Sheet:
     area = "" if metrics["auc"] is None else f"AUC {metrics['auc']:.3f} "
     sheet = Sheet("ROC curve", f"{area}for “{_positive(model)}”, on {rows}")
     false, true = curve["false_positive_rate"], curve["true_positive_rate"]
-    sheet.axes.fill_between(false, true, color="#3b5bdb14", linewidth=0)
+    sheet.axes.fill_between(false, true, color=BLUE, alpha=0.08, linewidth=0)
     sheet.line(false, true, name="the model")
     sheet.guide([0, 1], [0, 1], name="a guess")
     counts = np.array(metrics["confusion_matrix"], dtype=np.float64)
@@ -85,7 +91,7 @@ def calibration(subject: Subject, _: Choices) -> Sheet:
     sheet.guide([0, 1], [0, 1], name="perfect")
     sizes = 15 + 150 * np.array(curve["rows"]) / max(curve["rows"])
     sheet.axes.scatter(
-        curve["predicted"], curve["observed"], sizes, "#3b5bdb", edgecolors="white", zorder=3
+        curve["predicted"], curve["observed"], sizes, BLUE, edgecolors="white", zorder=3
     )
     sheet.axes.set(xlim=UNIT_RANGE, ylim=UNIT_RANGE)
     sheet.label(f"predicted probability of “{_positive(subject.model)}”", "observed share")
@@ -112,8 +118,8 @@ def _scale_costs(sheet: Sheet, values: Floats) -> str:
         return "cost J"
     sheet.axes.set_yscale("log")
     sheet.axes.set_ylim(max(positive.min(), 1 / LARGEST_COST) / 2, positive.max() * 2)
-    # The usual labels are written in mathtext, which is switched off.
-    sheet.axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    sheet.axes.yaxis.set_major_locator(LogLocator(numticks=7))
+    sheet.axes.yaxis.set_major_formatter(compact)
+    few_decades = positive.max() < 1000 * positive.min()
+    sheet.axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if few_decades else (1,), numticks=8))
     sheet.axes.minorticks_off()
     return "cost J (log scale)"

@@ -1,6 +1,7 @@
 """The fitted line or curve over the rows, and what it leaves unexplained."""
 
 import numpy as np
+from scipy.special import logit
 
 from service.blocks import Floats
 from service.model import Model
@@ -32,7 +33,7 @@ def fit(subject: Subject, choices: Choices) -> Sheet:
         target = "probability"
         _many_classes(sheet, section, sample, span, heights)
     if level is not None:
-        _mark_crossings(sheet, span, heights, level, section.dated[0])
+        _mark_crossings(sheet, section, span, level)
     sheet.axes.set_xlim(span[0], span[-1])
     sheet.label(name, target, [*section.dated, False])
     return sheet
@@ -106,14 +107,16 @@ def _many_classes(
     sheet.axes.set_yticks(np.linspace(0, 1, 6))
 
 
-def _mark_crossings(sheet: Sheet, span: Floats, heights: Floats, level: float, dated: bool) -> None:
+def _mark_crossings(sheet: Sheet, section: Section, span: Floats, level: float) -> None:
     sheet.guide(span[[0, -1]], [level, level], name=f"threshold {level:.3g}")
-    gaps = heights - level
+    # Found on the scores, which are straight where a probability can be a step.
+    gaps = section.scores(span) - (logit(level) if section.model.classes else level)
     before = np.flatnonzero(np.diff(gaps >= 0))
     crossings = span[before] + (span[1] - span[0]) * gaps[before] / -np.diff(gaps)[before]
     for crossing in crossings:
         sheet.axes.axvline(crossing, color=INK, linewidth=1, linestyle=":")
     if len(crossings):
-        name = f"boundary {crossings[0]:.3g}" if len(crossings) == 1 and not dated else "boundary"
+        spelled = len(crossings) == 1 and not section.dated[0]
+        name = f"boundary {crossings[0]:.4g}" if spelled else "boundary"
         dots = {"color": INK, "marker": "o", "linestyle": "none", "markerfacecolor": "white"}
         sheet.line(crossings, np.full(len(crossings), level), name=name, **dots)

@@ -60,8 +60,13 @@ class Landscape:
         a column far from zero makes a valley too narrow for an even grid to see.
         """
         curvature, slope = self._curvature_and_slope()
-        rise = max(self._model.fit.cost, 1e-6 * float(self.costs(np.zeros((1, 2)))[0])) or 1.0
-        lowest, (low, high) = self._window(curvature, slope, rise)
+        sizes = np.outer(*[np.sqrt(curvature.diagonal())] * 2)
+        inverse = np.linalg.pinv(curvature / sizes, 1e-10) / sizes
+        lowest = self.end if self._model.fit.converged else self.end - inverse @ slope
+        least, at_end, at_zero = self.costs(np.array([lowest, self.end, (0, 0)]))
+        rise = max(min(least, at_end), 1e-6 * at_zero) or 1.0
+        reach = self._reach(lowest, inverse, rise, curvature[0, 1] / curvature[0, 0])
+        low, high = lowest - reach, lowest + reach
         y = np.linspace(low[1], high[1], STEPS)
         floor = lowest[0] - curvature[0, 1] / curvature[0, 0] * (y - lowest[1])
         width = np.sqrt(rise / curvature[0, 0])
@@ -70,19 +75,15 @@ class Landscape:
         ys = np.repeat(y[:, None], STEPS, axis=1)
         return xs, ys, np.array([self.costs(row) for row in np.stack([xs, ys], axis=-1)])
 
-    def _window(self, curvature: Floats, slope: Floats, rise: float) -> tuple[Floats, Floats]:
-        """About the lowest place: the whole path, and at least as far as J rises by `rise`."""
-        sizes = np.sqrt(curvature.diagonal())
-        inverse = np.linalg.pinv(curvature / np.outer(sizes, sizes), 1e-10) / np.outer(sizes, sizes)
-        lowest = self.end if self._model.fit.converged else self.end - inverse @ slope
-        travelled = np.abs(np.vstack([self.path, self.end]) - lowest).max(axis=0)
-        reach = np.maximum(1.2 * travelled, np.sqrt(2 * rise * inverse.diagonal()))
-        # Each axis gets room for the other's part of the valley, so that neither is a sliver.
+    def _reach(self, lowest: Floats, inverse: Floats, rise: float, slant: float) -> Floats:
+        """Half the window: the whole path, and at least as far as J takes to go up by `rise`."""
         spreads = np.sqrt(inverse.diagonal())
+        travelled = np.abs(np.vstack([self.path, self.end]) - lowest).max(axis=0)
+        reach = np.maximum(1.2 * travelled, np.sqrt(2 * rise) * spreads)
+        # Each axis gets room for the other's part of the valley, so that neither is a sliver.
         reach = np.maximum(reach, 0.6 * spreads * (reach / spreads).max())
         # The valley then leaves by the top and bottom, where the grid's rows can follow it.
-        reach[0] = max(reach[0], 1.2 * reach[1] * abs(curvature[0, 1]) / curvature[0, 0])
-        return lowest, np.array([lowest - reach, lowest + reach])
+        return np.array([max(reach[0], 1.2 * reach[1] * abs(slant)), reach[1]])
 
     def _curvature_and_slope(self) -> tuple[Floats, Floats]:
         bends = self._loss.curvatures(self._scores).clip(LEAST_CURVATURE) * self._shares

@@ -64,16 +64,17 @@ warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
 
 class Sheet:
     def __init__(self, title: str, remark: str, projection: str | None = None) -> None:
-        self.figure = Figure(figsize=(6.4, 4.4), dpi=120)
-        self.figure.subplots_adjust(left=0.14, right=0.965, top=0.83, bottom=0.12)
+        self.figure = Figure(figsize=(5.76, 3.96), dpi=125)
+        self.figure.subplots_adjust(left=0.15, right=0.965, top=0.83, bottom=0.13)
         self.axes: Any = self.figure.add_subplot(projection=projection)
-        self.figure.text(0.025, 0.94, plain(title, 56), size=12.5, weight="bold")
-        self.figure.text(0.025, 0.888, plain(remark, 94), size=9, color=MUTED)
+        self.figure.text(0.025, 0.937, plain(title, 46), size=12.5, weight="bold")
+        size = 9 if len(remark) <= 82 else 7.2
+        self.figure.text(0.025, 0.882, plain(remark, 104), size=size, color=MUTED)
         self._legend: list[tuple[Artist, str]] = []
 
     def label(self, x: str, y: str, dated: Sequence[bool] = (False, False)) -> None:
         """A dated axis counts days since 1970, as matplotlib does."""
-        self.axes.set(xlabel=plain(x, 56), ylabel=plain(y, 36))
+        self.axes.set(xlabel=plain(x, 50), ylabel=plain(y, 32))
         for axis, is_dated in zip((self.axes.xaxis, self.axes.yaxis), dated, strict=True):
             low, high = axis.get_view_interval()
             if is_dated and -719_000 < low < high < 2_932_000:  # The years 1 to 9999.
@@ -114,7 +115,9 @@ class Sheet:
     def _add_legend(self) -> None:
         entries = self._legend[:MOST_LEGEND_ENTRIES]
         columns = min(len(entries), 4)
-        names = [plain(name, 62 // columns) for _, name in entries]
+        names = [name for _, name in entries]
+        short = len(names) == columns and sum(map(len, names)) <= 50
+        names = [plain(name, 50 if short else 50 // columns) for name in names]
         if hidden := len(self._legend) - len(entries):
             names[-1] = f"{plain(names[-1], 6)} +{hidden} more"
         legend = self.figure.legend(
@@ -129,11 +132,19 @@ class Sheet:
         )
         for handle in legend.legend_handles:
             Artist.update(handle, {"alpha": 1, "markersize": 6.5})  # type: ignore[arg-type]
-        self.figure.subplots_adjust(bottom=0.135 + 0.047 * math.ceil(len(entries) / columns))
+        self.figure.subplots_adjust(bottom=0.145 + 0.052 * math.ceil(len(entries) / columns))
 
 
 def colour(group: int) -> str:
     return COLOURS[group % len(COLOURS)]
+
+
+def compact(value: float, _: object = None) -> str:
+    """A tick's label. matplotlib's own for powers of ten are in mathtext, which is switched off."""
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1000 * size:
+            return f"{value / size:.4g}{suffix}"
+    return f"{value:.4g}" if not value or 1e-4 <= abs(value) < 1e4 else f"{value:.2g}"
 
 
 def plain(text: str, most: int) -> str:

@@ -2,11 +2,11 @@
 
 import numpy as np
 from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, PowerNorm
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from service.blocks import Floats
 from service.plots.landscape import Landscape
-from service.plots.sheet import FAINT, INK, ORANGE, Sheet, plain
+from service.plots.sheet import FAINT, INK, ORANGE, Sheet, compact, plain
 from service.plots.subject import Choices, Subject
 
 LEVELS = 13
@@ -44,9 +44,10 @@ def relief(subject: Subject, choices: Choices) -> Sheet:
         axis.set_major_locator(MaxNLocator(4))
         axis.set_pane_color("white")
         axis.line.set_color(FAINT)
-    axes.tick_params(pad=1)
+    axes.tick_params(pad=0)
+    sheet.figure.subplots_adjust(left=0, right=0.97, top=0.88)
     axes.view_init(elev=32, azim=_along_the_valley(costs))
-    axes.set_box_aspect((1.5, 1.5, 0.9), zoom=1.2)
+    axes.set_box_aspect((1.5, 1.5, 0.9), zoom=1.12)
     return sheet
 
 
@@ -57,11 +58,11 @@ def _fill(sheet: Sheet, x: Floats, y: Floats, costs: Floats) -> None:
     levels = np.unique(costs.min() + np.append(0, np.geomspace(first, rises.max() * 1.001, LEVELS)))
     bands = sheet.axes.contourf(x, y, costs, levels, cmap=DEPTHS, norm=BoundaryNorm(levels, 256))
     sheet.axes.contour(x, y, costs, levels[1:], colors="#3b5bdb66", linewidths=0.5)
-    sheet.figure.subplots_adjust(right=0.83)
+    sheet.figure.subplots_adjust(right=0.82)
     place = sheet.axes.inset_axes((1.025, 0, 0.025, 1))
-    bar = sheet.figure.colorbar(bands, place, ticks=levels[::3], format="%.4g")
+    bar = sheet.figure.colorbar(bands, place, ticks=levels[::3], format=FuncFormatter(compact))
     bar.ax.spines["outline"].set_visible(False)
-    place.set_title("J", size=10)
+    place.set_xlabel("J", labelpad=8)
 
 
 def _walk(sheet: Sheet, path: Floats, end: Floats) -> None:

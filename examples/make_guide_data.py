@@ -1,0 +1,30 @@
+"""Writes the guide's three invented tables beside this file."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+
+def write(name, **columns):
+    with Path(__file__).with_name(name).open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(columns)
+        table.writerows(
+            [f"{cell:g}" for cell in row] for row in zip(*columns.values(), strict=True)
+        )
+
+
+if __name__ == "__main__":
+    random = np.random.default_rng(2)
+
+    area = random.uniform(20, 120, 60).round()
+    write("flats.csv", area=area, rent=(300 + 9 * area + random.normal(0, 90, 60)).round())
+
+    hours = np.linspace(0.5, 10, 20)
+    passed = (hours > 5.25) ^ np.isin(hours, [4, 5, 5.5, 6.5])  # Four students defy the rule.
+    write("exams.csv", hours=hours, passed=1 * passed)
+
+    feed = np.sort(random.uniform(0, 10, 40)).round(1)
+    crop = 2 + 1.8 * feed - 0.15 * feed**2 + random.normal(0, 0.6, 40)
+    write("harvest.csv", fertiliser=feed, crop=crop.round(1))

@@ -1,0 +1,75 @@
+import re
+import shutil
+
+import pytest
+import requests
+from playwright.sync_api import expect, sync_playwright
+
+from tests.running import KEY
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PATIENCE_MS = 30_000
+
+
+class Visitor:
+    """A browser without scripts: it keeps cookies and sends forms with their token."""
+
+    def __init__(self, service):
+        self.url, self.http = service.url, requests.Session()
+        self.http.trust_env = False
+
+    def get(self, path, **options):
+        return self.http.get(self.url + path, timeout=60, **options)
+
+    def token(self):
+        return re.search(r'name="form_token" value="(\w+)"', self.get("/ui/sign-in").text)[1]
+
+    def post(self, path, fields=None, **options):
+        data = {"form_token": self.token(), **(fields or {})}
+        return self.http.post(self.url + path, data, timeout=60, **options)
+
+    def is_signed_in(self):
+        return self.get("/ui/models", allow_redirects=False).status_code == 200
+
+
+@pytest.fixture
+def visit():
+    def arrive(service, key=KEY):
+        visitor = Visitor(service)
+        if key:
+            assert visitor.post("/ui/sign-in", {"key": key}).ok
+        return visitor
+
+    return arrive
+
+
+# For one module only: while Playwright runs, no other test can start an event loop.
+@pytest.fixture(scope="module")
+def chromium(require):
+    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def page(chromium, api):
+    """Signed in. A script's error, a breach of the policy or a request elsewhere fails the test."""
+    with chromium.new_context(base_url=api.url) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
+        page.on("request", lambda sent: sent.url.startswith(api.url) or faults.append(sent))
+        page.goto("/")
+        page.get_by_label("API key").fill(KEY)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url("**/ui/models")
+        yield page
+        assert faults == []

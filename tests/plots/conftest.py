@@ -1,0 +1,17 @@
+import pytest
+
+from service.model import History, Options
+from service.plots import Subject
+from tests.training import fit, stored
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """Trains, and gives what a plot is drawn from."""
+
+    def train(table, **options):
+        dataset, history, options = stored(table), History(), {"target": "y", **options}
+        model = fit(dataset, history, **options)
+        return Subject(model, Options(**options), history.costs(), history.path(), dataset.table)
+
+    return train

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from service.plots import Choices
+from service.plots.boundary import boundary
+from service.plots.clusters import projected
+from service.plots.fit import fit, residuals
+from service.plots.sample import _spread, take_sample
+from service.plots.section import Section
+from tests.training import articles, ask, features, synthetic
+
+
+def rows_at(points):
+    return [{"x0": x, "x1": y} for x, y in points.tolist()]
+
+
+def border(sheet):
+    lines = [each for each in sheet.axes.collections if not each.filled]
+    return np.vstack([path.vertices for each in lines for path in each.get_paths()])
+
+
+@pytest.mark.parametrize("threshold", [None, 0.3])
+@pytest.mark.parametrize("degree", [1, 3])
+def test_the_boundary_is_where_the_probability_meets_the_threshold(trained, degree, threshold):
+    subject = trained(synthetic(200, 2, 2), degree=degree, threshold=0.6, validation="none")
+    points = border(boundary(subject, Choices(threshold=threshold)))
+    chances = ask(subject.model, rows_at(points)).probabilities[:, 1]
+    assert chances == approx(threshold or 0.6, abs=2e-3)
+    assert (abs(np.corrcoef(points.T)[0, 1]) > 0.9999) == (degree == 1)
+
+
+def test_between_three_classes_the_boundary_is_where_the_best_two_tie(trained):
+    subject = trained(synthetic(300, 2, 3), validation="none")
+    chances = ask(subject.model, rows_at(border(boundary(subject, Choices())))).probabilities
+    chances.sort(axis=1)
+    assert chances[:, 2] == approx(chances[:, 1], abs=0.01)
+
+
+def test_the_curve_holds_other_columns_at_their_mean_and_rows_keep_their_residuals(trained):
+    table = synthetic(100, 2)
+    subject = trained(table, degree=3, validation="none")
+    rows, curve = (line.get_xydata() for line in fit(subject, Choices(x="x1")).axes.lines)
+    errors = table.y - ask(subject.model, table).predictions
+
+    def along(values):
+        return ask(
+            subject.model, [{"x0": float(table.x0.mean()), "x1": v} for v in values.tolist()]
+        )
+
+    assert curve[:, 1] == approx(along(curve[:, 0]).predictions)
+    assert rows[:, 1] - along(rows[:, 0]).predictions == approx(errors)
+    assert residuals(subject, Choices()).axes.lines[0].get_ydata() == approx(errors)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_the_most_telling_columns_are_chosen(trained, degree):
+    table = synthetic(200, 4)
+    table["y"] = 9 * table.x3 / table.x3.std() + 4 * table.x1 / table.x1.std()
+    model = trained(table, degree=degree, validation="none").model
+    assert Section.choose(model, None).names == ["x3"]
+    assert Section.choose(model, None, None).names == ["x1", "x3"]
+    assert Section.choose(model, "x3", None).names == ["x3", "x1"]
+
+
+def test_a_sample_is_bounded_and_spans_a_sorted_file(trained):
+    order = np.arange(150_000)
+    sample = take_sample(trained({"x": order, "y": np.sin(order)}, validation="none"))
+    assert sample.rows == approx(5000, abs=32)
+    assert np.histogram(sample.numbers("x"), 5, (0, 150_000))[0] == approx(1000, rel=0.15)
+    assert sample.block.targets == approx(np.sin(sample.numbers("x")))
+
+
+def test_only_a_few_chunks_of_a_long_table_are_read():
+    class Long:
+        chunk_rows = [10_000] * 1000
+
+    parts, share = _spread(Long, 5000 / 10_000_000)
+    assert (len(parts), parts[0], parts[-1]) == (32, 0, 999)
+    assert share * 32 * 10_000 == approx(5000)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_clusters_of_texts_lie_apart_on_their_plane(trained, count):
+    subject = trained(features(articles(150)), target=None, task="clustering", clusters=count)
+    design, model = take_sample(subject).block.design, subject.model
+    nearest = design.scores(model.coefficients).argmax(axis=0)
+    places = projected(design, model.metric, nearest).T
+    centres = np.array([places[nearest == group].mean(axis=0) for group in range(count)])
+    assert (np.linalg.norm(places[:, None] - centres, axis=2).argmin(axis=1) == nearest).all()
+    assert places.std(axis=0).min() > 0.05
