@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from service.blocks import Floats, Mask
 from service.descent.hessian import Hessian
@@ -36,10 +37,11 @@ class Curvature:
         rest, shares = gradient.copy(), []
         for secant in reversed(self.secants):
             shares.append(secant.step @ rest / secant.product)
-            rest -= shares[-1] * secant.change
+            rest = daxpy(secant.change, rest, a=-shares[-1])
         solution = self.hessian.solve(rest) / self._stiffness()
         for secant in self.secants:
-            solution += (shares.pop() - secant.change @ solution / secant.product) * secant.step
+            share = shares.pop() - secant.change @ solution / secant.product
+            solution = daxpy(secant.step, solution, a=share)
         return solution
 
     def explicit(self) -> "ExplicitCurvature":

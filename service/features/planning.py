@@ -28,10 +28,12 @@ class Planner:
     intercept: bool
     # Distances want every level, no calendar, and a row's texts as one.
     for_distances: bool = False
+    # Those of the numbers, where they need no pass.
+    known: Moments | None = None
 
     def survey(self, chunk: Chunk, weights: Floats | None) -> Survey:
         """The function of one block; results merge by `add`."""
-        numbers = [chunk.numbers(name) for name in self._numeric()]
+        numbers = [] if self.known else [chunk.numbers(name) for name in self._numeric()]
         moments = Moments.of(numbers or np.empty((0, chunk.rows)), weights)
         levels = (read_levels(chunk, name, cycle) for name, cycle in self._levelled())
         counts = tuple(WordCounts.of(chunk, names) for names in self._texts())
@@ -41,7 +43,7 @@ class Planner:
         """`rows` is how many observations the weights stand for."""
         moments, tallies, counts = survey
         quantities = {
-            name: Quantity.learn(name, moments, index, rows, centred=self.intercept)
+            name: Quantity.learn(name, self.known or moments, index, rows, centred=self.intercept)
             for index, name in enumerate(self._numeric())
         }
         factors = [

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Floats
-from service.table import Numbers, Words
+from service.table import ColumnProfile, Numbers, Words
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,17 @@ class Moments:
                 cells[holes] = 0
             spread = span * np.sqrt(np.dot(np.square(cells, out=cells), weights))
         return Moments(weight, mean, spread, low, high, missing)
+
+    @staticmethod
+    def profiled(columns: Sequence[ColumnProfile], rows: int) -> "Moments | None":
+        """Those of the number and date columns over all rows, if the upload's profile has them."""
+        numeric = [column for column in columns if column.type in ("number", "date")]
+        # A constant's mean must be exact, and a profile's squares may have left a double's range.
+        if not all(c.sd and 1e-100 < c.sd < 1e100 and c.min != c.max for c in numeric):
+            return None
+        figures = [(c.mean, c.sd, c.min, c.max, c.missing) for c in numeric]
+        mean, sd, low, high, missing = np.array(figures, dtype=np.float64).reshape(-1, 5).T
+        return Moments(rows - missing, mean, sd * np.sqrt(rows - missing - 1), low, high, missing)
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight

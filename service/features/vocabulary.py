@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import repeat
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from service.features.words import tells_of_a_topic, words_in
+from service.features.words import count_words, ones, tells_of_a_topic
 from service.table import Chunk
 
 MOST_WORDS = 20_000
@@ -30,9 +30,9 @@ class WordCounts:
 
     @staticmethod
     def of(chunk: Chunk, columns: Sequence[str]) -> "WordCounts":
-        return WordCounts(
-            chunk.rows, Counter(chain.from_iterable(map(set, _texts(chunk, columns))))
-        )
+        counts, words = count_words(_texts(chunk, columns))
+        rows = np.bincount(counts.indices, minlength=len(words)).tolist()
+        return WordCounts(chunk.rows, Counter(dict(zip(words, rows, strict=True))))
 
     def __add__(self, other: "WordCounts") -> "WordCounts":
         counts = self.counts
@@ -72,18 +72,14 @@ class Vocabulary:
         return [f"{stem}:{word}" for word in self.words]
 
     def encode(self, chunk: Chunk) -> csr_array:
-        texts = list(_texts(chunk, self.columns))
-        lengths = np.fromiter(map(len, texts), np.intp, chunk.rows)
-        found = map(self._index_of.get, chain.from_iterable(texts), repeat(-1))
-        indexes = np.fromiter(found, np.intp, lengths.sum())
-        width = max(len(self.words), 1)
-        cells = np.repeat(np.arange(chunk.rows) * width, lengths) + indexes
-        cells, counts = np.unique(cells[indexes >= 0], return_counts=True)
-        rows, indexes = np.divmod(cells, width)
-        values = (1 + np.log(counts)) * self._idf[indexes]
-        values /= np.sqrt(np.bincount(rows, values**2))[rows]
-        starts = np.searchsorted(rows, np.arange(chunk.rows + 1)).astype(np.int32)
-        return csr_array((values, indexes.astype(np.int32), starts), (chunk.rows, len(self.words)))
+        counts, words = count_words(_texts(chunk, self.columns))
+        indexes = np.fromiter(map(self._index_of.get, words, repeat(-1)), np.intp, len(words))
+        known = indexes >= 0
+        terms = counts @ ones(indexes[known], np.append(0, known.cumsum()), len(self.words))
+        values = (1 + np.log(terms.data)) * self._idf[terms.indices]
+        rows = np.repeat(np.arange(chunk.rows), np.diff(terms.indptr))
+        terms.data = values / np.sqrt(np.bincount(rows, values**2))[rows]
+        return terms
 
     @cached_property
     def _index_of(self) -> dict[str, int]:
@@ -94,10 +90,10 @@ class Vocabulary:
         return np.array(self.idf, dtype=np.float64)
 
 
-def _texts(chunk: Chunk, columns: Sequence[str]) -> Iterable[list[str]]:
-    """Each row's words, from all the columns together."""
+def _texts(chunk: Chunk, columns: Sequence[str]) -> list[str]:
+    """Each row's text, from all the columns together."""
     cells = []
     for name in columns:
         column = chunk.words(name)
         cells.append([column.values[code] if code >= 0 else "" for code in column.codes.tolist()])
-    return map(words_in, map(" ".join, zip(*cells, strict=True)))
+    return list(map(" ".join, zip(*cells, strict=True)))

@@ -2,6 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
 
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters are written without spaces.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
@@ -36,10 +41,39 @@ class _Letters(dict[int, int]):
 _LETTERS = _Letters()
 
 
+# Does `words_in`'s work on ASCII bytes, and leaves all other characters whole.
+_ASCII_LETTERS = bytes(ord(chr(_LETTERS[code]).lower()) for code in range(128)) + bytes(
+    range(128, 256)
+)
+
+
+def count_words(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
+    """How often each text holds each word, as a matrix of texts by words; and the words.
+
+    Arrow cuts the texts at ASCII separators, so that Python sees each distinct piece only once.
+    """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    blanked = pa.array([text.encode().translate(_ASCII_LETTERS) for text in texts], pa.binary())
+    cut = pc.ascii_split_whitespace(blanked.view(pa.string()))
+    coded = cut.values.dictionary_encode()
+    pieces = [[p] if p.isascii() and p else words_in(p) for p in coded.dictionary.to_pylist()]
+    words: dict[str, int] = {}
+    indexes = [words.setdefault(word, len(words)) for word in chain.from_iterable(pieces)]
+    held = ones(coded.indices.to_numpy(), cut.offsets.to_numpy(), len(pieces))
+    return held @ ones(indexes, np.cumsum([0, *map(len, pieces)]), len(words)), list(words)
+
+
+def ones(indexes: Sequence[int] | np.ndarray, starts: np.ndarray, width: int) -> csr_array:
+    """Row i has a one in each of the columns `indexes[starts[i]:starts[i + 1]]`."""
+    indexes, starts = np.asarray(indexes, np.int32), starts.astype(np.int32)
+    return csr_array((np.ones(len(indexes)), indexes, starts), (len(starts) - 1, width))
+
+
 def words_in(text: str) -> list[str]:
     """In a script without spaces, each pair of neighbouring characters stands in for a word."""
-    if not text.isascii():
-        text = UNSPACED.sub(_pairs, unicodedata.normalize("NFKC", text))
+    text = UNSPACED.sub(_pairs, unicodedata.normalize("NFKC", text))
     return text.casefold().translate(_LETTERS).split()
 
 

@@ -1,5 +1,6 @@
 """Whether a model is too simple, too flexible or about right, and what to try next."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,11 +12,12 @@ from service.model.solving import Solution, trial
 from service.model.splitting import Split
 from service.model.validation import Validator
 
-# Overfit: the cost on new rows is this many times that on the training rows, and the gap is this
-# share of what a guess costs. Underfit: a more flexible model saves this share of the cost, and
-# that too is a noticeable share of what a guess costs.
-OVERFIT_RATIO, OVERFIT_GAP = 1.3, 0.05
-UNDERFIT_GAIN, UNDERFIT_GAP = 0.1, 0.002
+# Overfit: the cost on new rows is this many times that on the training rows.
+OVERFIT_RATIO = 1.3
+# Underfit: a more flexible model saves this share of the cost.
+UNDERFIT_GAIN = 0.1
+# Differences in cost, as shares of what a guess costs.
+CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
 LITTLE_SKILL = 0.02
 
 CURVE_STRIDES = (16, 8, 4, 2, 1)
@@ -46,21 +48,24 @@ def _verdict(
 ) -> tuple[str, str]:
     guess, degree = trained.guess_cost, validator.data.plan.degree
     gap = held_out.cost - trained.cost
-    if held_out.cost > OVERFIT_RATIO * trained.cost and gap > OVERFIT_GAP * guess > 0:
+    overfit = held_out.cost > OVERFIT_RATIO * trained.cost and gap > CLEAR_GAP * guess > 0
+    if trained.cost > NOTICEABLE_GAP * guess > 0:
+        gain = gain_from_curves(validator.data, solution)
+        # Refitting a penalised model's own scores gains a little even where the penalty is right.
+        least = NOTICEABLE_GAP if gain.needs_curves else math.inf if overfit else CLEAR_GAP
+        if gain.share > UNDERFIT_GAIN and gain.share * trained.cost > least * guess:
+            return "underfit", (
+                "The model misses a pattern in its own training rows (high bias): a more flexible "
+                f"one has a {gain.share:.0%} lower cost on rows that it has not seen. "
+                + _loosening(solution, gain.needs_curves, degree)
+            )
+    if overfit:
         changes = ["add rows", "raise l2" if solution.penalty else "set l2 to 'auto'"]
         changes.append(f"lower degree from {degree}" if degree > 1 else "use fewer features")
         return "overfit", (
             "The model is clearly worse on new rows than on those it learned from (high variance). "
             f"Try to {', '.join(changes[:-1])} or {changes[-1]}."
         )
-    if trained.cost > UNDERFIT_GAP * guess > 0:
-        gain = gain_from_curves(validator.data, solution)
-        if gain.share > UNDERFIT_GAIN and gain.share * trained.cost > UNDERFIT_GAP * guess:
-            return "underfit", (
-                "The model misses a pattern in its own training rows (high bias): a more flexible "
-                f"one has a {gain.share:.0%} lower cost on rows that it has not seen. "
-                + _loosening(solution, gain.needs_curves, degree)
-            )
     if held_out.cost > (1 - LITTLE_SKILL) * held_out.guess_cost:
         return "good", (
             "The model is neither too simple nor too flexible, but it is hardly better than a "

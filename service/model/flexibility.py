@@ -17,8 +17,9 @@ MOST_CURVED, MOST_PAIRED = 24, 6
 REACH = 4
 RIDGE = Penalty(l2=0.3)
 FOLDS = 3
-# A gain must be this many standard errors to count.
+# A gain must be this many standard errors to count, or half as many if it is a decisive share.
 SIGNIFICANT = 2
+DECISIVE = 0.5
 
 
 class Gain(NamedTuple):
@@ -77,9 +78,6 @@ def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> F
 
 def _share_saved(sample: Block, own: Floats, trial_losses: Floats) -> float:
     savings = sample.weighted(own - trial_losses)
-    error = savings.std() / np.sqrt(sample.rows)
-    return (
-        float(savings.sum() / sample.weighted(own).sum())
-        if savings.mean() > SIGNIFICANT * error
-        else 0.0
-    )
+    share = float(savings.sum() / (sample.weighted(own).sum() or 1))
+    errors = SIGNIFICANT / 2 if share > DECISIVE else SIGNIFICANT
+    return share if savings.mean() > errors * savings.std() / np.sqrt(sample.rows) else 0.0

@@ -20,16 +20,20 @@ MOST_PRODUCTS = 5000
 class Recipe:
     task: Task
     target: ColumnProfile | None
-    features: Sequence[Wanted]
-    weights: Wanted | None
+    features: Sequence[ColumnProfile]
+    weights: ColumnProfile | None
     # The column by which validation keeps rows together or in order.
-    splitter: Wanted | None
+    splitter: ColumnProfile | None
     notices: Sequence[Notice]
 
     @property
     def wanted(self) -> list[Wanted]:
-        others = (want(self.target) if self.target else None, self.weights, self.splitter)
-        return list(dict.fromkeys([*self.features, *filter(None, others)]))
+        columns = filter(None, [*self.features, self.target, self.weights, self.splitter])
+        return list(dict.fromkeys(map(want, columns)))
+
+    @property
+    def weights_name(self) -> str | None:
+        return self.weights.name if self.weights else None
 
 
 def check(options: Options, description: Description) -> None:
@@ -48,15 +52,7 @@ def make_recipe(options: Options, description: Description) -> Recipe:
     features, notices = _features(options, table, target, weights, splitter)
     _check_size(options, features, target, task)
     _check_clusters(options, features, table.rows)
-    wanted = [want(column) for column in features]
-    return Recipe(
-        task,
-        target,
-        wanted,
-        want(weights) if weights else None,
-        want(splitter) if splitter else None,
-        notices,
-    )
+    return Recipe(task, target, features, weights, splitter, notices)
 
 
 def want(column: ColumnProfile) -> Wanted:
@@ -67,7 +63,7 @@ def _retyped(description: Description, options: Options) -> Description:
     columns, types = list(description.columns), options.types or {}
     for position, kind in zip(_positions(list(types), description), types.values(), strict=True):
         # Giving a column a type says that it is meant as a feature.
-        columns[position] = replace(columns[position], type=kind, identifier=False)
+        columns[position] = replace(columns[position], type=kind, identifier=False, sd=None)
     return replace(description, columns=columns)
 
 

@@ -25,8 +25,11 @@ from service.notices import Notice
 TOLERANCES = {"auto": 1e-10, "gd": 1e-8, "sgd": 1e-6}
 # Without the whole Hessian each further digit takes many passes.
 WIDE_TOLERANCE = 1e-8
+# Nobody reads the digits of a word's weight. The cost is then within about 5e-9 of its least.
+WORDS_TOLERANCE = 1e-4
 # Enough to compare models: the cost is then within about 5e-8 of its least.
 TRIAL_TOLERANCE = 3e-4
+WIDE_TRIAL_TOLERANCE = 1e-3
 # The steps allowed when a job sets no limit: as many as fit in the work, within these bounds.
 ITERATIONS = {"auto": (2000, 2000), "gd": (2000, 100_000), "sgd": (30, 5000)}
 WORK = {"auto": 0, "gd": 2e10, "sgd": 2e8}
@@ -116,7 +119,8 @@ class Solver:
 
     def _limits(self, cost: RowCost) -> Limits:
         options = self._options
-        tolerance = max(TOLERANCES[self.name], 0 if cost.exact else WIDE_TOLERANCE)
+        wide = WORDS_TOLERANCE if self._data.plan.words else WIDE_TOLERANCE
+        tolerance = max(TOLERANCES[self.name], 0 if cost.exact else wide)
         work = cost.extent.cells + 50_000 if self.name == "sgd" else cost.work
         iterations = int(np.clip(WORK[self.name] / work, *ITERATIONS[self.name]))
         return Limits(
@@ -138,7 +142,10 @@ class Solver:
 def trial(cost: RowCost, penalty: Penalty, start: Floats | None = None) -> Floats:
     """A θ near enough to the optimum to compare it with others."""
     iterates: Iterator[Iterate] = newton.iterates(Objective(cost, penalty), start)
-    limits = Limits(iterations=200, tolerance=TRIAL_TOLERANCE if cost.classifies else 1e-6)
+    tolerance = (
+        (TRIAL_TOLERANCE if cost.classifies else 1e-6) if cost.exact else WIDE_TRIAL_TOLERANCE
+    )
+    limits = Limits(iterations=200, tolerance=tolerance)
     return descend(iterates, limits, History()).last.theta
 
 

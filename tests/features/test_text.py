@@ -3,7 +3,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from service.features.words import words_in
+from service.features.words import count_words
 from service.model import summary, summary_table
 from tests.training import articles, ask, exact, fit, warned
 
@@ -19,7 +19,9 @@ from tests.training import articles, ask, exact, fit, warned
     ],
 )
 def test_words_are_found_in_any_script(text, words):
-    assert words_in(text) == words
+    counts, found = count_words([text, "", f" {text} {text}"])
+    assert found == words
+    assert counts.toarray().tolist() == [[1] * len(words), [0] * len(words), [2] * len(words)]
 
 
 def test_text_is_scikit_learns_sublinear_tf_idf():

@@ -12,7 +12,8 @@ def parabola(rows, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    ("rows", "degree", "verdict"), [(150, 1, "underfit"), (150, 2, "good"), (15, 10, "overfit")]
+    ("rows", "degree", "verdict"),
+    [(150, 1, "underfit"), (20, 1, "underfit"), (150, 2, "good"), (15, 10, "overfit")],
 )
 def test_the_verdict_on_a_curve(rows, degree, verdict, seed):
     assert fit(parabola(rows, seed), degree=degree, l2=0).diagnosis["verdict"] == verdict
