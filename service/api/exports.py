@@ -15,7 +15,7 @@ from service.api.schemas.fields import choice, names, text
 
 routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
 
-MOST_MODEL_BYTES = 256 * 2**20
+MOST_MODEL_BYTES = 128 * 2**20
 DOCUMENT = {"type": "object", "description": "A model, as `/export?format=json` gives it."}
 MIMETYPES = {"json": "application/json", "sql": "text/plain", "onnx": "application/octet-stream"}
 

@@ -9,7 +9,7 @@ import orjson
 from flask import Response, request
 from numpy.typing import NDArray
 
-from service.actions import imports, predictions, status
+from service.actions import models, predictions, status
 from service.actions.predictions import ServedModel
 from service.api import foreign, problems, tensors, validation
 from service.api.access import View, needs, public
@@ -19,9 +19,11 @@ from service.errors import BadRequestError, InvalidInputError
 from service.export.tensors import outputs
 from service.model import Model, Prediction, PredictOptions
 from service.notices import quoted
+from service.store.resources import Paging
 
 routes = Routes("inference", __name__, description="The Open Inference Protocol, version 2.")
 
+MOST_VERSIONS = 100
 JSON_LENGTH = "Inference-Header-Content-Length"
 BINARY = "application/octet-stream"
 REQUEST = protocols.InferenceRequest()
@@ -82,7 +84,7 @@ def describe_model(name: str, version: str | None = None) -> Response:
     return reply(
         {
             "name": served.name or served.id,
-            "versions": list(map(str, imports.versions(backend(), served.name or ""))),
+            "versions": _versions(served.name) if served.name else [],
             "platform": "theta",
             "inputs": [
                 {"name": n, "datatype": kind, "shape": [-1, 1]} for n, kind in kinds.items()
@@ -137,6 +139,11 @@ def reshape_problem(response: Response) -> Response:
 
 def _serve(name: str, version: str | None) -> ServedModel:
     return predictions.serve(backend(), f"{name}@{version}" if version else name)
+
+
+def _versions(name: str) -> list[str]:
+    newest = models.page(backend(), Paging(MOST_VERSIONS), name=name).items
+    return [str(record.version) for record in reversed(newest)]
 
 
 def _request() -> tuple[dict[str, Any], bytes]:

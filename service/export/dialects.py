@@ -47,6 +47,12 @@ class Dialect:
             return grouped(parts, lambda group: f"({' || '.join(group)})")
         return double(value) if isinstance(value, float) else str(value).upper()
 
+    def matches(self, value: str | float) -> str:
+        """For a list after IN. SQLite misreads a few short decimals in their last bit."""
+        if isinstance(value, float) and not value.is_integer():
+            return f"{double(value)}, {value:.17e}"
+        return self.literal(value)
+
     def highest(self, values: Sequence[str]) -> str:
         return grouped(values, lambda group: f"{self.greatest}({', '.join(group)})")
 

@@ -20,6 +20,8 @@ from service.model.training_set import MOST_THETA
 
 # A term repeats its column's name, so a short document could stand for very long terms.
 MOST_TERM_CHARACTERS = 2**27
+# With room for a time zone.
+FIRST_DAY, LAST_DAY = -719_170, 2_932_905
 
 
 def read_document(document: Any) -> Model:
@@ -51,8 +53,9 @@ def _check_plan(plan: Plan, clusters: bool) -> None:
     simple = plan.degree == 1 and not plan.intercept
     require(simple or not clusters, "plan", "have degree 1 and no intercept, for clustering")
     _check_coverage(plan)
+    dates = {column.name for column in plan.columns if column.type == "date"}
     for index, quantity in enumerate(plan.quantities):
-        _check_quantity(quantity, f"plan.quantities[{index}]")
+        _check_quantity(quantity, f"plan.quantities[{index}]", quantity.column in dates)
     for index, factor in enumerate(plan.factors):
         _check_factor(factor, f"plan.factors[{index}]")
     for index, vocabulary in enumerate(plan.vocabularies):
@@ -89,7 +92,9 @@ def _check_coverage(plan: Plan) -> None:
     require(worded == groups, "plan.vocabularies", "have each text column in turn")
 
 
-def _check_quantity(quantity: Quantity, path: str) -> None:
+def _check_quantity(quantity: Quantity, path: str, is_date: bool) -> None:
+    dated = all(FIRST_DAY <= x <= LAST_DAY for x in (quantity.low, quantity.mean, quantity.high))
+    require(dated or not is_date, path, "hold days since 1970, of the years 1 to 9999")
     require(math.frexp(quantity.scale)[0] == 0.5, f"{path}.scale", "be a power of two")
     require(quantity.low <= quantity.high, f"{path}.low", "not be above its high")
     reach = max(abs(x - quantity.centre) for x in (quantity.low, quantity.mean, quantity.high))
@@ -161,6 +166,9 @@ def _check_target(target: Target, plan: Plan) -> None:
     kinds = {float if type(label) is int else type(label) for label in classes}
     fits = len(classes) != 1 and len(kinds) <= 1 and _distinct(classes)
     require(fits, "target.classes", "be none, or two or more different labels of one type")
+    # A summary names the class beside each term.
+    fits = len(classes) < 3 or len("".join(map(str, classes))) * plan.width <= MOST_TERM_CHARACTERS
+    require(fits, "target.classes", "have shorter labels, for so many terms")
     types = ("number",) * (kinds <= {float}) + ("category", "text") * bool(classes)
     require(column.type in types, "target.column.type", f"be {' or '.join(types)}")
     _check_table(list(target.guess), None, max(len(classes), 1), "target.guess")

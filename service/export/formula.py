@@ -21,6 +21,7 @@ Key = TypeVar("Key")
 
 # Past this score, 1 + eᶻ is eᶻ to the last digit. The service caps it at the same place.
 CERTAIN = 40.0
+MOST_LISTED = 500_000
 WHOLE = re.compile("-?[0-9]{1,15}")
 
 
@@ -28,12 +29,16 @@ def inexpressible(detail: str) -> InvalidInputError:
     return InvalidInputError("not_exportable", detail)
 
 
-def refuse_text(model: Model, form: str) -> None:
+def check_expressible(model: Model, form: str) -> None:
     if texts := [column.name for column in model.wanted if column.type == "text"]:
         raise inexpressible(
             f"{form} cannot cut text into words as the model does for {quoted(texts)}. "
             "Export it as JSON, or train it with those columns in exclude."
         )
+    levels = sum(len(factor.levels) + len(factor.pooled) for factor in model.plan.factors)
+    if (listed := levels + sum(len(column.spelling.na) for column in model.wanted)) > MOST_LISTED:
+        detail = f"{form} would list {listed:,} levels, and the limit is {MOST_LISTED:,}."
+        raise inexpressible(f"{detail} Export the model as JSON.")
 
 
 def weights(model: Model) -> Floats:

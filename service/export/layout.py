@@ -124,7 +124,7 @@ NOTICE = record(
 FIGURES = ("r2", "adjusted_r2", "residual_sd", "f_statistic", "pseudo_r2", *LIKELIHOOD_FIELDS)
 INFERENCE = record(
     std_errors=list_of(or_null(AMOUNT), MOST_THETA),
-    reason=or_null(text(1000)),
+    reason=or_null(text(300)),
     degrees_of_freedom=or_null(number(1e-9)),
     figures=some_of(dict.fromkeys(FIGURES, FIGURE)),
 )

@@ -23,7 +23,7 @@ DAYS_FROM_MARCH_OF_YEAR_0 = 719_468
 
 
 def to_onnx(model: Model) -> bytes:
-    formula.refuse_text(model, "ONNX")
+    formula.check_expressible(model, "ONNX")
     outputs, names = tensors.outputs(model), {column.name for column in model.wanted}
     if clashes := names & outputs.keys():
         detail = f"ONNX cannot have both an input and an output named {min(clashes)!r}."
@@ -50,7 +50,7 @@ class _Scores:
         for factor, start in zip(plan.factors, plan.factor_starts, strict=False):
             by_slot = self.weights[start : start + factor.unknown + 1]
             parts.append(self.graph.apply("Gather", by_slot, self._slots(factor).columns(0)))
-        return self.graph.apply("Sum", *parts) + self.weights[0]
+        return self.graph.apply("Sum", *parts).then("Add", self.weights[0])
 
     def _cell(self, column: Wanted) -> Value:
         cell = self.graph.input(column.name, *INPUTS[column.type])

@@ -28,7 +28,7 @@ def to_sql(
     model: Model, dialect: str, table: str, schema: str | None = None, keep: Sequence[str] = ()
 ) -> str:
     """`keep` names the table's columns to select beside the prediction."""
-    formula.refuse_text(model, "SQL")
+    formula.check_expressible(model, "SQL")
     if (size := model.coefficients.size) > MOST_WEIGHTS:
         detail = f"The model has {size:,} coefficients, and a query may have {MOST_WEIGHTS:,}."
         raise formula.inexpressible(f"{detail} Export it as ONNX.")
@@ -80,7 +80,7 @@ class _Scores:
         if column.type == "category" and not column.spelling.decimal:
             return f"trim(CAST({cell} AS TEXT))"
         number = (self.sql.days if column.type == "date" else self.sql.number).format(cell)
-        if stand_ins := ", ".join(map(double, formula.missing_numbers(column))):
+        if stand_ins := ", ".join(map(self.sql.matches, formula.missing_numbers(column))):
             return f"CASE WHEN {number} NOT IN ({stand_ins}) THEN {number} END"
         return number
 
@@ -109,7 +109,7 @@ class _Scores:
         members = defaultdict(list)
         for value, slot in slots.items():
             if self.sql.can_hold(value):
-                members[slot].append(self.sql.literal(value))
+                members[slot].append(self.sql.matches(value))
         tests = [f"{cell} IS NULL THEN {formula.missing_slot(factor)}"]
         tests += [
             f"{cell} IN ({', '.join(values)}) THEN {slot}" for slot, values in members.items()

@@ -1,58 +1,19 @@
 """An exported model comes back the same, and a damaged one is refused or does no harm."""
 
-import copy
 import random
 import time
 from contextlib import suppress
-from functools import cache, reduce
-from operator import getitem
 
 import numpy as np
 import orjson
-import pandas as pd
 import pytest
 
-from service import plots
-from service.errors import InvalidInputError, NotFoundError
+from service.errors import InvalidInputError
 from service.export import DIALECTS, read_document, to_onnx, to_sql
 from service.model import score, summary, summary_table
+from tests.export.documents import GONE, KINDS, changed, exported, survivors, trained
 from tests.export.tables import answer, random_case
-from tests.training import articles, fit, stored, synthetic
-
-ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
-ODD += ["$\\frac$", "month", "text", "date", "number", "category", [], [[]], [1.0], ["x"], {}]
-GONE = object()
-
-
-def exported(model):
-    return orjson.loads(orjson.dumps(model.to_document()))
-
-
-@cache
-def mixed():
-    table = synthetic(240, 2).assign(
-        c=np.resize(["a", "b", "c", None], 240),
-        day=pd.date_range("2023-01-01", periods=240).strftime("%Y-%m-%d"),
-        story=articles(240).story.str[:40],
-    )
-    table.loc[:9, "x0"] = None
-    return table
-
-
-@cache
-def trained(kind):
-    """A model and its table."""
-    table, options = mixed(), {"validation": {"folds": 2}, "l2": 0}
-    table = table if kind in ("text", "topics") else table.drop(columns="story")
-    if kind in ("two", "three"):
-        table = table.assign(y=np.resize(["p", "q", "r"] if kind == "three" else [0, 1, 1], 240))
-    if kind in ("clusters", "topics"):
-        return fit(table, target=None, task="clustering"), table
-    options |= {"l2": 1, "types": {"story": "text"}} if kind == "text" else {"degree": 2}
-    return fit(table, **options), table
-
-
-KINDS = ["line", "two", "three", "clusters", "text", "topics"]
+from tests.training import fit, stored, synthetic
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -78,16 +39,6 @@ def test_a_model_in_extreme_units_imports(options, offset, spread):
     assert exported(read_document(exported(model))) == exported(model)
 
 
-def changed(document, path, value):
-    *parents, last = path
-    holder = reduce(getitem, parents, document)
-    if value is GONE:
-        del holder[last]
-    else:
-        holder[last] = value(holder[last]) if callable(value) else copy.deepcopy(value)
-    return document
-
-
 @pytest.mark.parametrize(
     ("kind", "path", "value", "complaint"),
     [
@@ -102,6 +53,7 @@ def changed(document, path, value):
         ("line", ["plan", "quantities", 0, "scale"], 0, "scale' must be a number from"),
         ("line", ["plan", "quantities", 0, "scale"], 3, "power of two"),
         ("line", ["plan", "quantities", 0, "column"], "c", "each number and date column"),
+        ("line", ["plan", "quantities", 2, "high"], 1e18, "years 1 to 9999"),
         ("line", ["plan", "factors", 0, "levels", 0], "b", "all differ"),
         ("line", ["plan", "degree"], 10**9, "from 1 to 20"),
         ("line", ["threshold"], 0.5, "'threshold' must be one of None"),
@@ -126,53 +78,26 @@ def test_a_small_document_cannot_ask_for_endless_terms():
     assert time.process_time() - began < 5
 
 
-def paths(node, path=()):
-    """Every field, and the first two items of every list."""
-    keys = (
-        node if isinstance(node, dict) else range(min(len(node), 2)) if type(node) is list else ()
-    )
-    for key in keys:
-        yield (*path, key)
-        yield from paths(node[key], (*path, key))
-
-
-def use(model, table, chance):
-    """Everything that a stored model is asked for. Each may be refused, but none may crash."""
+def use(model, table, dataset, chance):
+    """What the core is asked of a model. Each may be refused, but none may crash."""
     rows = orjson.loads(table[:20].to_json(orient="records"))
     uses = [
         lambda: orjson.dumps([model.describe(), summary(model), summary_table(model)]),
         *(lambda o=o: answer(model, rows, **o) for o in ({}, {"explain": True}, {"interval": 0.9})),
         lambda: to_sql(model, chance.choice(list(DIALECTS)), "t"),
         lambda: to_onnx(model),
-        lambda: score(model, labelled(id(table))),
+        lambda: score(model, dataset),
     ]
-    if chance.random() < PLOTTED:
-        kind = chance.choice(list(plots.KINDS))
-        uses.append(lambda: plots.draw(plots.Subject(model), kind, "svg", plots.Choices()))
     for each in uses:
-        with suppress(InvalidInputError, NotFoundError):
+        with suppress(InvalidInputError):
             each()
-
-
-PLOTTED, TRIALS = 0.1, 300
-
-
-@cache
-def labelled(identity):
-    return next(stored(table) for _, table in map(trained, KINDS) if id(table) == identity)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_damaged_document_is_refused_or_harmless(kind):
-    (model, table), chance, accepted = trained(kind), random.Random(kind), 0
-    places = list(paths(exported(model)))
-    for _ in range(TRIALS):
-        path, value = chance.choice(places), chance.choice([*ODD, GONE, GONE, GONE])
-        try:
-            imported = read_document(changed(exported(model), path, value))
-        except InvalidInputError:
-            continue
-        accepted += 1
-        use(imported, table, chance)
-    assert 0 < accepted < TRIALS / 2
+    table, chance = trained(kind)[1], random.Random(kind)
+    dataset, models = stored(table), [model for _, model in survivors(kind, chance, 300)]
+    assert 0 < len(models) < 150
+    for model in models:
+        use(model, table, dataset, chance)

@@ -123,6 +123,12 @@ def test_the_words_for_missing_in_training_stay_missing(agrees):
     agrees(model, rows)
 
 
+def test_a_number_as_a_level_is_matched_to_the_last_bit(agrees):
+    levels = [96.414161, -48.907667, -2.414798, 0.1]
+    model = exact({"c": levels * 2, "y": [1, 5, 2, 9, 2, 6, 3, 8]}, types={"c": "category"})
+    agrees(model, [{"c": level} for level in levels])
+
+
 def test_a_nul_in_a_level_stays_text(agrees, form):
     model = exact({"c": ["a", "a_b", "a", "a_b", "z"], "y": [1, 5, 2, 7, 0]})
     factor = replace(model.plan.factors[0], levels=["a", "a\0b", "z"])
@@ -148,6 +154,13 @@ def test_text_is_refused_by_name(run):
 def test_onnx_refuses_a_feature_named_as_an_output():
     with pytest.raises(InvalidInputError, match="output named 'predictions'"):
         to_onnx(exact({"predictions": [1, 2, 4], "y": [1, 2, 3]}))
+
+
+def test_more_levels_than_can_be_listed_are_refused(run):
+    model = exact({"c": list("abab"), "y": [1, 5, 2, 7]})
+    factor = replace(model.plan.factors[0], pooled=list(map(str, range(500_000))))
+    with pytest.raises(InvalidInputError, match="limit is 500,000"):
+        run(replace(model, plan=replace(model.plan, factors=[factor])), [{"c": "a"}])
 
 
 def test_sql_refuses_more_columns_than_the_database_allows():

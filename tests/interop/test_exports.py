@@ -1,14 +1,19 @@
 """Export and import over HTTP."""
 
+import random
+import re
 import sqlite3
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import onnxruntime
 import pytest
 from pytest import approx
 
-from tests.running import ok, refusal
+from service.plots import KINDS as PLOTS
+from tests.export.documents import KINDS, survivors
+from tests.running import KEY, ok, refusal
 
 ROWS = [{"size": 3, "plan": "básico"}, {"size": None, "plan": "gold"}]
 
@@ -90,3 +95,22 @@ def test_sql_and_onnx_arrive_ready_to_run(service):
 )
 def test_an_option_that_does_not_apply_is_refused(service, query, complaint):
     assert complaint in refusal(service.get(f"/v1/models/churn/export?{query}"), 422)
+
+
+def form_of(page):
+    return {"form_token": re.search(r'name="form_token" value="(.*?)"', page.text)[1]}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_whatever_imports_can_be_shown_and_drawn(service, kind):
+    service.post("/ui/sign-in", data=form_of(service.get("/ui/sign-in")) | {"key": KEY})
+    chance, statuses = random.Random(f"pages of {kind}"), set()
+    for document, _ in islice(survivors(kind, chance, 1000), 4):
+        ref = ok(service.post("/v1/models", json=document))["id"]
+        page = service.get(f"/ui/models/{ref}", allow_redirects=False)
+        assert page.status_code == service.get("/ui/models").status_code == 200
+        statuses.add(service.post(f"/ui/models/{ref}", data=form_of(page)).status_code)
+        statuses.add(
+            service.get(f"/v1/models/{ref}/plots/{chance.choice([*PLOTS])}.svg").status_code
+        )
+    assert {200} <= statuses <= {200, 404, 422}

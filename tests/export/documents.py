@@ -1,0 +1,80 @@
+"""The documents of a model of each kind, and seeded damage to them."""
+
+import copy
+from contextlib import suppress
+from functools import cache, reduce
+from operator import getitem
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from service.errors import InvalidInputError
+from service.export import read_document
+from tests.training import articles, fit, synthetic
+
+ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
+ODD += ["$\\frac$", "month", "text", "date", "number", "category", [], [[]], [1.0], ["x"], {}]
+GONE = object()
+
+
+def exported(model):
+    return orjson.loads(orjson.dumps(model.to_document()))
+
+
+@cache
+def mixed():
+    table = synthetic(240, 2).assign(
+        c=np.resize(["a", "b", "c", None], 240),
+        day=pd.date_range("2023-01-01", periods=240).strftime("%Y-%m-%d"),
+        story=articles(240).story.str[:40],
+    )
+    table.loc[:9, "x0"] = None
+    return table
+
+
+@cache
+def trained(kind):
+    """A model and its table."""
+    table, options = mixed(), {"validation": {"folds": 2}, "l2": 0}
+    table = table if kind in ("text", "topics") else table.drop(columns="story")
+    if kind in ("two", "three"):
+        table = table.assign(y=np.resize(["p", "q", "r"] if kind == "three" else [0, 1, 1], 240))
+    if kind in ("clusters", "topics"):
+        return fit(table, target=None, task="clustering"), table
+    options |= {"l2": 1, "types": {"story": "text"}} if kind == "text" else {"degree": 2}
+    return fit(table, **options), table
+
+
+KINDS = ["line", "two", "three", "clusters", "text", "topics"]
+
+
+def changed(document, path, value):
+    *parents, last = path
+    holder = reduce(getitem, parents, document)
+    if value is GONE:
+        del holder[last]
+    else:
+        holder[last] = value(holder[last]) if callable(value) else copy.deepcopy(value)
+    return document
+
+
+def paths(node, path=()):
+    """Every field, and the first two items of every list."""
+    keys = (
+        node if isinstance(node, dict) else range(min(len(node), 2)) if type(node) is list else ()
+    )
+    for key in keys:
+        yield (*path, key)
+        yield from paths(node[key], (*path, key))
+
+
+def survivors(kind, chance, trials):
+    """The documents that import with one field changed, and their models."""
+    original = trained(kind)[0]
+    places = list(paths(exported(original)))
+    for _ in range(trials):
+        path, value = chance.choice(places), chance.choice([*ODD, GONE, GONE, GONE])
+        document = changed(exported(original), path, value)
+        with suppress(InvalidInputError):
+            yield document, read_document(document)
