@@ -59,7 +59,7 @@ def _parse(name: str, text: str) -> Any:
         raise SetupError("bad_setting", f"THETA_{name.upper()} must be {expected}.") from None
 
 
-def _checked(convert: Callable[[str], Any], holds: Callable[[Any], bool]) -> Callable[[str], Any]:
+def _checked(convert: Callable[[str], Any], holds: Callable[[Any], object]) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
         if not holds(value := convert(text)):
             raise ValueError
