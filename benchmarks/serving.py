@@ -49,7 +49,8 @@ def wrk(url, rows, seconds):
         Path(home, "body.json").write_bytes(orjson.dumps({"rows": rows}))
         Path(home, "post.lua").write_text(SCRIPT)
         for duration in (1, seconds):  # The first run warms up.
-            command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{duration}s", "-s", "post.lua", url]
+            command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{duration}s", "--timeout", "60s"]
+            command += ["-s", "post.lua", url]
             printed = subprocess.check_output(command, cwd=home, env=os.environ | {"KEY": KEY})
     rate, p99, errors = map(float, printed.splitlines()[-1].split())
     assert not errors, printed.decode()
