@@ -1,13 +1,28 @@
 name: theta
 
+# Each is passed on only if it is set.
+x-storage: &storage
+  AWS_ENDPOINT_URL:
+  AWS_DEFAULT_REGION:
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+
+x-dask: &dask
+  build: .
+  init: true
+  restart: unless-stopped
+  profiles: [cluster]
+
 x-theta: &theta
   build: .
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
-  environment:
+  environment: &environment
+    <<: *storage
     THETA_DATABASE_URL: postgresql://theta@/theta?host=/var/run/postgresql
     THETA_API_KEY: ${THETA_API_KEY:-}
+    THETA_STORAGE_URL: ${THETA_STORAGE_URL:-}
   volumes:
     - data:/data
     - socket:/var/run/postgresql
@@ -34,11 +49,31 @@ services:
   worker:
     <<: *theta
     command: [theta, worker]
+    environment:
+      <<: *environment
+      THETA_DASK_ADDRESS: ${THETA_DASK_ADDRESS:-}
+    networks: [default, cluster]
     healthcheck:
       test: [CMD, theta, check]
       interval: 30s
       timeout: 20s
       start_period: 30s
+
+  # Dask runs any code that it is sent, so only the workers share its network, which has no ports.
+  dask-scheduler:
+    <<: *dask
+    command: [dask, scheduler, --port, "8786", --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+    networks: [cluster]
+
+  dask-worker:
+    <<: *dask
+    command:
+      [dask, worker, "tcp://dask-scheduler:8786", --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+    environment: *storage
+    networks: [cluster]
+    volumes:
+      - data:/data:ro
+    depends_on: [dask-scheduler]
 
   # It has no network, only a socket in a volume, so there is no password to leak or to forget.
   database:
@@ -57,6 +92,9 @@ services:
       interval: 2s
       timeout: 5s
       retries: 30
+
+networks:
+  cluster:
 
 volumes:
   data:

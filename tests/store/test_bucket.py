@@ -1,0 +1,98 @@
+"""Dataset files in a real S3-compatible server."""
+
+import pickle
+
+import numpy as np
+import pytest
+from s3fs import S3FileSystem
+
+from service.errors import ThetaError, UnavailableError
+from service.store import bucket
+from service.store.files import DatasetFiles
+from service.table import Wanted
+from tests.elsewhere import S3
+from tests.running import free_port
+from tests.training import stored, synthetic
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    with S3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def variables(s3, monkeypatch):
+    for name, value in s3.variables.items():
+        monkeypatch.setenv(name, value)
+    S3FileSystem.clear_instance_cache()
+
+
+@pytest.fixture(scope="module")
+def local():
+    return stored(synthetic(70_000, 9).assign(word=np.resize(["a", "bé", "c"], 70_000))).table
+
+
+def keep(files, local):
+    with files.scratch() as directory:
+        (directory / "table").write_bytes(local.path.read_bytes())
+        files.keep("one", directory / "table")
+    return files.open("one")
+
+
+@pytest.mark.parametrize("url", [None, "s3://tables", "s3://tables/deep/prefix/"])
+def test_a_file_is_kept_read_copied_and_removed(url, local, tmp_path):
+    files = DatasetFiles(tmp_path, url)
+    table = pickle.loads(pickle.dumps(keep(files, local)))
+    wanted = [Wanted("word", "category"), Wanted("x8", "number"), Wanted("x0", "number")]
+    assert table.chunk_rows == local.chunk_rows
+    for index in range(len(local.chunk_rows)):
+        found, expected = table.read(index, wanted), local.read(index, wanted)
+        assert found.words("word").values == expected.words("word").values
+        assert np.array_equal(found.words("word").codes, expected.words("word").codes)
+        assert all(np.array_equal(found.numbers(x), expected.numbers(x)) for x in ("x0", "x8"))
+
+    files.copy("one", tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == local.path.read_bytes()
+    files.remove("one")
+    files.remove("one")
+    with pytest.raises(ThetaError, match="The file of one cannot be found"):
+        files.open("one").read(0, wanted)
+    with pytest.raises(FileNotFoundError):
+        files.copy("one", tmp_path / "copy")
+
+
+def test_a_chunk_takes_one_request_unless_its_columns_lie_far_apart(s3, local, tmp_path):
+    table = keep(DatasetFiles(tmp_path, "s3://tables"), local)
+
+    def requests_for(*numbers):
+        before = s3.requests()
+        table.read(0, [Wanted(f"x{number}", "number") for number in numbers])
+        return s3.requests() - before
+
+    assert requests_for(*range(9)) == 2, "the footer, and the chunk"
+    assert requests_for(0, 2, 4, 6, 8) == 1
+    assert requests_for(0, 8) == 2
+
+
+def test_a_file_of_several_parts_with_a_long_footer_arrives_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(bucket, "PART_BYTES", 5 * 2**20)
+    local = stored(synthetic(900, 1600)).table
+    assert local.path.stat().st_size > 2 * bucket.PART_BYTES
+    table, wanted = keep(DatasetFiles(tmp_path, "s3://tables"), local), [Wanted("y", "number")]
+    assert np.array_equal(table.read(0, wanted).numbers("y"), local.read(0, wanted).numbers("y"))
+
+
+def test_a_bucket_that_does_not_exist_is_named_as_the_cause(local, tmp_path):
+    files = DatasetFiles(tmp_path, "s3://absent/theta")
+    for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
+        with pytest.raises(bucket.StorageRefusedError, match="does not exist"):
+            use()
+
+
+def test_a_store_that_is_down_is_unavailable(local, tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    files = DatasetFiles(tmp_path, "s3://tables")
+    for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
+        with pytest.raises(UnavailableError, match="does not answer"):
+            use()
