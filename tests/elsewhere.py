@@ -105,7 +105,7 @@ class S3(Processes):
             raise
         return self
 
-    def keys(self):
+    def objects(self):
         listing = self.client.list_objects_v2(Bucket="tables")
         return [entry["Key"] for entry in listing.get("Contents", [])]
 

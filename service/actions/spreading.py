@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from service.actions.backend import Backend
 from service.model import History, Model, Options
 from service.notices import Notice
+from service.settings import Settings
 
 RAN_LOCALLY = Notice(
     "ran_locally",
@@ -16,17 +16,17 @@ RAN_LOCALLY = Notice(
 
 
 def spread(
-    backend: Backend, options: Options, history: History, train: Callable[..., Model]
+    settings: Settings, options: Options, history: History, train: Callable[..., Model]
 ) -> Model:
-    """`train` lacks only its `memory_bytes` and its `runner`."""
+    """`train` lacks only the arguments that say where it runs."""
     # A job that waits for its storage comes here again and again.
     history.stop_if_cancelled()
-    address = backend.settings.dask_address
+    address = settings.dask_address
     if address and options.chosen_solver != "sgd":
         from service.blocks.cluster import connected
 
         with connected(address, history.stop_if_cancelled) as cluster:
             # Dask's workers have limits of their own, past which they spill blocks to disk.
             return train(memory_bytes=math.inf, runner=cluster)
-    model = train(memory_bytes=backend.settings.fit_memory_bytes)
+    model = train(memory_bytes=settings.fit_memory_bytes, spill_to=settings.data_dir)
     return replace(model, warnings=[*model.warnings, RAN_LOCALLY]) if address else model

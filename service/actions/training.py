@@ -37,7 +37,7 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
         previous_classes=_latest_classes(backend, job.name) if job.name else None,
         validation=datasets.load(backend, held_out) if held_out else None,
     )
-    return spread(backend, options, history, run)
+    return spread(backend.settings, options, history, run)
 
 
 def _latest_classes(backend: Backend, name: str) -> list[Label] | None:

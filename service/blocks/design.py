@@ -77,7 +77,7 @@ class Design:
         return self.squared().sums(weights)
 
     def squared(self) -> "Design":
-        return Design(self.dense**2, None if self.sparse is None else self.sparse**2)
+        return Design(self.dense**2, None if self.sparse is None else _squared(self.sparse))
 
     def row_products(self, metric: Floats) -> Floats:
         """X·diag(metric)·Xᵀ, for a few rows."""
@@ -162,6 +162,11 @@ class Block:
     def take(self, rows: Selection) -> "Block":
         weights = None if self.weights is None else self.weights[rows]
         return Block(self.design.take(rows), self.targets[rows], weights)
+
+
+def _squared(terms: csr_array) -> csr_array:
+    """`**` would sort the cells in place, and a block may be read-only."""
+    return csr_array((terms.data**2, terms.indices, terms.indptr), terms.shape)
 
 
 def _dense_gram(terms: Floats, weights: Floats | None) -> Floats:

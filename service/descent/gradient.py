@@ -83,10 +83,10 @@ class MiniBatchDescent(BatchDescent):
 
 def _heaviest_row(dense_basis: Floats, block: Block) -> float:
     """The largest weighted |x|² in θ's coordinates."""
-    dense, sparse = block.design.dense, block.design.sparse
+    dense, squares = block.design.dense, block.design.squared().sparse
     norms = ((dense_basis[: len(dense)].T @ dense) ** 2).sum(axis=0)
-    if sparse is not None:
-        norms += (sparse**2).sum(axis=1)
+    if squares is not None:
+        norms += squares.sum(axis=1)
     return float(block.weighted(norms).max())
 
 

@@ -25,7 +25,8 @@ class Problem:
     # The size of an ordinary score, and a value near the targets' mean.
     unit: float = 1.0
     offset: float = 0.0
-    in_memory: bool = True
+    # Whether the blocks are kept, or made anew for every pass.
+    held: bool = True
     # A union of parts is only fitted to compare models, and adds up its parts' Gram matrices.
     parts: list["Problem"] = field(default_factory=list)
     _costs: dict[int, RowCost] = field(default_factory=dict, init=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -51,11 +52,12 @@ def train(
     validation: Labelled | None = None,
     memory_bytes: float = math.inf,
     runner: Runner | None = None,
+    spill_to: Path | None = None,
 ) -> Model:
     """`previous_classes` are those of the name's last version, and `validation` a named dataset."""
     recipe = make_recipe(options, description)
     runner = runner or Threads(history.stop_if_cancelled)
-    data = load(table, recipe, options, previous_classes, runner, memory_bytes)
+    data = load(table, recipe, options, previous_classes, runner, memory_bytes, spill_to)
     model = (
         cluster(data, options, history)
         if recipe.target is None

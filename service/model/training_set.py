@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from service.blocks import Block, Floats, Runner, Source
+from service.blocks.spill import Spilling, has_room
 from service.descent.cost import Extent
 from service.descent.losses import loss_for
 from service.errors import InvalidInputError
@@ -71,6 +73,7 @@ def load(
     previous_classes: Sequence[Label] | None,
     runner: Runner,
     memory_bytes: float,
+    spill_to: Path | None = None,
 ) -> TrainingSet:
     seen = survey(table, recipe, options, previous_classes, runner)
     plan, target, rows = seen.plan, seen.target, seen.rows
@@ -85,13 +88,26 @@ def load(
     )
     cells = rows * (plan.dense_width + len(plan.factors)) + seen.words
     # Validation holds a second copy, cut into parts.
-    held = 8 * (cells + rows * (len(plan.factors) + 2)) * (2 if placer else 1) <= memory_bytes
+    size = 8 * (cells + rows * (len(plan.factors) + 2)) * (2 if placer else 1)
+    source, held = _held(source, size, memory_bytes, spill_to)
     offset = 0.0 if target.classes else target.guess[0]
     extent = Extent(rows, seen.weight, cells)
-    problem = Problem(source.keep() if held else source, extent, loss, seen.unit, offset, held)
+    problem = Problem(source, extent, loss, seen.unit, offset, held)
     if plan.vocabularies:
         plan = with_word_means(plan, problem.source.reduce(_row_sum) / seen.weight)
     return TrainingSet(plan, target, problem, seen.observations, factors, scheme, seen.notices)
+
+
+def _held(
+    source: Source[Block], size: int, memory_bytes: float, spill_to: Path | None
+) -> tuple[Source[Block], bool]:
+    """The blocks in memory, or else on disk. With room in neither, every pass makes them anew."""
+    if size <= memory_bytes:
+        return source.keep(), True
+    if spill_to is None or not has_room(spill_to, size):
+        return source, False
+    runner = Spilling(source.runner.interrupt, directory=spill_to)
+    return replace(source, runner=runner).keep(), True
 
 
 def _row_sum(block: Block) -> Floats:

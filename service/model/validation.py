@@ -39,7 +39,7 @@ class Validator:
     def problem(self, parts: Parts) -> Problem:
         if parts not in self._unions:
             # Streamed parts each read the whole table, so several are read in one go.
-            streamed = not self.data.problem.in_memory and EXTERNAL not in parts
+            streamed = not self.data.problem.held and EXTERNAL not in parts
             members = [self._parts[part] for part in sorted(parts)]
             self._unions[parts] = Problem.union(members, self._rows(parts) if streamed else None)
         return self._unions[parts]
@@ -103,7 +103,7 @@ class Validator:
         for part in np.flatnonzero(rows).tolist():
             cells = whole.extent.cells * int(rows[part]) // whole.extent.rows
             source = self._rows(frozenset([part]))
-            source = source.keep() if whole.in_memory else source
+            source = source.keep() if whole.held else source
             parts[part] = whole.on(source, Extent(int(rows[part]), float(weights[part]), cells))
         return parts
 

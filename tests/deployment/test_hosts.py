@@ -31,7 +31,7 @@ def test_two_apis_and_a_worker_share_only_postgres_and_a_bucket(api, start, post
     finally:
         third.kill()
     assert model["theta"] == approx(api.fit(TABLE, l2=0)["theta"], rel=1e-9)
-    assert f"theta/datasets/{dataset}" in s3.keys()
+    assert f"theta/datasets/{dataset}" in s3.objects()
     assert not list(tmp_path.rglob(dataset))
 
     path = f"/v1/models/{model['id']}"
@@ -55,7 +55,7 @@ def test_two_apis_and_a_worker_share_only_postgres_and_a_bucket(api, start, post
     assert not visitor.is_signed_in()
 
     assert second.delete(f"/v1/datasets/{dataset}").ok
-    until(lambda: f"theta/datasets/{dataset}" not in s3.keys())
+    until(lambda: f"theta/datasets/{dataset}" not in s3.objects())
 
 
 def test_dask_workers_read_the_bucket_and_sgd_says_that_it_stayed_here(api, start, s3, tmp_path):
