@@ -35,9 +35,9 @@ class Inverse:
 
 def cholesky(matrix: Floats, least: float) -> Floats | None:
     """The upper factor, or None if the reciprocal condition after scaling is below `least`."""
-    scale = np.sqrt(matrix.diagonal())
-    if not (len(scale) and scale.min() > 0):
+    if not (len(matrix) and matrix.diagonal().min() > 0):
         return None
+    scale = np.sqrt(matrix.diagonal())
     scaled = matrix / scale / scale[:, None]
     factor, failed = lapack.dpotrf(scaled)
     if failed or not lapack.dpocon(factor, lapack.dlange("1", scaled.T))[0] > least:
@@ -50,8 +50,7 @@ def invert(matrix: Floats, root: Floats | None = None) -> Inverse:
     factor = cholesky(matrix, 1e-12 if root is None else 1e-6)
     if factor is not None:
         return Inverse(lapack.dtrtri(factor)[0], np.empty((len(matrix), 0)))
-    scale = np.sqrt(matrix.diagonal())
-    scale[scale == 0] = 1
+    scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
     if root is None:
         values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
         kept = values > NULL_EIGENVALUE * values.max(initial=0)

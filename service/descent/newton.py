@@ -5,6 +5,7 @@ that sample's Hessian, and measures the Hessian on all rows only when progress s
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -26,6 +27,7 @@ MISLEADING = 1.5
 LEAST_CURVATURE = 1e-12
 SUFFICIENT_DECREASE = 1e-4
 MOST_BACKTRACKS = 40
+MOST_IDLE_STEPS = 50
 # Progress is slow when a step leaves more than this share of the distance.
 SLOW = 0.3
 # Within this distance, a true Newton step that gains nothing has met rounding error.
@@ -64,6 +66,7 @@ class _Descent:
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
         self._patience = self._hessian_price()
+        self._recent: deque[tuple[float, float]] = deque(maxlen=MOST_IDLE_STEPS)
 
     def iterates(self) -> Iterator[Iterate]:
         previous, shortened = math.inf, False
@@ -92,10 +95,19 @@ class _Descent:
     def _stop(self, step: Floats, distance: float, previous: float) -> Stop | None:
         if runs_away(self._objective, self._point, step, distance):
             return Stop.SEPARATED
+        if self._creeping(distance):
+            return Stop.STALLED
         true_newton = self._age == 0 and self._curvature.hessian.exact
         return (
             Stop.STALLED if true_newton and 0.9 * previous < distance < ROUNDING_DISTANCE else None
         )
+
+    def _creeping(self, distance: float) -> bool:
+        """As a descent does along a curvature that is too slight for a double to hold."""
+        self._recent.append((self._point.cost, distance))
+        cost, earlier = self._recent[0]
+        idle = self._point.cost > 0.99 * cost and distance > earlier / 2
+        return idle and len(self._recent) == MOST_IDLE_STEPS and self._objective.cost.exact
 
     def _newton_step(self) -> tuple[Floats, float]:
         point = self._point

@@ -13,17 +13,19 @@ SHORT_STEP = 3e-6
 NOTICEABLE = 0.25
 # A row whose score is already vast moves far on any step.
 NOTICEABLE_SHARE = 0.005
-# A mean loss this small leaves no row on the wrong side.
-NO_LOSS = 1e-11
+# A total loss this small leaves no row on the wrong side, or near it.
+NO_LOSS = 1e-4
 
 
 def runs_away(objective: Objective, point: Point, step: Floats, distance: float) -> bool:
     """Whether θ is heading for infinity though the cost has all but stopped falling."""
     cost = objective.cost
-    if objective.penalty or not cost.classifies or distance > SHORT_STEP:
+    if objective.penalty or not cost.classifies:
         return False
-    if point.cost < NO_LOSS:
+    if point.cost * cost.extent.rows < NO_LOSS:
         return True
+    if distance > SHORT_STEP:
+        return False
     change = cost.basis.coefficients(step)
     if np.abs(change).sum() < NOTICEABLE:
         return False

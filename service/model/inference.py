@@ -95,7 +95,7 @@ def scatter(solution: Solution, data: TrainingSet, train: Evaluation) -> Scatter
             else invert(hessian.cores[0][np.ix_(active, active)])
         )
         spent = inverse.rank - float(objective.ridge[active] @ (inverse.root**2).sum(axis=1))
-        if len(theta) <= MOST_COVARIANCE_TERMS:
+        if inverse.rank and len(theta) <= MOST_COVARIANCE_TERMS:
             root = (solution.units.basis.matrix[:, np.flatnonzero(active)] @ inverse.root).T
             root = np.ascontiguousarray(root) / math.sqrt(rows)
     if rows - spent < 1:

@@ -19,6 +19,8 @@ FIGURES = (
     "silhouette",
 )
 SHOWN_WORDS = 10
+# A longer name sticks out, and does not widen every row.
+WIDEST = 60
 
 Lines = list[str]
 
@@ -98,7 +100,7 @@ def _table(headings: list[str], rows: list[list[str]], left: int) -> Lines:
 
 def _aligned(rows: Sequence[Sequence[str]], left: int) -> Lines:
     """The first `left` columns are text, and the others numbers."""
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(_width, column)), WIDEST) for column in zip(*rows, strict=True)]
 
     def padded(index: int, cell: str) -> str:
         padding = " " * (widths[index] - _width(cell))

@@ -207,3 +207,8 @@ def test_classes_that_barely_overlap_are_not_separated():
     y[199], y[200] = 1, 0
     model = fit({"x": x, "y": y}, validation="none")
     assert (model.fit.l2, model.fit.converged, model.warnings) == (0, True, [])
+
+
+def test_a_descent_that_a_double_cannot_carry_on_stops_soon_and_says_so():
+    model = exact({"x": [4e4, 39, 2e-3, 2e-5, 1e6], "y": [0, 0, 0, 1, 0]})
+    assert (model.fit.converged, model.fit.iterations < 200) == (False, True)

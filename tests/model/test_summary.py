@@ -86,3 +86,9 @@ def test_a_penalised_models_intervals_cover_new_rows(options):
     table = synthetic(4300, 30)
     low, high = ask(exact(table[:300], **options), table[300:], interval=0.9).intervals.T
     assert table.y[300:].between(low, high).mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_a_model_with_no_term_left_still_gives_intervals():
+    model = exact(synthetic(30, 2), l1=1e6, intercept=False)
+    [(low, high)] = ask(model, [{"x0": 1, "x1": 1}], interval=0.9).intervals
+    assert -low == high > 0
