@@ -78,5 +78,5 @@ def _written(key: str, figures: Mapping[str, Any]) -> str | None:
     return figure(value) if key in UNBOUNDED or abs(value) > 1 else f"{value:z.3f}"
 
 
-def headline(description: Mapping[str, Any]) -> Metric:
-    return metrics(description["metrics"])[0]
+def headline(outline: Mapping[str, Any]) -> Metric:
+    return metrics(outline["metrics"])[0]

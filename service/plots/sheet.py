@@ -11,6 +11,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+from matplotlib.lines import Line2D
 
 from service.blocks import Floats
 from service.plots.subject import Format
@@ -114,12 +115,12 @@ class Sheet:
 
     def _add_legend(self) -> None:
         entries = self._legend[:MOST_LEGEND_ENTRIES]
+        if hidden := len(self._legend) - len(entries):
+            entries[-1] = Line2D([], [], linestyle="none"), f"{hidden + 1} more"
         columns = min(len(entries), 4)
         names = [name for _, name in entries]
         short = len(names) == columns and sum(map(len, names)) <= 50
         names = [plain(name, 50 if short else 50 // columns) for name in names]
-        if hidden := len(self._legend) - len(entries):
-            names[-1] = f"{plain(names[-1], 6)} +{hidden} more"
         legend = self.figure.legend(
             [artist for artist, _ in entries],
             names,

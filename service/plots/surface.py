@@ -44,6 +44,7 @@ def relief(subject: Subject, choices: Choices) -> Sheet:
         axis.set_major_locator(MaxNLocator(4))
         axis.set_pane_color("white")
         axis.line.set_color(FAINT)
+    axes.zaxis.set_major_formatter(compact)
     axes.tick_params(pad=0)
     sheet.figure.subplots_adjust(left=0, right=0.97, top=0.88)
     axes.view_init(elev=32, azim=_along_the_valley(costs))

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.running import LINE, ok, refusal, until
@@ -81,3 +83,16 @@ def test_a_running_job_has_its_cost_plot(api):
         until(lambda: "Running at a learning rate of 1e-07: J = " in picture(api, path).text)
     finally:
         api.delete(f"/v1/jobs/{job['id']}")
+
+
+def test_extreme_figures_in_an_imported_model_never_crash_a_plot(api):
+    trained = api.fit(TABLE, validation={"folds": 2})
+    exported = api.get(f"/v1/models/{trained['id']}/export?format=json").text
+    for value in (0, 1e305, -1e305):
+        document = json.loads(exported)
+        curve, bins = document["diagnosis"]["learning_curve"], document["curves"]["calibration"]
+        for series in (curve["train"], curve["validation"], bins["predicted"]):
+            series[-1] = value
+        path = f"/v1/models/{ok(api.post('/v1/models', json=document))['id']}/plots"
+        for kind in ("learning-curve", "calibration"):
+            picture(api, f"{path}/{kind}.png")

@@ -134,3 +134,8 @@ def test_threads_draw_the_same_bytes_as_one_alone(trained):
 def test_matplotlib_is_not_loaded_until_something_is_drawn():
     code = "import sys, service.api.app; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_long_legend_counts_what_it_leaves_out(trained):
+    shown = drawn(trained({"x": X, "z": NOISE}, **CLUSTERING, clusters=14), "clusters")
+    assert shown[-2:] == ["cluster 10", "3 more"]
