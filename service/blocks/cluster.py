@@ -67,7 +67,7 @@ class Cluster:
             while concurrent.futures.wait([answer], POLL_SECONDS).not_done:
                 self.interrupt()
             with _explained():
-                return answer.result()
+                return cast(T, answer.result())
         finally:
             answer.cancel()
 

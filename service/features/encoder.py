@@ -1,7 +1,6 @@
 """Typed columns to a design matrix: the one encoder for training and every kind of prediction."""
 
-import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,40 @@ from service.blocks import Design, Floats, Mask
 from service.features.plan import Plan
 from service.table import Chunk
 
+NO_SLOTS = np.empty((0, 0), dtype=np.int32)
 
-class Encoded(NamedTuple):
-    design: Design
+
+@dataclass(slots=True)
+class Encoded:
+    """A design in pieces. Making its sparse matrix takes longer than scoring a row does."""
+
+    plan: Plan
+    dense: Floats
     # Which cells were filled in, as (quantities, rows); None if none were.
     holes: Mask | None
-    # The sparse column that each row falls in, as (rows, factors).
+    # The design's column that each row falls in, as (factors, rows).
     slots: NDArray[np.int32]
+    texts: list[csr_array]
+
+    @property
+    def design(self) -> Design:
+        parts = [self._one_hot(), *self.texts] if self.plan.factors else self.texts
+        sparse = hstack(parts, format="csr") if len(parts) > 1 else next(iter(parts), None)
+        return Design(self.dense, sparse)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        if self.texts:
+            return self.design.scores(coefficients)
+        scores = Design(self.dense).scores(coefficients)
+        if self.plan.factors:
+            scores += np.add.reduce(coefficients.take(self.slots, axis=-1), axis=-2)
+        return scores
+
+    def _one_hot(self) -> csr_array:
+        first, end = self.plan.dense_width, self.plan.factor_starts[-1]
+        indexes = np.subtract(self.slots.T, first, order="C").reshape(-1)
+        starts = np.arange(0, len(indexes) + 1, len(self.slots), dtype=np.int32)
+        return csr_array((np.ones(len(indexes)), indexes, starts), (len(starts) - 1, end - first))
 
 
 class Encoder:
@@ -28,6 +54,8 @@ class Encoder:
         self._centres = _column([quantity.centre for quantity in quantities])
         self._shrink = _column([1 / quantity.scale for quantity in quantities])
         self._fills = self.scaled(_column([quantity.mean for quantity in quantities]))
+        self._flagged = np.array(plan.flagged, dtype=np.intp)
+        self._factor_starts = np.array(plan.factor_starts[:-1], dtype=np.int32)[:, None]
         position = {monomial: index for index, monomial in enumerate(plan.monomials)}
         self._products = [
             (position[m], position[m[:-1]], position[m[-1:]]) for m in position if m[1:]
@@ -39,8 +67,8 @@ class Encoder:
 
     def encode(self, chunk: Chunk) -> Encoded:
         dense, holes = self._dense(chunk)
-        slots = self._slots(chunk)
-        return Encoded(Design(dense, self._sparse(chunk, slots)), holes, slots)
+        texts = [vocabulary.encode(chunk) for vocabulary in self.plan.vocabularies]
+        return Encoded(self.plan, dense, holes, self._slots(chunk), texts)
 
     def average(self) -> Floats:
         """The design's row for the average training row: numbers at their mean, levels mixed."""
@@ -64,35 +92,24 @@ class Encoder:
         np.concatenate([chunk.numbers(name) for name in self._names], out=values.reshape(-1))
         values -= self._centres
         values *= self._shrink
-        flags[:], holes = 0, None
-        if math.isnan(values.min()):
-            holes = np.isnan(values)
+        holes = np.isnan(values)
+        if filled := np.count_nonzero(holes):
             np.copyto(values, self._fills, where=holes)
-            flags[:] = holes[plan.flagged]
+        if plan.flagged:
+            flags[:] = holes.take(self._flagged, axis=0)
         self._multiply(dense)
-        return dense, holes
+        return dense, holes if filled else None
 
     def _multiply(self, dense: Floats) -> None:
         for product, left, right in self._products:
             np.multiply(dense[left], dense[right], out=dense[product])
 
     def _slots(self, chunk: Chunk) -> NDArray[np.int32]:
-        plan = self.plan
-        slots = np.empty((chunk.rows, len(plan.factors)), dtype=np.int32)
-        for index, factor in enumerate(plan.factors):
-            slots[:, index] = factor.slots(chunk, plan.factor_starts[index] - plan.dense_width)
+        if not self.plan.factors:
+            return NO_SLOTS
+        slots = np.array([factor.slots(chunk) for factor in self.plan.factors])
+        slots += self._factor_starts
         return slots
-
-    def _sparse(self, chunk: Chunk, slots: NDArray[np.int32]) -> csr_array | None:
-        parts = [self._one_hot(slots)] if self.plan.factors else []
-        parts += [vocabulary.encode(chunk) for vocabulary in self.plan.vocabularies]
-        return hstack(parts, format="csr") if len(parts) > 1 else next(iter(parts), None)
-
-    def _one_hot(self, slots: NDArray[np.int32]) -> csr_array:
-        plan = self.plan
-        starts = np.arange(0, slots.size + 1, len(plan.factors), dtype=np.int32)
-        shape = (len(slots), plan.factor_starts[-1] - plan.dense_width)
-        return csr_array((np.ones(slots.size), slots.reshape(-1), starts), shape=shape)
 
 
 def _column(values: list[float]) -> Floats:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,8 @@ CYCLES: dict[Cycle, tuple[str, ...]] = {
     "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
     "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
 }
+# Months and weekdays both repeat every 400 years.
+ERA_DAYS = 146_097
 
 # Once a column has more than MANY_LEVELS, those with fewer than RARE_ROWS share one term.
 MANY_LEVELS = 100
@@ -72,13 +74,21 @@ class Factor:
     def unknown(self) -> int:
         return len(self.shares)
 
-    def slots(self, chunk: Chunk, first: int = 0) -> NDArray[np.int32]:
-        """Each row's slot, counted from `first`."""
-        words = read_levels(chunk, self.column, self.cycle)
+    def slots(self, chunk: Chunk) -> NDArray[np.int32]:
+        if self.cycle:
+            return self._slot_of_day.take(_days_of_era(chunk.numbers(self.column)))
+        return self._slots_of(chunk.words(self.column))
+
+    def _slots_of(self, words: Words) -> NDArray[np.int32]:
         exact = self._slot_of
         found = [exact[value] if value in exact else self._loosely(value) for value in words.values]
         found.append(self.unknown - self.has_missing)
-        return np.array([first + slot for slot in found], dtype=np.int32).take(words.codes)
+        return np.array(found, dtype=np.int32).take(words.codes)
+
+    @cached_property
+    def _slot_of_day(self) -> NDArray[np.int32]:
+        assert self.cycle
+        return self._slots_of(_calendar(self.cycle))
 
     @cached_property
     def _slot_of(self) -> dict[str, int]:
@@ -101,7 +111,7 @@ class Factor:
 def read_levels(chunk: Chunk, column: str, cycle: Cycle | None) -> Words:
     if cycle is None:
         return chunk.words(column)
-    return Words(_calendar_codes(chunk.numbers(column), cycle), CYCLES[cycle])
+    return _calendar(cycle)[_days_of_era(chunk.numbers(column))]
 
 
 def in_order(levels: Sequence[str]) -> list[str]:
@@ -111,11 +121,16 @@ def in_order(levels: Sequence[str]) -> list[str]:
     return sorted(levels, key=lambda level: (fold(level), level))
 
 
-def _calendar_codes(days: Numbers, cycle: Cycle) -> NDArray[np.int32]:
-    missing = np.isnan(days)
-    whole = np.floor(np.where(missing, 0, days)).astype(np.int64)
-    if cycle == "weekday":
-        codes = (whole + 3) % 7  # Day 0 was a Thursday.
-    else:
-        codes = whole.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12
-    return np.where(missing, -1, codes).astype(np.int32)
+def _days_of_era(days: Numbers) -> NDArray[np.intp]:
+    """A missing date is the day after the last."""
+    within: Numbers = np.fmin(np.floor(days) % ERA_DAYS, ERA_DAYS)
+    return within.astype(np.intp)
+
+
+@cache
+def _calendar(cycle: Cycle) -> Words:
+    days = np.arange(ERA_DAYS)
+    months = days.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12
+    weekdays = (days + 3) % 7  # Day 0 was a Thursday.
+    codes = np.append(months if cycle == "month" else weekdays, -1)
+    return Words(codes.astype(np.int32), CYCLES[cycle])

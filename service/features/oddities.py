@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.blocks import Mask
 from service.features.encoder import Encoded, Encoder
@@ -12,6 +13,10 @@ from service.table import Chunk
 MISSING = "missing_value"
 UNSEEN = "unseen_level"
 FAR = "out_of_range"
+
+Rows = NDArray[np.intp]
+# A code, a column, its rows, and the detail.
+Finding = tuple[str, str, Rows, str]
 
 
 class Inspector:
@@ -23,49 +28,52 @@ class Inspector:
         bounds = encoder.scaled(ranges + np.where(widths > 0, widths, np.inf) * [-1, 1])
         self._lowest, self._highest = bounds[:, :1], bounds[:, 1:]
         # A factor's slots for missing and unknown cells are its last.
-        ends = np.array(plan.factor_starts[1:], dtype=np.int32) - plan.dense_width - 1
-        self._first_odd = ends - [factor.has_missing for factor in plan.factors]
+        firsts = zip(plan.factor_starts, plan.factors, strict=False)
+        odd = [start + factor.unknown - factor.has_missing for start, factor in firsts]
+        self._first_odd = np.array(odd, dtype=np.int32)[:, None]
 
     def notices(self, chunk: Chunk, encoded: Encoded, first_row: int) -> list[Notice]:
         return [
-            Notice(code, detail, [name], (np.flatnonzero(rows) + first_row).tolist())
+            Notice(code, detail, [name], (rows + first_row).tolist())
             for code, name, rows, detail in self._findings(chunk, encoded)
-            if rows.any()
+            if len(rows)
         ]
 
-    def _findings(self, chunk: Chunk, encoded: Encoded) -> Iterator[tuple[str, str, Mask, str]]:
-        quantities = self._plan.quantities
+    def _findings(self, chunk: Chunk, encoded: Encoded) -> Iterator[Finding]:
+        plan = self._plan
         if encoded.holes is not None:
-            for index in np.flatnonzero(encoded.holes.any(axis=1)).tolist():
-                yield _missing(quantities[index].column, encoded.holes[index])
-        if self._plan.factors and (odd := encoded.slots >= self._first_odd).any():
-            for index in np.flatnonzero(odd.any(axis=0)).tolist():
-                if (factor := self._plan.factors[index]).cycle is None:
-                    yield from _odd_levels(chunk, factor.column, odd[:, index])
-        for vocabulary in self._plan.vocabularies:
-            yield from (_missing(name, chunk.missing(name)) for name in vocabulary.columns)
-        values = encoded.design.dense[1 : len(quantities) + 1]
-        if (far := (values < self._lowest) | (values > self._highest)).any():
-            for index in np.flatnonzero(far.any(axis=1)).tolist():
-                name = quantities[index].column
-                detail = (
-                    f"{name!r} is far outside its range in training, so the prediction may be too."
-                )
-                yield FAR, name, far[index], detail
+            for index, rows in _by_line(encoded.holes):
+                yield _missing(plan.quantities[index].column, rows)
+        if plan.factors:
+            for index, rows in _by_line(encoded.slots >= self._first_odd):
+                if (factor := plan.factors[index]).cycle is None:
+                    yield from _odd_levels(chunk, factor.column, rows)
+        for vocabulary in plan.vocabularies:
+            for name in vocabulary.columns:
+                yield _missing(name, np.flatnonzero(chunk.missing(name)))
+        values = encoded.dense[1 : len(plan.quantities) + 1]
+        for index, rows in _by_line((values < self._lowest) | (values > self._highest)):
+            name = plan.quantities[index].column
+            detail = f"{name!r} is far outside its range in training, so the prediction may be too."
+            yield FAR, name, rows, detail
 
 
-def _missing(name: str, rows: Mask) -> tuple[str, str, Mask, str]:
+def _by_line(marks: Mask) -> list[tuple[int, Rows]]:
+    """Each line that has marks, and where they are. Most requests have none."""
+    if not np.count_nonzero(marks):
+        return []
+    lines = np.logical_or.reduce(marks, axis=1).nonzero()[0].tolist()
+    return [(line, marks[line].nonzero()[0]) for line in lines]
+
+
+def _missing(name: str, rows: Rows) -> Finding:
     return MISSING, name, rows, f"{name!r} is missing, and was filled in as in training."
 
 
-def _odd_levels(chunk: Chunk, name: str, odd: Mask) -> Iterator[tuple[str, str, Mask, str]]:
+def _odd_levels(chunk: Chunk, name: str, rows: Rows) -> Iterator[Finding]:
     words = chunk.words(name)
-    yield _missing(name, words.codes < 0)
-    unseen = odd & (words.codes >= 0)
-    levels = quoted(words.values[code][:50] for code in np.unique(words.codes[unseen]).tolist())
-    yield (
-        UNSEEN,
-        name,
-        unseen,
-        f"{name!r} has levels not seen in training, which count as average: {levels}.",
-    )
+    codes = words.codes[rows]
+    yield _missing(name, rows[codes < 0])
+    levels = quoted(words.values[code][:50] for code in sorted(set(codes.tolist()) - {-1}))
+    detail = f"{name!r} has levels not seen in training, which count as average: {levels}."
+    yield UNSEEN, name, rows[codes >= 0], detail

@@ -83,8 +83,8 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
     """`first_row` is the number of the chunk's first row in its table."""
     _check(model, options)
     encoded = model.encoder.encode(chunk)
-    scores = encoded.design.scores(model.coefficients)
-    _check_finite(model, encoded.design, scores, first_row)
+    scores = encoded.scores(model.coefficients)
+    _check_finite(model, encoded.dense, scores, first_row)
     warnings = model.inspector.notices(chunk, encoded, first_row)
     if options.strict:
         _refuse(warnings)
@@ -94,12 +94,12 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
         _classify(model, scores, options.threshold, prediction)
     if model.clusters:
         lengths = encoded.design.squared().scores(model.metric)
-        _check_finite(model, encoded.design, lengths, first_row)
+        _check_finite(model, encoded.dense, lengths, first_row)
         prediction.predictions = scores.argmax(axis=0).tolist()
         prediction.distances = np.sqrt(np.maximum(lengths - 2 * scores.max(axis=0), 0))
     if options.interval is not None:
         prediction.intervals = _intervals(model, encoded.design, scores, options.interval)
-        _check_finite(model, encoded.design, prediction.intervals.T, first_row)
+        _check_finite(model, encoded.dense, prediction.intervals.T, first_row)
     if options.explain:
         prediction.explanation = explain(model, encoded.design)
     return prediction
@@ -116,12 +116,15 @@ def _check(model: Model, options: PredictOptions) -> None:
         raise conflict("An interval needs a model trained on more rows than it has terms.")
 
 
-def _check_finite(model: Model, design: Design, results: Floats, first_row: int) -> None:
+def _check_finite(model: Model, dense: Floats, results: Floats, first_row: int) -> None:
     # The sum is the quick test, though it can also overflow on its own.
-    if math.isfinite(results.sum()) or (finite := np.isfinite(np.atleast_2d(results))).all():
+    if (
+        math.isfinite(np.add.reduce(results, axis=None))
+        or (finite := np.isfinite(np.atleast_2d(results))).all()
+    ):
         return
     row = int(finite.all(axis=0).argmin())
-    position = int(np.abs(design.dense[: len(model.plan.quantities) + 1, row]).argmax())
+    position = int(np.abs(dense[: len(model.plan.quantities) + 1, row]).argmax())
     names = quoted(model.plan.owners[position])
     detail = f"Row {first_row + row}: {names} is so large that the prediction overflows."
     raise InvalidInputError("overflow", detail)

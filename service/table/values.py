@@ -99,6 +99,8 @@ def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers:
     ways: Sequence[str] = MARKS if number else ORDERS
     read = _as_number if number else _as_date
     readings = [_read_cell(value, read, spelling) for value in values]
+    if all(len({*reading}) == 1 and math.isfinite(reading[0]) for reading in readings):
+        return np.array([reading[0] for reading in readings])  # Every way agrees, as on ISO dates.
     filled = {row: reading for row, reading in enumerate(readings) if reading}
     misfits = {
         way: [row for row, reading in filled.items() if not math.isfinite(reading[index])]
