@@ -86,6 +86,8 @@ def restore(backend: Backend, backup: Path) -> None:
 def _upgraded_copy(backend: Backend, backup: Path) -> Iterator[Database]:
     with backend.files.scratch() as directory, closing(Database(None, directory)) as copy:
         shutil.copyfile(backup / SQLITE_FILE, directory / SQLITE_FILE)
+        if not schema.is_sound(copy):
+            raise SetupError("not_a_backup", f"{backup / SQLITE_FILE} is damaged.")
         schema.upgrade(copy)
         yield copy
 

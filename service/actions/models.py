@@ -35,8 +35,9 @@ def get(backend: Backend, ref: str) -> ModelRecord:
 
 
 def page(backend: Backend, paging: Paging, **equal: object) -> Page[ModelRecord]:
+    """The records have their outline, and not their description."""
     with backend.database.reading() as session:
-        return resources.page(session, ModelRecord, paging, **equal)
+        return resources.page(session, ModelRecord, paging, ModelRecord.description, **equal)
 
 
 def delete(backend: Backend, ref: str) -> None:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 
 from service.actions import retries
 from service.actions.backend import Backend
@@ -15,9 +15,7 @@ from service.store import leftovers, receipts
 log = logging.getLogger(__name__)
 
 
-@cache
 def start(backend: Backend) -> None:
-    """Starts the process's sweeper, unless it runs. Not to be called before a fork."""
     threading.Thread(target=_keep_sweeping, args=[backend], name="sweeper", daemon=True).start()
 
 

@@ -1,11 +1,8 @@
 """The Flask application."""
 
-from functools import partial
-
 from flask import Flask
 
 from service import pages
-from service.actions import sweeping
 from service.actions.backend import Backend
 from service.api import (
     access,
@@ -48,7 +45,6 @@ def create_app(backend: Backend) -> Flask:
     app = Flask("service", static_folder=None)
     app.extensions["backend"] = backend
     app.url_map.merge_slashes = False
-    app.before_request(partial(sweeping.start, backend))
     app.before_request(routing.note_route)
     app.before_request(access.guard)
     app.before_request(routing.refuse_stray_query)

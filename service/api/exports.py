@@ -7,7 +7,7 @@ from marshmallow import Schema, ValidationError, validates_schema
 
 from service import export
 from service.actions import imports, predictions
-from service.api import bodies, models, validation
+from service.api import bodies, idempotency, models, validation
 from service.api.access import needs
 from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import replies, requests
@@ -62,6 +62,7 @@ def export_model(query: dict[str, Any], ref: str) -> Response:
 @needs("write")
 @routes.arguments(ImportQuery, location="query")
 @routes.doc(requestBody={"required": True, "content": {MIMETYPES["json"]: {"schema": DOCUMENT}}})
+@routes.doc(parameters=[idempotency.PARAMETER])
 @routes.response(201, replies.Model)
 def import_model(query: dict[str, Any]) -> Response:
     """Import a model that was exported as JSON"""
@@ -69,5 +70,6 @@ def import_model(query: dict[str, Any]) -> Response:
     if isinstance(document, dict) and "name" in document:
         beside = validation.load(ImportQuery(), {"name": document.pop("name")})
         query = validation.combine(query, beside)
-    record = imports.import_model(backend(), document, query.get("name"))
+    ticket = idempotency.ticket([query, document])
+    record = imports.import_model(backend(), document, query.get("name"), ticket)
     return reply(models.render(record), 201, f"/v1/models/{record.id}")

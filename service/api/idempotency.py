@@ -30,7 +30,10 @@ def ticket(options: object, file: Path | None = None) -> Ticket | None:
 
 
 def _digest(value: object) -> str:
-    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    try:
+        return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    except orjson.JSONEncodeError as error:
+        raise InvalidInputError("invalid_json", f"The body cannot be stored: {error}.") from None
 
 
 def _file_digest(path: Path) -> str:

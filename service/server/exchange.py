@@ -15,10 +15,13 @@ Send = Callable[[Message], Awaitable[None]]
 # A body up to this size arrives before a thread is taken, so that a slow client holds none.
 SMALL_BYTES = 2**20
 LINGER_SECONDS = 2
+SLOWEST_BYTES_A_SECOND = 500
 
 
 class Exchange:
-    def __init__(self, scope: Message, receive: Receive, send: Send, request_id: str) -> None:
+    def __init__(
+        self, scope: Message, receive: Receive, send: Send, request_id: str, patience: float
+    ) -> None:
         self.arrived_at = time.monotonic()
         self.scope, self.id = scope, request_id
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
@@ -26,6 +29,7 @@ class Exchange:
         self.is_received = self.is_gone = False
         self.status = 499  # The client left before there was a reply.
         self._receive, self._send = receive, send
+        self._patience = self._credit = patience
 
     async def receive_small_body(self) -> None:
         # Nothing is read of a body known to be large: the key is checked first.
@@ -48,16 +52,20 @@ class Exchange:
         return {"type": "http.request", "body": piece, "more_body": not self.is_received}
 
     async def _next_piece(self) -> bytes:
-        message = await self._receive()
-        if message["type"] != "http.request":
+        began = time.monotonic()
+        message = await self._receive() if self._credit > 0 else None
+        if not message or message["type"] != "http.request":
             raise BadRequestError(
                 "incomplete_body", "The body stopped before its end. Send it again."
             )
         self.is_received = not message["more_body"]
         piece: bytes = message["body"]
+        # Bytes earn time and waiting spends it, so a body that only drips is dropped too.
+        earned = len(piece) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - began)
+        self._credit = min(self._credit + earned, self._patience)
         return piece
 
-    async def send(self, message: Message, patience: float) -> None:
+    async def send(self, message: Message) -> None:
         """Once the client stops reading, the rest is dropped, so that the thread is set free."""
         if message["type"] == "http.response.start":
             self.status = message["status"]
@@ -66,7 +74,7 @@ class Exchange:
                 message["headers"].append((b"connection", b"close"))
         if not self.is_gone:
             try:
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(self._patience):
                     await self._send(message)
             except TimeoutError:
                 self.is_gone = True

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 from string import punctuation
 from typing import Any
 from urllib.parse import quote_from_bytes
@@ -10,6 +9,7 @@ from urllib.parse import quote_from_bytes
 from a2wsgi import WSGIMiddleware
 
 from service import logs
+from service.actions import sweeping
 from service.actions.backend import Backend
 from service.api.app import create_app
 from service.server.exchange import Exchange, Message, Receive, Send
@@ -23,7 +23,7 @@ LANES = {"health": 2, "waiting": 512, "transfer": 128, "other": 32}
 class Gateway:
     def __init__(self, backend: Backend) -> None:
         self._is_stopping: Callable[[], bool] = lambda: False
-        self.journal = Journal()
+        self.journal, self._backend = Journal(), backend
         self._patience = backend.settings.stall_seconds
         self._shortcut = Shortcut(backend)
         self._flask = create_app(backend)
@@ -33,14 +33,15 @@ class Gateway:
         }
 
     def begin(self, is_stopping: Callable[[], bool]) -> None:
-        """Called in each process after the fork, so that each has request ids of its own."""
+        """Called in each process after the fork, so that each has request ids and a sweeper."""
         self.journal, self._is_stopping = Journal(), is_stopping
+        sweeping.start(self._backend)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await send({"type": "websocket.close"})
             return
-        exchange = Exchange(scope, receive, send, self.journal.next_id())
+        exchange = Exchange(scope, receive, send, self.journal.next_id(), self._patience)
         try:
             await exchange.receive_small_body()
             if not await self._shortcut.answer(exchange):
@@ -55,10 +56,11 @@ class Gateway:
         scope["is_abandoned"] = lambda: exchange.is_gone or self._is_stopping()
         scope["query_string"] = quote_from_bytes(scope["query_string"], punctuation).encode()
         logs.request_id.set(exchange.id)
-        send = partial(exchange.send, patience=self._patience)
         try:
             # gunicorn cancels when the client leaves. Unshielded, the thread would wait for ever.
-            await asyncio.shield(self._lanes[_lane(exchange)](scope, exchange.receive, send))
+            await asyncio.shield(
+                self._lanes[_lane(exchange)](scope, exchange.receive, exchange.send)
+            )
         except asyncio.CancelledError:
             exchange.is_gone = True
             raise

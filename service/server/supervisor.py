@@ -4,25 +4,28 @@ import errno
 import logging
 import multiprocessing
 import os
-import shutil
 import signal
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import NoReturn
 
 from service.errors import SetupError
 from service.settings import Settings
+from service.store.scratch import Scratch
 
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1
 STOP_SECONDS = 25
 STOPS = (signal.SIGINT, signal.SIGTERM)
+SHARED_MEMORY = Path("/dev/shm")
 
 
 def address(host: str, port: int) -> str:
@@ -46,7 +49,22 @@ def supervise(
     settings: Settings, host: str, port: int, with_worker: bool, on_ready: Callable[[], None]
 ) -> NoReturn:
     """Replaces a worker that dies. If the web server ends, so does everything."""
-    children = [_start(partial(_run_web, settings, host, port, on_ready))]
+    with _counters(settings)() as directory:
+        # Read when the library is imported.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(directory)
+        _watch(_start(partial(_run_web, settings, host, port, on_ready)), settings, with_worker)
+
+
+def _counters(settings: Settings) -> Scratch:
+    """Metrics are mapped files, and a write to one on a full disk would kill its process."""
+    root = SHARED_MEMORY if os.access(SHARED_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
+    counters = Scratch(root, prefix="theta-metrics-")
+    counters.sweep(settings.lease_seconds)
+    return counters
+
+
+def _watch(web: BaseProcess, settings: Settings, with_worker: bool) -> NoReturn:
+    children = [web]
     for stop in STOPS:
         signal.signal(stop, partial(_stop, children))
     while children[0].is_alive():
@@ -96,10 +114,6 @@ def _stop_when_orphaned() -> None:
 
 
 def _run_web(settings: Settings, host: str, port: int, on_ready: Callable[[], None]) -> None:
-    counters = settings.data_dir / "metrics" / f"{socket.gethostname()}-{address(host, port)}"
-    shutil.rmtree(counters, ignore_errors=True)
-    counters.mkdir(parents=True)
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)  # Read when the library is imported.
     from service.server.web import WebServer
 
     WebServer(settings, address(host, port), on_ready).run()

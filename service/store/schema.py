@@ -1,12 +1,15 @@
 """Brings a database up to this release's tables."""
 
 import fcntl
+from contextlib import suppress
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import text
+from sqlalchemy.exc import DatabaseError
 
 from service.errors import SetupError
 from service.store.database import Database, Session
@@ -43,6 +46,13 @@ def check_current(database: Database) -> None:
             "The database is empty or from an earlier release. Check THETA_DATA_DIR and "
             "THETA_DATABASE_URL, and use the release that last ran on it.",
         )
+
+
+def is_sound(database: Database) -> bool:
+    """Whether a SQLite file is whole, and one of Theta's."""
+    with suppress(DatabaseError), database.reading() as session:
+        return session.scalar(text("PRAGMA quick_check")) == "ok" and bool(_revision(session))
+    return False
 
 
 def _config() -> Config:

@@ -1,10 +1,11 @@
-"""Directories that last as long as one request, and the sweeping of those that a kill left.
+"""Directories that last as long as their use, and the sweeping of those that a kill left.
 
 A directory's user holds a lock on a file in it. The kernel frees the lock when that process ends,
 however it ends, so a slow upload is never mistaken for a dead one.
 """
 
 import fcntl
+import os
 import shutil
 import tempfile
 import time
@@ -16,21 +17,22 @@ LOCK = ".lock"
 
 
 class Scratch:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, prefix: str = "") -> None:
+        self._root, self._prefix = root, prefix
         root.mkdir(mode=0o700, exist_ok=True)
 
     @contextmanager
     def __call__(self) -> Iterator[Path]:
-        """A directory for one request, on the datasets' file system."""
-        with tempfile.TemporaryDirectory(dir=self._root) as name, _locked(Path(name)):
+        made = tempfile.TemporaryDirectory(prefix=self._prefix, dir=self._root)
+        with made as name, _locked(Path(name)):
             yield Path(name)
 
     def sweep(self, grace_seconds: float) -> None:
         """The grace covers the moments in which a directory is made or removed, unlocked."""
-        for directory in self._root.iterdir():
+        for directory in self._root.glob(f"{self._prefix}*"):
             with suppress(BlockingIOError, FileNotFoundError, NotADirectoryError):
-                if directory.stat().st_mtime < time.time() - grace_seconds:
+                found = directory.lstat()
+                if found.st_uid == os.geteuid() and found.st_mtime < time.time() - grace_seconds:
                     _remove_unless_locked(directory)
 
 

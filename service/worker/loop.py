@@ -33,6 +33,7 @@ def work(settings: Settings) -> NoReturn:
     claims.hand_back_on_stop()
     sweeping.start(backend)
     gc.freeze()
+    gc.set_threshold(100_000)  # Collections would take a fifth of a job on text.
     log.info("worker started", extra={"fields": {"pid": os.getpid()}})
     with backend.signals.watch(QUEUED) as queued:
         while True:

@@ -3,6 +3,7 @@ import os
 import socket
 from contextlib import ExitStack
 from pathlib import Path
+from select import select
 
 import pytest
 import requests
@@ -72,6 +73,13 @@ def test_a_stalled_client_is_dropped_in_the_end(start):
     with in_headers, in_body:
         assert in_headers.recv(1) == b""
         assert b"incomplete_body" in in_body.makefile("rb").read()
+
+
+def test_a_body_that_only_drips_is_dropped_too(start):
+    service = start("--no-worker", THETA_STALL_SECONDS=3)
+    with begin(service, "POST /v1/datasets", BROKEN_OFF["large"]) as connection:
+        until(lambda: select([connection], [], [], 0.2)[0] or not connection.send(b"1"))
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_a_large_request_may_follow_another_at_once(api):

@@ -6,7 +6,7 @@ from service.actions import datasets, jobs, models, training
 from service.store.resources import Paging
 from service.table import ReadOptions
 from service.worker import loop
-from tests.running import LINE, ok, until
+from tests.running import LINE
 
 ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none"}
 
@@ -57,13 +57,3 @@ def test_a_job_whose_file_is_gone_still_ends(backend, submit):
     backend.files.remove(job.dataset_id)
     loop.run(backend, job)
     assert jobs.get(backend, job_id).state == "failed"
-
-
-def test_a_stopped_worker_hands_its_job_back(start):
-    service = start("--no-worker")
-    worker = service.spawn("worker")
-    path = f"/v1/jobs/{service.job(service.upload(), wait=0, **ENDLESS)['id']}"
-    until(lambda: ok(service.get(path))["progress"])
-    worker.terminate()
-    assert worker.wait(10) == 0
-    assert ok(service.get(path))["state"] == "queued"

@@ -1,0 +1,95 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from pytest import approx
+
+from service.actions import backups, datasets, sweeping
+from service.errors import SetupError
+from service.store import copying
+from service.table import ReadOptions
+from tests.running import LINE, ok, until
+
+ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
+
+
+def upload(backend):
+    with backend.files.scratch() as directory:
+        (directory / "upload").write_text(LINE)
+        return datasets.create(backend, directory / "upload", ReadOptions()).id
+
+
+def everything(service):
+    paths = ("datasets", "models", "keys", "jobs?state=succeeded", "models/line/aliases")
+    return [ok(service.get(f"/v1/{path}")) for path in paths]
+
+
+def test_a_running_service_is_backed_up_and_restored_on_the_other_database(
+    start, database, postgres, tmp_path
+):
+    old = start(**database)
+    model, _ = old.fit(name="line"), old.fit(name="line", l2=1)
+    ok(old.put("/v1/models/line/aliases/live", json={"version": 1}))
+    bearer = {"Authorization": f"Bearer {ok(old.post('/v1/keys', json={'scope': 'write'}))['key']}"}
+    job = f"/v1/jobs/{old.job(model['dataset'], **ENDLESS)['id']}"
+    until(lambda: ok(old.get(job))["progress"])
+    assert old.run("backup", tmp_path / "backup").returncode == 0
+    expected = everything(old)
+    old.kill()
+
+    new = start(THETA_DATABASE_URL=None if database else postgres.new_database())
+    assert new.run("restore", tmp_path / "backup").returncode == 0
+    assert everything(new) == expected
+    answer = new.post("/v1/models/line@live/predict", json=[{"x": 5}], headers=bearer)
+    assert ok(answer)["predictions"] == approx([11])
+    until(lambda: ok(new.get(job))["attempts"] == 2)
+    ok(new.post(f"{job}/cancel"))
+    assert new.model(new.job(model["dataset"], name="line"))["version"] == 3
+
+
+def test_a_dataset_deleted_during_a_backup_is_in_it_whole(backend, tmp_path):
+    dataset, copy = upload(backend), backend.files.copy
+    content = (file := tmp_path / "datasets" / dataset).read_bytes()
+    backend.files.copy = lambda *both: (datasets.delete(backend, dataset), copy(*both))
+    backups.back_up(backend, tmp_path / "backup")
+    assert (tmp_path / "backup/datasets" / dataset).read_bytes() == content
+    backups.back_up(backend, tmp_path / "later")
+    assert sorted(path.name for path in (tmp_path / "later").rglob("*")) == ["datasets", "theta.db"]
+    sweeping.sweep(backend)
+    assert not file.exists()
+
+
+def test_a_snapshot_does_not_see_later_commits(backend):
+    with backend.database.snapshot() as session:
+        assert not copying.holds_work(session)
+        upload(backend)
+        assert not copying.holds_work(session)
+
+
+def test_a_backup_that_fails_leaves_nothing(backend, tmp_path):
+    backend.files.remove(dataset := upload(backend))
+    with pytest.raises(SetupError, match=dataset):
+        backups.back_up(backend, tmp_path / "backups/today")
+    assert list((tmp_path / "backups").iterdir()) == []
+
+
+def test_nothing_is_overwritten(backend, tmp_path):
+    backups.back_up(backend, tmp_path / "backup")
+    with pytest.raises(SetupError, match="exists"):
+        backups.back_up(backend, tmp_path / "backup")
+    dataset = upload(backend)
+    with pytest.raises(SetupError, match="new one"):
+        backups.restore(backend, tmp_path / "backup")
+    assert datasets.get(backend, dataset)
+
+
+def test_a_backup_that_is_damaged_or_from_a_newer_release_is_refused(backend, tmp_path):
+    backups.back_up(backend, backup := tmp_path / "backup")
+    with closing(sqlite3.connect(backup / "theta.db")) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(SetupError, match="newer release"):
+        backups.restore(backend, backup)
+    for content in ("not a database" * 100, ""):
+        (backup / "theta.db").write_text(content)
+        with pytest.raises(SetupError, match="damaged"):
+            backups.restore(backend, backup)
