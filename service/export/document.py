@@ -10,6 +10,7 @@ from service.export.checks import require
 from service.features.factor import CYCLES, Factor
 from service.features.plan import Plan
 from service.features.powers import count_products
+from service.features.planning import text_groups
 from service.features.quantity import Quantity
 from service.features.vocabulary import Vocabulary
 from service.model import Model
@@ -86,10 +87,9 @@ def _check_coverage(plan: Plan) -> None:
         given == expected, "plan.factors", "have each category, and only dates' cycles, in turn"
     )
 
-    texts = [name for name, kind in types.items() if kind == "text"]
-    groups = [texts] if texts and plan.every_level else [[name] for name in texts]
+    groups = text_groups(plan.columns, plan.every_level)
     worded = [vocabulary.columns for vocabulary in plan.vocabularies]
-    require(worded == groups, "plan.vocabularies", "have each text column in turn")
+    require(worded == groups, "plan.vocabularies", "cover the text columns as training does")
 
 
 def _check_quantity(quantity: Quantity, path: str, is_date: bool) -> None:

@@ -22,6 +22,7 @@ Finding = tuple[str, str, Rows, str]
 class Inspector:
     def __init__(self, encoder: Encoder) -> None:
         plan = self._plan = encoder.plan
+        self._texts = [column.name for column in plan.columns if column.type == "text"]
         ranges = np.array([(q.low, q.high) for q in plan.quantities]).reshape(-1, 2)
         # Far is beyond the training range by more than its own width. A constant has no say.
         widths = np.diff(ranges)
@@ -48,9 +49,8 @@ class Inspector:
             for index, rows in _by_line(encoded.slots >= self._first_odd):
                 if (factor := plan.factors[index]).cycle is None:
                     yield from _odd_levels(chunk, factor.column, rows)
-        for vocabulary in plan.vocabularies:
-            for name in vocabulary.columns:
-                yield _missing(name, np.flatnonzero(chunk.missing(name)))
+        for name in self._texts:
+            yield _missing(name, np.flatnonzero(chunk.missing(name)))
         values = encoded.dense[1 : len(plan.quantities) + 1]
         for index, rows in _by_line((values < self._lowest) | (values > self._highest)):
             name = plan.quantities[index].column

@@ -36,7 +36,9 @@ class Planner:
         numbers = [] if self.known else [chunk.numbers(name) for name in self._numeric()]
         moments = Moments.of(numbers or np.empty((0, chunk.rows)), weights)
         levels = (read_levels(chunk, name, cycle) for name, cycle in self._levelled())
-        counts = tuple(WordCounts.of(chunk, names) for names in self._texts())
+        counts = tuple(
+            WordCounts.of(chunk, names) for names in text_groups(self.columns, self.for_distances)
+        )
         return moments, tuple(Tally.of(words, weights) for words in levels), counts
 
     def freeze(self, survey: Survey, rows: float) -> Plan:
@@ -53,7 +55,9 @@ class Planner:
         ]
         vocabularies = [
             Vocabulary.learn(names, seen, topical=self.for_distances)
-            for names, seen in zip(self._texts(), counts, strict=True)
+            for names, seen in zip(
+                text_groups(self.columns, self.for_distances), counts, strict=True
+            )
         ]
         intercept = self.intercept and not self.for_distances
         return Plan(
@@ -66,10 +70,6 @@ class Planner:
             self.for_distances,
         )
 
-    def _texts(self) -> list[list[str]]:
-        names = [column.name for column in self.columns if column.type == "text"]
-        return [names] if names and self.for_distances else [[name] for name in names]
-
     def _numeric(self) -> list[str]:
         return [column.name for column in self.columns if column.type in ("number", "date")]
 
@@ -77,6 +77,16 @@ class Planner:
         cycles: dict[str, Sequence[Cycle | None]] = {"category": [None]}
         cycles["date"] = [] if self.for_distances else list(CYCLES)
         return [(c.name, cycle) for c in self.columns for cycle in cycles.get(c.type, ())]
+
+
+def text_groups(columns: Sequence[Wanted], for_distances: bool) -> list[list[str]]:
+    """The columns of each vocabulary."""
+    names = [column.name for column in columns if column.type == "text"]
+    alone = [[name] for name in names]
+    if len(names) < 2:
+        return alone
+    # A word mostly means the same in a title as in a body, but not in pros as in cons.
+    return [names] if for_distances else [names, *alone]
 
 
 def _dated(tally: Tally) -> Tally:

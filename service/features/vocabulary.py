@@ -67,9 +67,12 @@ class Vocabulary:
         return Vocabulary(list(columns), words, idf)
 
     @cached_property
+    def label(self) -> str:
+        return "+".join(self.columns)
+
+    @cached_property
     def names(self) -> list[str]:
-        stem = "+".join(self.columns)
-        return [f"{stem}:{word}" for word in self.words]
+        return [f"{self.label}:{word}" for word in self.words]
 
     def encode(self, chunk: Chunk) -> csr_array:
         counts, words = count_words(_texts(chunk, self.columns))

@@ -70,7 +70,7 @@ def _telling_words(model: Model, design: Design) -> list[list[dict[str, Any]]]:
         by_row.append(
             [
                 {
-                    "column": plan.owners[first + index][0],
+                    "column": "+".join(plan.owners[first + index]),
                     "word": plan.words[index],
                     "effect": effect,
                 }

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from service.blocks import Floats, Runner, Source, Threads
 from service.errors import InvalidInputError
-from service.table import Chunk, StoredTable, Wanted
+from service.table import Chunk, StoredTable, Wanted, Words
 
 # Large enough that Python's share of a pass is small, and small enough to stay in the cache
 # between the two products of a gradient.
 BLOCK_CELLS = 2**19
 LEAST_BLOCK_ROWS = 2048
+# Text fills about one cell a word, and takes far more memory than that while it is cut up.
+CHARACTERS_PER_CELL = 8
 
 
 def usable_chunks(
@@ -28,6 +31,8 @@ def usable_chunks(
 
 
 def block_sized(width: int, chunk: Chunk) -> Iterator[Chunk]:
+    texts = (cells.values for cells in chunk.columns.values() if isinstance(cells, Words))
+    width += sum(map(len, chain.from_iterable(texts))) // (CHARACTERS_PER_CELL * chunk.rows or 1)
     pieces = max(chunk.rows // max(BLOCK_CELLS // width, LEAST_BLOCK_ROWS), 1)
     for piece in range(pieces):
         start, stop = (chunk.rows * edge // pieces for edge in (piece, piece + 1))

@@ -77,7 +77,7 @@ def _words(model: Model) -> list[dict[str, Any]]:
             words = [
                 vocabulary.words[i] for i in np.argsort(-pulls)[:TELLING_WORDS] if pulls[i] > 0
             ]
-            found.append({"column": vocabulary.columns[0], "for": label, "words": words})
+            found.append({"column": vocabulary.label, "for": label, "words": words})
     return found
 
 

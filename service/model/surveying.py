@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from service.model.recipe import Recipe, want
 from service.model.rows import block_sized, row_weights, usable_chunks
 from service.model.target import NO_TARGET, Target, learn_classes
 from service.notices import Notice
-from service.table import Chunk, StoredTable
+from service.table import Chunk, StoredTable, Wanted
 
 LARGEST_TARGET = 1e150
 
@@ -25,6 +25,8 @@ LARGEST_TARGET = 1e150
 @dataclass(frozen=True)
 class Surveyed:
     chunks: Source[Chunk]
+    # The same rows, with only the columns that a survey or a split looks at.
+    outline: Source[Chunk]
     rows: int
     weight: float
     observations: float
@@ -58,7 +60,10 @@ def survey(
     )
 
     chunks = usable_chunks(table, recipe.wanted, names, recipe.weights_name, runner)
-    pieces = chunks.derive(partial(block_sized, len(recipe.features))) if known is None else chunks
+    outline, width = chunks, len(recipe.features)
+    if known is not None:
+        outline, width = usable_chunks(table, _unprofiled(recipe), [], runner=runner), 1
+    pieces = outline.derive(partial(block_sized, width))
     try:
         rows, weight, fractional, targets, found = pieces.reduce(partial(_survey, recipe, planner))
     except NoBlocksError:
@@ -72,7 +77,12 @@ def survey(
     observations = rows if fractional else weight
     plan, words = planner.freeze(found, observations), sum(s.counts.total() for s in found[2])
     target, unit = _learn_target(recipe, options, targets, previous_classes)
-    return Surveyed(chunks, rows, weight, observations, words, plan, target, unit, notices)
+    return Surveyed(chunks, outline, rows, weight, observations, words, plan, target, unit, notices)
+
+
+def _unprofiled(recipe: Recipe) -> list[Wanted]:
+    """Leaving out the numeric features saves reading most of a table from a bucket."""
+    return replace(recipe, features=[c for c in recipe.features if c.type != "number"]).wanted
 
 
 def _survey(

@@ -81,7 +81,7 @@ def load(
     _check_size(loss.outputs * len(plan.terms))
 
     factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
-    scheme = choose_scheme(options, recipe, seen.chunks, rows, plan, target)
+    scheme = choose_scheme(options, recipe, seen.outline, rows, plan, target)
     placer = scheme.placer if isinstance(scheme, Scheme) else None
     source = Labeller(Encoder(plan), target, recipe.weights_name, factors, placer).blocks(
         seen.chunks

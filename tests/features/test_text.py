@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -54,3 +55,13 @@ def test_an_empty_or_unknown_text_still_gets_an_answer():
     found = ask(fit(articles(90)), [{"story": None}, {"story": "zzz qqq"}])
     assert found.probabilities[0].tolist() == found.probabilities[1].tolist()
     assert [(w.code, w.rows) for w in found.warnings] == [("missing_value", [0])]
+
+
+def test_a_word_counts_across_columns_unless_they_disagree():
+    stories, others = articles(300).story, articles(300, seed=1).story[::-1].to_numpy()
+    model = fit({"title": stories, "body": stories.str[:40], "y": articles(300).y})
+    assert "title+body:goal" in model.terms
+    balance = stories.str.contains("goal") * 1.0 - pd.Series(others).str.contains("goal")
+    model = fit({"pros": stories, "cons": others, "y": balance})
+    rows = [{"pros": "goal match", "cons": "bank"}, {"pros": "bank", "cons": "goal match"}]
+    assert np.sign(ask(model, rows).predictions).tolist() == [1, -1]
