@@ -9,8 +9,8 @@ from service.export.agreement import check_theta
 from service.export.checks import require
 from service.features.factor import CYCLES, Factor
 from service.features.plan import Plan
-from service.features.powers import count_products
 from service.features.planning import text_groups
+from service.features.powers import count_products
 from service.features.quantity import Quantity
 from service.features.vocabulary import Vocabulary
 from service.model import Model
