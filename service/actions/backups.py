@@ -93,6 +93,8 @@ def _upgraded_copy(backend: Backend, backup: Path) -> Iterator[Database]:
 
 
 def _restore_file(backend: Backend, backup: Path, dataset_id: str) -> None:
+    with backend.database.writing() as session:
+        leftovers.strike(session, dataset_id)  # Or an unfinished delete would take the new file.
     with backend.files.scratch() as directory, _naming_the_absent(dataset_id):
         table = shutil.copyfile(backup / DATASETS / dataset_id, directory / "table")
         backend.files.keep(dataset_id, table)

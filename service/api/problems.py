@@ -27,15 +27,15 @@ def register(app: Flask) -> None:
         app.register_error_handler(kind, respond)
 
 
+def document(status: int, code: str, detail: str) -> bytes:
+    title = HTTPStatus(status).phrase
+    return dumps({"title": title, "status": status, "code": code, "detail": detail})
+
+
 def respond(cause: Exception) -> Response:
     error = explain(cause)
-    problem = {
-        "title": HTTPStatus(error.status).phrase,
-        "status": error.status,
-        "code": error.code,
-        "detail": error.detail,
-    }
-    response = Response(dumps(problem), error.status, HEADERS.get(error.status), MIMETYPE)
+    body = document(error.status, error.code, error.detail)
+    response = Response(body, error.status, HEADERS.get(error.status), MIMETYPE)
     if isinstance(cause, MethodNotAllowed):
         response.allow.update(sorted(cause.valid_methods or ()))
     return response

@@ -1,13 +1,16 @@
-"""gunicorn's ASGI worker, with four gaps closed. Each has a test in tests/server.
+"""gunicorn's ASGI worker, with five gaps closed. Each has a test in tests/server.
 
 This leans on gunicorn's private names, which is why pyproject.toml caps its version.
 """
 
 import asyncio
+from http import HTTPStatus
 from typing import Any
 
 from gunicorn.asgi.protocol import ASGIProtocol
 from gunicorn.workers import gasgi
+
+from service.api import problems
 
 MOST_EARLY_BYTES = 2**16
 
@@ -44,6 +47,15 @@ class Connection(ASGIProtocol):  # type: ignore[misc]
         super()._resume_reading()
         if self._early:
             self.worker.loop.call_soon(self.data_received, b"")
+
+    def _send_error_response(self, status: int, message: str, extra_headers: Any = ()) -> None:
+        """gunicorn's own refusals, such as that of a long URL, are problem documents too."""
+        body = problems.document(status, "bad_http", f"The request cannot be read: {message}.")
+        headers = {"Content-Type": problems.MIMETYPE, "Content-Length": len(body)}
+        headers |= {"Connection": "close", **dict(extra_headers)}
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        head = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n{lines}\r\n"
+        self._safe_write(head.encode() + body)
 
     def close_if_idle(self) -> None:
         if self._current_request is None:

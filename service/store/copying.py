@@ -10,7 +10,7 @@ from service.store.records import DatasetRecord, JobRecord, Record
 # Models can be megabytes each.
 ROWS_AT_ONCE = 32
 # These describe the running of one installation, and would mislead another.
-LOCAL = ("holds", "leftovers", "revision")
+LOCAL = ("holds", "leftovers", "revision", "sign_ins")
 WORK = ("datasets", "jobs", "models", "names")
 TABLES = [table for table in Record.metadata.sorted_tables if table.name not in LOCAL]
 

@@ -59,6 +59,16 @@ def test_a_dataset_deleted_during_a_backup_is_in_it_whole(backend, tmp_path):
     assert not file.exists()
 
 
+def test_a_delete_that_was_left_unfinished_does_not_take_a_restored_file(backend, tmp_path):
+    dataset = upload(backend)
+    backups.back_up(backend, tmp_path / "backup")
+    with backups._files_held(backend):
+        datasets.delete(backend, dataset)
+    backups.restore(backend, tmp_path / "backup")
+    sweeping.sweep(backend)
+    assert datasets.load(backend, dataset).table.chunk_rows == [4]
+
+
 def test_a_snapshot_does_not_see_later_commits(backend):
     with backend.database.snapshot() as session:
         assert not copying.holds_work(session)

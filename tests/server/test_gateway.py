@@ -10,7 +10,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 from pytest import approx
 
-from tests.running import KEY, LINE, ok, until
+from tests.running import KEY, LINE, ok, refusal, until
 
 BROKEN_OFF = {
     "small": f"Content-Length: 9999\r\n\r\n{LINE}",
@@ -80,6 +80,12 @@ def test_a_body_that_only_drips_is_dropped_too(start):
     with begin(service, "POST /v1/datasets", BROKEN_OFF["large"]) as connection:
         until(lambda: select([connection], [], [], 0.2)[0] or not connection.send(b"1"))
         assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+def test_a_request_that_is_not_good_http_gets_a_problem_too(api):
+    assert "4094" in refusal(api.get("/v1/models?name=" + "a" * 5000), 414)
+    with begin(api, "GET /v1/models", "Bad \xff Header: 1\r\n\r\n") as connection:
+        assert b'"code":"bad_http"' in connection.makefile("rb").read()
 
 
 def test_a_large_request_may_follow_another_at_once(api):

@@ -1,0 +1,63 @@
+"""The data directory on a small tmpfs, which only the service's own processes can see."""
+
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from tests.running import LINE, THETA, ok, refusal, until
+
+PRIVATELY = ["unshare", "--user", "--map-root-user", "--mount"]
+MOUNT = "mkdir -p theta-data && mount -t tmpfs -o size=12m theta theta-data"
+
+
+@pytest.fixture
+def cramped(start, database, tmp_path):
+    trial = subprocess.run(["sh", "-c", f"{' '.join(PRIVATELY)} sh -c '{MOUNT}'"], cwd=tmp_path)
+    if trial.returncode:
+        pytest.skip("this machine lets no process mount a file system of its own")
+    program = tmp_path / "cramped-theta"
+    script = f'{MOUNT} && exec "$0" "$@"'
+    program.write_text(f"#!/bin/sh\nexec {' '.join(PRIVATELY)} sh -c '{script}' {THETA} \"$@\"\n")
+    program.chmod(0o700)
+    service = start(program=program, THETA_LEASE_SECONDS=3, **database)
+    service.data = Path(f"/proc/{service.server.pid}/cwd/theta-data")
+    return service
+
+
+def fill(file):
+    with suppress(OSError), file.open("ab", buffering=0) as filler:
+        while True:
+            filler.write(bytes(4096))
+
+
+def stored(service):
+    """The datasets that the API lists, which must be the files that there are."""
+    listed = {item["id"] for item in ok(service.get("/v1/datasets"))["items"]}
+    assert {file.name for file in (service.data / "datasets").iterdir()} == listed
+    assert list((service.data / "scratch").iterdir()) == []
+    return listed
+
+
+def test_a_full_disk_is_a_clear_error_and_deleting_cures_it(cramped):
+    model, large = cramped.fit(), cramped.upload("x,y\n" + "1,2\n" * 150_000)
+    processes = cramped.processes()
+    # One is too large to receive, and the other only once it is stored as numbers.
+    for rows in (4_000_000, 1_000_000):
+        assert "full" in refusal(cramped.post("/v1/datasets", data="x,y\n" + "1,2\n" * rows), 507)
+    assert stored(cramped) == {model["dataset"], large}
+
+    fill(cramped.data / "filler")
+    assert "full" in refusal(cramped.post("/v1/datasets", data=LINE), 507)
+    if "THETA_DATABASE_URL" not in cramped.environment:
+        until(lambda: cramped.post("/v1/keys", json={"scope": "predict"}).status_code == 507)
+    for _ in range(4):
+        assert cramped.predict(model["id"], [{"x": 5}])["predictions"] == approx([11])
+        assert ok(cramped.get(f"/v1/models/{model['id']}")) == model
+
+    assert cramped.delete(f"/v1/datasets/{large}").status_code == 204
+    assert stored(cramped) == {model["dataset"]}
+    assert cramped.fit()["theta"] == approx([1, 2])
+    assert cramped.processes() == processes

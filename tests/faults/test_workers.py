@@ -1,0 +1,95 @@
+"""Workers that are killed, frozen and stopped, as real processes."""
+
+import re
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+from pytest import approx
+
+from tests.running import ok, until
+
+ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
+
+
+def look(service, job):
+    return ok(service.get(f"/v1/jobs/{job['id']}"))
+
+
+def await_attempt(service, job, attempt):
+    until(lambda: (now := look(service, job))["attempts"] >= attempt and now["progress"], 60)
+
+
+def kill_latest_worker(service):
+    pid = int(re.findall(r'"worker started","pid":(\d+)', service.log())[-1])
+    [worker] = [process for process in service.processes() if process.pid == pid]
+    worker.kill()
+
+
+@contextmanager
+def outside_a_commit(service):
+    """SQLite has one write lock, which nothing can take from a process that is frozen with it."""
+    if "THETA_DATABASE_URL" in service.environment:
+        yield
+        return
+    with closing(sqlite3.connect(service.home / "theta-data/theta.db", timeout=30)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield
+
+
+def test_a_frozen_workers_job_is_taken_over_and_it_cannot_write_when_it_thaws(start, database):
+    service = start("--no-worker", THETA_LEASE_SECONDS=2, **database)
+    first = service.spawn("worker")
+    job = service.job(service.upload(), **ENDLESS)
+    await_attempt(service, job, 1)
+    with outside_a_commit(service):
+        first.suspend()
+        until(lambda: first.status() == "stopped")
+    second = service.spawn("worker")
+    await_attempt(service, job, 2)
+    second.terminate()
+    assert second.wait(30) == 0
+    # While the job is queued, the thawed worker's heartbeat is the only thing that could write.
+    first.resume()
+    await_attempt(service, job, 3)
+    assert service.log().count('"outcome":"withdrawn"') == 1
+    assert ok(service.get("/v1/models"))["items"] == []
+
+
+def test_a_job_that_keeps_killing_its_worker_fails_and_the_next_one_runs(start, database):
+    service = start(THETA_LEASE_SECONDS=1.5, **database)
+    job = service.job(service.upload(), **ENDLESS)
+    for attempt in (1, 2, 3):
+        until(lambda n=attempt: look(service, job)["attempts"] == n, 60)
+        kill_latest_worker(service)
+    error = ok(service.get(f"/v1/jobs/{job['id']}?wait=60"))["error"]
+    assert error["code"] == "worker_lost"
+    assert "memory" in error["detail"]
+    assert service.fit()["theta"] == approx([1, 2])
+
+
+def test_a_stopped_worker_hands_its_job_back_without_waiting_for_the_lease(start, database):
+    service = start("--no-worker", THETA_LEASE_SECONDS=3600, **database)
+    worker = service.spawn("worker")
+    job = service.job(service.upload(), **ENDLESS)
+    await_attempt(service, job, 1)
+    worker.terminate()
+    assert worker.wait(20) == 0
+    assert look(service, job)["state"] == "queued"
+
+
+def test_the_default_lease_lets_a_job_be_taken_over_within_30_seconds():
+    from service.settings import Settings
+    from service.worker.loop import POLL_SECONDS
+
+    assert Settings().lease_seconds + POLL_SECONDS < 30
+
+
+@pytest.mark.parametrize("way", ["POST /cancel", "DELETE "])
+def test_a_job_that_is_called_off_frees_its_worker(each_api, way):
+    job = each_api.job(each_api.upload(), **ENDLESS)
+    await_attempt(each_api, job, 1)
+    method, suffix = way.split(" ")
+    assert each_api.call(method, f"/v1/jobs/{job['id']}{suffix}").ok
+    # The promise is 2 s. The rest is slack for a worker that yields to a busy machine.
+    until(lambda: f'"job":"{job["id"]}","outcome":"withdrawn"' in each_api.log(), seconds=2 + 8)
