@@ -21,6 +21,7 @@ ROUTE = "/v1/models/<ref>/predict"
 # Beyond this much work, a request would keep others waiting.
 MOST_CELLS = 200_000
 AHEAD_SECONDS = 0.005
+CHECK_SECONDS = 1
 _PATH = re.compile(ROUTE.replace("<ref>", "([^/]+)"))
 _ACCEPTS_JSON = (None, b"*/*", b"application/json", b"application/json, text/plain, */*")
 _NEEDED = access.scope_of(predictions.predict)
@@ -68,7 +69,9 @@ class Shortcut:
 
     async def _await_check(self, arrived_at: float) -> Snapshot | None:
         while not (snapshot := self._cache.peek(arrived_at)):
-            if not await asyncio.shield(self._start_check()):
+            # A database that hangs is left to the route as well, which answers 503.
+            done, _ = await asyncio.wait([self._start_check()], timeout=CHECK_SECONDS)
+            if not (done and done.pop().result()):
                 break
         return snapshot
 

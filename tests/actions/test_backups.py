@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -8,7 +9,8 @@ from service.actions import backups, datasets, sweeping
 from service.errors import SetupError
 from service.store import copying
 from service.table import ReadOptions
-from tests.running import LINE, ok, until
+from tests.elsewhere import S3
+from tests.running import LINE, Service, ok, until
 
 ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
 
@@ -45,6 +47,17 @@ def test_a_running_service_is_backed_up_and_restored_on_the_other_database(
     until(lambda: ok(new.get(job))["attempts"] == 2)
     ok(new.post(f"{job}/cancel"))
     assert new.model(new.job(model["dataset"], name="line"))["version"] == 3
+
+
+def test_a_backup_goes_into_a_bucket_and_comes_out_the_same(tmp_path):
+    original = Path(__file__).parents[1] / "releases/0.1.0"
+    with S3(tmp_path / "s3") as s3:
+        service = Service(tmp_path, **s3.settings)
+        assert service.run("restore", original).returncode == 0
+        assert len(s3.objects()) == 1
+        assert service.run("backup", "again").returncode == 0
+    [file] = (original / "datasets").iterdir()
+    assert (tmp_path / "again/datasets" / file.name).read_bytes() == file.read_bytes()
 
 
 def test_a_dataset_deleted_during_a_backup_is_in_it_whole(backend, tmp_path):

@@ -3,13 +3,14 @@
 import socket
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 
+import psutil
 import requests
 from pytest import approx
 
 from tests.postgres import Postgres
-from tests.running import KEY, LINE, ok, refusal, until
+from tests.running import KEY, LINE, family, ok, refusal, until
 
 ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none"}
 
@@ -45,6 +46,23 @@ def test_all_recovers_when_postgres_comes_back(start, postgres):
         assert (cancelled["state"], cancelled["attempts"]) == ("cancelled", 1)
         assert service.fit()["theta"] == approx([1, 2])
         assert service.processes() == processes
+
+
+def test_a_postgres_that_hangs_does_not_hang_predictions(start, postgres):
+    service = start(THETA_WEB_PROCESSES=1, THETA_DATABASE_URL=postgres.new_database())
+    model = service.fit()["id"]
+    service.predict(model, [{"x": 5}])
+    frozen = family(
+        psutil.Process(int((postgres.home / "data/postmaster.pid").read_text().split()[0]))
+    )
+    with ExitStack() as thaw:
+        for process in frozen:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                thaw.callback(process.resume)
+        path = f"/v1/models/{model}/predict"
+        until(lambda: service.post(path, json=[{"x": 5}], timeout=30).status_code == 503)
+    assert service.predict(model, [{"x": 5}])["predictions"] == approx([11])
 
 
 def test_writers_that_wait_for_sqlites_lock_stop_no_reader(start):

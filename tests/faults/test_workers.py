@@ -78,11 +78,12 @@ def test_a_stopped_worker_hands_its_job_back_without_waiting_for_the_lease(start
     assert look(service, job)["state"] == "queued"
 
 
-def test_the_default_lease_lets_a_job_be_taken_over_within_30_seconds():
-    from service.settings import Settings
-    from service.worker.loop import POLL_SECONDS
-
-    assert Settings().lease_seconds + POLL_SECONDS < 30
+def test_by_default_a_killed_workers_job_is_taken_over_within_30_seconds(start):
+    service = start()
+    job = service.job(service.upload(), **ENDLESS)
+    await_attempt(service, job, 1)
+    kill_latest_worker(service)
+    until(lambda: look(service, job)["attempts"] == 2, seconds=30)
 
 
 @pytest.mark.parametrize("way", ["POST /cancel", "DELETE "])
