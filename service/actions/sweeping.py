@@ -42,7 +42,8 @@ def _try(chore: Callable[[], None]) -> None:
 def _sweep_records(backend: Backend) -> None:
     backend.database.freeing(leftovers.give_up)
     _remove_files(backend)
-    backend.database.freeing(partial(receipts.expire, seconds=retries.KEPT_SECONDS))
+    with backend.database.writing() as session:
+        receipts.expire(session, retries.KEPT_SECONDS)
 
 
 def discard(backend: Backend, dataset_id: str) -> None:
