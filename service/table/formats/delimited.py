@@ -44,7 +44,7 @@ def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str
         if declared:
             lines, above = lines[1:], above + 1
         named = options.separator if options.separator is not None else declared and declared[1]
-        separator = find_separator(lines) if named is None else named_separator(named)
+        separator = find_separator(lines, expected) if named is None else named_separator(named)
         # The sample's last record may go on beyond it.
         sample = list(_records_of(lines, stream, separator, above))
     layout = find_layout(sample, options, expected)

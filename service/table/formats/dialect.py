@@ -1,15 +1,18 @@
 """Records of separated text, read strictly, and the separator that a file uses."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 
 from service.errors import InvalidInputError, ThetaError
+from service.table.dates import read_date
 from service.table.formats.layout import SAMPLE_ROWS, Row
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
+from service.table.names import fold
 from service.table.numerals import marks_that_fit
 
 # On a tie the earlier wins, since commas also stand in numbers.
@@ -21,6 +24,7 @@ csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 def records(lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
     """Rows of `lines`, numbered as if `above` lines came before them."""
+    lines = _closed_up(lines, separator)
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     last = above
     try:
@@ -36,6 +40,15 @@ def records(lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
         raise InvalidInputError("bad_quote", f"{detail} {remedy}") from error
 
 
+def _closed_up(lines: Iterable[str], separator: str) -> Iterator[str]:
+    """Without spaces between a closing quote and the end of its cell."""
+    padded = re.compile(rf'("[^"]*")(?: +(?={re.escape(separator)}|$))?')
+    inside = False
+    for line in lines:
+        yield padded.sub(r"\1", '"' * inside + line)[inside:] if '" ' in line else line
+        inside ^= line.count('"') % 2 == 1
+
+
 def named_separator(name: str) -> str:
     separator = "\t" if name in ("tab", r"\t") else name
     if not re.fullmatch(r'[^"\r\n\0A-Za-z0-9\x7f-\U0010ffff]', separator):
@@ -44,26 +57,35 @@ def named_separator(name: str) -> str:
     return separator
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
     """The one that splits the most rows into the same number of cells."""
     filled = [line.strip() for line in lines if line.strip()]
     if "," in "".join(filled) and "," not in filled[0] and all(map(marks_that_fit, filled[1:])):
         return ";"  # One column, whose commas belong to its numbers.
+    if filled and {fold(filled[0])} == expected and not any(s in filled[0] for s in _SEPARATORS):
+        return ","  # One column, the very one that is wanted.
     scores = {separator: _alike(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     if scores[best]:
         return best
-    spaced = filled and all(map(marks_that_fit, filled[-1].split()))
-    return (
-        " "
-        if spaced and len({len(line.split()) for line in filled}) == 1 and " " in filled[-1]
-        else ","
-    )
+    return " " if _are_spaced(filled) else ","
+
+
+def _are_spaced(lines: Sequence[str]) -> bool:
+    """Whether spaces part these lines into columns, of which at least two are numbers."""
+    widths = {len(line.split()) for line in lines}
+    if len(widths) != 1 or " " not in lines[-1] or not all(map(math.isnan, read_date(lines[-1]))):
+        return False
+    return sum(bool(marks_that_fit(cell.strip('"'))) for cell in lines[-1].split()) > 1
 
 
 def _alike(lines: Sequence[str], separator: str) -> int:
-    widths: Counter[int] = Counter()
+    widths: list[int] = []
     # A wrong separator often makes right quotes look wrong. Real faults are reported later.
     with suppress(ThetaError):
-        widths.update(len(row.cells) for row in islice(records(lines, separator, 0), SAMPLE_ROWS))
-    return max((count for width, count in widths.items() if width > 1), default=0)
+        rows = islice(records(lines, separator, 0), SAMPLE_ROWS)
+        widths.extend(len(row.cells) for row in rows if row.cells)
+    table = list(dropwhile(lambda width: width == 1, widths))
+    most = max(Counter(width for width in table if width > 1).values(), default=0)
+    # Under a lone name, a mark in only some of the lines is punctuation in a column of text.
+    return most if len(table) == len(widths) or most > max(1, 0.8 * len(table)) else 0

@@ -1,7 +1,6 @@
-"""Rows in a text file or a sheet that are no data: empty ones, and totals at the foot."""
+"""Rows in a text file or a sheet that are no data: empty ones, repeated headers and totals."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,53 +9,69 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.notices import Notice
-from service.table.cells import Cells
+from service.table.formats.foot import count_summaries
 from service.table.formats.layout import Layout
 from service.table.formats.source import Batch, Source
-from service.table.numerals import MARKS
+from service.table.names import SPACES
 
-_TOTAL = re.compile(
-    r"\s*((grand )?totals?|sum|summe|gesamt|totale?|totaal|итого|合计|合計):?\s*", re.I
-)
 _MOST_EMPTY_PLACES = 10
 
 
 def grid_source(
     layout: Layout, batches: Callable[[], Iterator[Batch]], reading: dict[str, Any], unit: str
 ) -> Source:
-    reading |= {"header": layout.header, "skip": layout.skip}
-    source = Source(lambda: _data_rows(batches(), source), reading, unit, list(layout.notices))
+    reading |= {"header": bool(layout.header), "skip": layout.skip}
+    source = Source(lambda: _data_rows(batches(), layout.header, source), reading, unit)
+    source.notices += layout.notices
     source.unnamed = layout.unnamed
     return source
 
 
-def _data_rows(batches: Iterator[Batch], source: Source) -> Iterator[Batch]:
+def _data_rows(batches: Iterator[Batch], header: Sequence[str], source: Source) -> Iterator[Batch]:
     held: Batch | None = None
     empty: list[int] = []
+    cleared: list[int] = []
     for batch in batches:
         # In a file of one column, an empty line between rows is a missing cell.
         if len(batch.columns) > 1:
-            batch = _without_empty_rows(batch)
+            batch, places = _without_empty_rows(_without_headers(batch, header, source))
+            cleared = [*cleared, *places][:_MOST_EMPTY_PLACES]
         empty = [*empty, *batch.empty_places][:_MOST_EMPTY_PLACES]
         if len(batch.places):
             if held:
                 yield held
             held = batch
     if held:
-        source.empty_places = [place for place in empty if place < held.places[-1]]
+        # Blank lines at the end are no rows, but a line of separators may have been one.
+        between = [place for place in empty if place < held.places[-1]]
+        source.empty_places = sorted([*between, *cleared])[:_MOST_EMPTY_PLACES]
         yield _without_foot(held, source)
 
 
-def _without_empty_rows(batch: Batch) -> Batch:
+def _without_headers(batch: Batch, header: Sequence[str], source: Source) -> Batch:
+    """Files that were joined end to end bring their headers with them."""
+    again = np.full(len(batch.places), bool(header))
+    for name, series in zip(header, batch.columns.values(), strict=False):
+        if series.dtype != pl.String:
+            return batch
+        again &= series.str.strip_chars(SPACES).fill_null("").eq(name).to_numpy()
+        if not again.any():
+            break
+    if not again.any():
+        return batch
+    source.warn(Notice("skipped_lines", "Rows that repeat the header were left out."))
+    return _where(batch, ~again)
+
+
+def _without_empty_rows(batch: Batch) -> tuple[Batch, list[int]]:
     empty = np.ones(len(batch.places), bool)
     for series in batch.columns.values():
         if series.dtype == pl.String:
             series = series.str.strip_chars().eq("").fill_null(True)
         empty &= (series if series.dtype == pl.Boolean else series.is_null()).to_numpy()
         if not empty.any():
-            return batch
-    places = sorted([*batch.empty_places, *batch.places[empty].tolist()])
-    return replace(_where(batch, ~empty), empty_places=places)
+            return batch, []
+    return _where(batch, ~empty), batch.places[empty].tolist()
 
 
 def _without_foot(batch: Batch, source: Source) -> Batch:
@@ -64,27 +79,14 @@ def _without_foot(batch: Batch, source: Source) -> Batch:
     if len(batch.columns) == 1:
         [series] = batch.columns.values()
         return _where(batch, rows <= rows[series.is_not_null().to_numpy()].max(initial=-1))
-    if not _ends_with_totals(batch):
+    if not (count := count_summaries(list(batch.columns.values()))):
         return batch
-    detail = f"The totals at {source.unit} {batch.places[-1]} were left out."
+    detail = f"The totals or averages from {source.unit} {batch.places[-count]} on were left out."
     source.warn(Notice("skipped_lines", detail))
-    return _where(batch, rows < rows[-1])
-
-
-def _ends_with_totals(batch: Batch) -> bool:
-    """A label such as Total, found nowhere above, beside no figure or one that could be a sum."""
-    labels = [series for series in batch.columns.values() if _TOTAL.fullmatch(str(series[-1]))]
-    if not labels or len(batch.places) < 3 or labels[0].eq(labels[0][-1]).sum() > 1:
-        return False
-    columns = [
-        Cells(series, ()).measures(mark) for series in batch.columns.values() for mark in MARKS
-    ]
-    sums = [(np.nansum(cells[:-1]), cells[-1]) for cells in columns if np.isfinite(cells[-1])]
-    return not sums or any(abs(last) >= 0.999 * abs(above) > 0 for above, last in sums)
+    return _where(batch, rows < len(rows) - count)
 
 
 def _where(batch: Batch, keep: NDArray[np.bool_]) -> Batch:
     mask = pl.Series(keep)
-    return Batch(
-        {name: cells.filter(mask) for name, cells in batch.columns.items()}, batch.places[keep]
-    )
+    columns = {name: cells.filter(mask) for name, cells in batch.columns.items()}
+    return replace(batch, columns=columns, places=batch.places[keep])

@@ -1,7 +1,6 @@
 """Where a table starts in a text file or a sheet, and whether its first row names the columns."""
 
-import math
-import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,15 +8,13 @@ from statistics import median_high
 
 from service.errors import InvalidInputError
 from service.notices import Notice
-from service.table.dates import read_date
+from service.table.formats.header import are_units, heads_values, is_header, is_rule, is_value
 from service.table.limits import check_width
 from service.table.names import fold, refuse_repeats, tidy
-from service.table.numerals import BOOLEAN, MISSING_WORDS, marks_that_fit
 from service.table.options import ReadOptions
 
 SAMPLE_ROWS = 100
 _MOST_TITLE_ROWS = 30
-_YEAR = re.compile("(19|20)[0-9]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +29,8 @@ class Row:
 class Layout:
     names: Sequence[str]
     unnamed: Sequence[str]
-    header: bool
+    # The header's cells as written; none if there is no header.
+    header: Sequence[str]
     # Lines above the table, and lines above its first row of data.
     skip: int
     above_data: int
@@ -45,25 +43,75 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
     if not rows:
         raise InvalidInputError("no_rows", "The table has no rows.")
     check_width(_extent(rows[0].cells))
-    titles = _count_titles(rows) if options.skip is None else 0
-    top, body = rows[titles], [row.cells for row in rows[titles + 1 :]]
-    header = _is_header(top.cells, body, expected) if options.header is None else options.header
+    titles = _count_titles(rows, expected) if options.skip is None else 0
+    top, *under = rows[titles:]
+    subheads = _count_subheads([row.cells for row in under], options)
+    body = [row.cells for row in under[subheads:]]
+    header = is_header(top.cells, body, expected) if options.header is None else options.header
     # A separator at the end of the header starts no column, unless there are values under it.
     width = max(map(_extent, [top.cells, *body])) if header else len(top.cells)
     written = top.cells[:width] if header else [""] * width
-    names = options.columns or _name_columns(written, header)
+    names = options.columns or _name_columns(written, header, expected)
     _check_names(names, written if header else top.cells)
     unnamed = [] if options.columns else [n for n, w in zip(names, written, strict=True) if not w]
     notices = [_title_notice(top)] if titles else []
     if options.header is None and (notice := _header_notice(top, header, options)):
         notices.append(notice)
-    return Layout(
-        names, unnamed, header, top.first - 1, top.last if header else top.first - 1, notices
-    )
+    if not header:
+        return Layout(names, unnamed, (), top.first - 1, top.first - 1, notices)
+    notices += map(_subhead_notice, under[:subheads])
+    return Layout(names, unnamed, written, top.first - 1, rows[titles + subheads].last, notices)
 
 
-def _count_titles(rows: Sequence[Row]) -> int:
+def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
     """How many rows above the table are titles, export details or names of groups of columns."""
+    for count, row in enumerate(rows[:_MOST_TITLE_ROWS] if expected else ()):
+        if expected <= set(map(fold, row.cells)):
+            return count
+    narrow = _count_narrow_titles(rows)
+    return narrow + _count_wide_titles(rows[narrow:])
+
+
+def _count_wide_titles(rows: Sequence[Row]) -> int:
+    """Those as wide as the table, as "Sales, 2023" may be: something else must set them apart."""
+    cells, titles = [row.cells for row in rows], 0
+    for count, (above, row) in enumerate(pairwise(rows[:-1][:_MOST_TITLE_ROWS]), 1):
+        if is_value(above.cells[0]):
+            break
+        apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
+        if (apart or _is_remark(above.cells)) and _starts_table(row.cells, cells[count + 1 :]):
+            if heads_values(cells[0], cells[1:count]):
+                break
+            titles = count
+    return titles
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    """A comment, or a few words with a year or a date."""
+    return cells[0].startswith(("# ", "//")) or (len(cells) <= 5 and sum(map(is_value, cells)) == 1)
+
+
+def _starts_table(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    if not cells[0] or is_rule(cells) or any(map(is_value, cells[:SAMPLE_ROWS])):
+        return False
+    return heads_values(cells, body) and not _comes_again(cells, body)
+
+
+def _comes_again(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    return any(cell and cell == own for row in body for cell, own in zip(row, cells, strict=False))
+
+
+def _count_subheads(under: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    """How many rows between the names and the data are rules or units."""
+    count = 0
+    for cells in under[:2] if options.header is None else ():
+        if not (is_rule(cells) or are_units(cells, under[count + 1 :], options.na or ())):
+            break
+        count += 1
+    return count
+
+
+def _count_narrow_titles(rows: Sequence[Row]) -> int:
     usual = median_high(_filled(row.cells) for row in rows[len(rows) // 2 :])
     titles = 0
     for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLE_ROWS]), 1):
@@ -72,57 +120,22 @@ def _count_titles(rows: Sequence[Row]) -> int:
         body = [row.cells for row in rows[count + 1 :]]
         apart = below.first > row.last + 1 and _extent(row.cells) < _extent(below.cells)
         sparse = _filled(row.cells) <= _filled(below.cells) / 2
-        lone = _extent(row.cells) == 1 and not any(map(_is_value, below.cells))
-        if body and (apart or lone or (sparse and _heads_values(below.cells, body))):
+        lone = _extent(row.cells) == 1 and not any(map(is_value, below.cells))
+        if body and (apart or lone or (sparse and heads_values(below.cells, body))):
             titles = count
     return titles
 
 
-def _is_header(top: Sequence[str], body: Sequence[Sequence[str]], expected: frozenset[str]) -> bool:
-    if not expected.isdisjoint(map(fold, top)):
-        return True
-    if any(map(_is_value, top[:SAMPLE_ROWS])):
-        return _heads_values(top, body)
-    return _heads_values(top, body) or not _recurs(top, body)
-
-
-def _heads_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Whether a row holds names above numbers or dates."""
-    for position, cell in enumerate(top[:SAMPLE_ROWS]):
-        if cell.lower() not in MISSING_WORDS and not _is_value(cell):
-            below = _column(body, position)[:5]
-            if sum(map(_is_value, below)) > len(below) / 2:
-                return True
-    return _are_numbered_names(top, body)
-
-
-def _are_numbered_names(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Years over other figures, or the 0, 1, 2, … with which pandas heads a bare matrix."""
-    numbered = {position: cell for position, cell in enumerate(top) if _is_value(cell)}
-    names = list(numbered.values())
-    below = [cell for position in numbered for cell in _column(body[:10], position)]
-    if len(names) < 2 or len(set(names)) < len(names) or not below:
-        return False
-    if all(map(_YEAR.fullmatch, names)):
-        return sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below) / 2
-    counts_up = names == [str(number) for number in range(len(names))]
-    return counts_up and (len(names) > 4 or not top[0] or not any(map(str.isdigit, below)))
-
-
-def _recurs(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Whether a row of words is one more row: its cells come again in columns that repeat."""
-    columns = [(cell, _column(body, position)) for position, cell in enumerate(top[:SAMPLE_ROWS])]
-    if any(
-        cell.isalpha() and below and all(" " in text for text in below) for cell, below in columns
-    ):
-        return False
-    again = [cell in below for cell, below in columns if len({cell, *below}) <= len(below)]
-    return sum(again) > len(again) / 2
-
-
-def _name_columns(written: Sequence[str], header: bool) -> list[str]:
-    prefix = "unnamed_" if header else "c"
-    return [name or f"{prefix}{number}" for number, name in enumerate(written, 1)]
+def _name_columns(written: Sequence[str], header: bool, expected: frozenset[str]) -> list[str]:
+    """Where only some columns are expected, the others may repeat a name."""
+    prefix, counts = "unnamed_" if header else "c", Counter(written)
+    spare = {
+        name for name in counts if expected and counts[name] > 1 and fold(name) not in expected
+    }
+    return [
+        name if name and name not in spare else f"{prefix}{number}"
+        for number, name in enumerate(written, 1)
+    ]
 
 
 def _check_names(names: Sequence[str], cells: Sequence[str]) -> None:
@@ -138,8 +151,14 @@ def _title_notice(top: Row) -> Notice:
     return Notice("skipped_lines", f"{detail} ?skip= gives the number of lines above the table.")
 
 
+def _subhead_notice(row: Row) -> Notice:
+    detail = f"Line {row.first} was taken for units or a rule under the header, and left out."
+    remedy = "If it is data, add ?header=true; if it is the header, ?skip= the lines above it."
+    return Notice("skipped_lines", f"{detail} {remedy}")
+
+
 def _header_notice(top: Row, header: bool, options: ReadOptions) -> Notice | None:
-    if header and any(map(_is_value, top.cells)):
+    if header and any(map(is_value, top.cells)):
         detail = (
             "was taken for the header, though it holds values. If it is data, add ?header=false."
         )
@@ -151,19 +170,6 @@ def _header_notice(top: Row, header: bool, options: ReadOptions) -> Notice | Non
     else:
         return None
     return Notice("assumed_header", f"Line {top.first} {detail}")
-
-
-def _is_value(cell: str) -> bool:
-    return (
-        bool(marks_that_fit(cell))
-        or bool(re.match(BOOLEAN, cell))
-        or not all(map(math.isnan, read_date(cell)))
-    )
-
-
-def _column(rows: Sequence[Sequence[str]], position: int) -> list[str]:
-    cells = (row[position] for row in rows if position < len(row))
-    return [cell for cell in cells if cell.lower() not in MISSING_WORDS]
 
 
 def _filled(cells: Sequence[str]) -> int:

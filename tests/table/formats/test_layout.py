@@ -1,6 +1,7 @@
 import pytest
 
-from tests.table.tables import load, refusal
+from service.table import Wanted
+from tests.table.tables import load, refusal, to_predict
 
 
 @pytest.mark.parametrize(
@@ -50,3 +51,81 @@ def test_a_level_called_total_is_no_row_of_totals():
 
 def test_a_short_header_is_not_taken_for_a_title():
     assert refusal("x\n1,a,3\n2,b,4\n").code == "ragged_row"
+
+
+FIGURES = "1,2\n2,4\n3,7\n5,8\n"
+READ = {"x": [1, 2, 3, 5], "y": [2, 4, 7, 8]}
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "x,y\nm,kg\n",
+        "x,y\n,(kg)\n",
+        "x,y\n---,-----\n",
+        "x,y\nm,m/s\n===\n",
+        "Sales, 2023\nx,y\n",
+        "Sales, north\n\nx,y\n",
+        "Sales, north, in tonnes\n\nx,y\n",
+        "Date,2023-01-01\nAuthor,Bob\n\nx,y\n",
+        "# Exported\n# on Monday, late\nx,y\n",
+        "Sales\n\nx,y\nm,kg\n",
+    ],
+)
+def test_what_stands_around_the_header_is_left_out_and_reported(head):
+    table = load(head + FIGURES)
+    assert (table.columns, table.warnings) == (READ, {"skipped_lines"})
+    assert to_predict(head + FIGURES, [Wanted("x", "number")])[0] == {"x": READ["x"]}
+
+
+def test_a_markdown_table_is_read():
+    assert load("| x | y |\n|---|--:|\n| 1 | 2 |\n").columns == {"x": [1], "y": [2]}
+
+
+def test_a_title_above_one_column_is_left_out():
+    assert load("Sales\n\nx\n1\n2\n").columns == {"x": [1, 2]}
+
+
+@pytest.mark.parametrize("first", ["oops,2", "oops,", "oops,NA"])
+def test_a_mistyped_first_row_is_no_row_of_units(first):
+    assert "'oops' at line 2" in refusal(f"x,y\n{first}\n" + FIGURES * 6).detail
+
+
+def test_a_first_row_of_missing_cells_is_data():
+    assert load("x,y\n-,-\n" + FIGURES).description.rows == 5
+    assert load("x,y\nlost,gone\n" + FIGURES, na=["lost", "gone"]).description.rows == 5
+    assert load("x,y\nm,kg\n" + FIGURES, header=True).description.rows == 5
+
+
+def test_a_first_table_is_no_title_of_a_second():
+    assert next(iter(load("g,y\na,1\nb,2\n\nh,z\nc,3\nd,4\n").columns)) == "g"
+
+
+def test_joined_files_lose_their_repeated_headers():
+    table = load("x,y\n1,2\n2,4\n\ufeffx,y\n3,7\nx,y\n5,8\n")
+    assert (table.columns, table.warnings) == (READ, {"skipped_lines"})
+
+
+@pytest.mark.parametrize(
+    ("foot", "rows"),
+    [
+        (",11,21\n", 4),
+        ("Average,2.75,5.25\n", 4),
+        ("Total,11,21\nMean,2.75,5.25\n", 4),
+        (",11,20\n", 5),
+        ("e,11,21\n", 5),
+        ("Average,2.75,9\n", 5),
+    ],
+)
+def test_a_foot_is_left_out_only_if_its_figures_sum_up_the_table(foot, rows):
+    assert load("g,x,y\na,1,2\nb,2,4\nc,3,7\nd,5,8\n" + foot).description.rows == rows
+
+
+def test_columns_that_a_model_does_not_use_may_repeat_a_name():
+    assert to_predict("z,x,z\n1,2,3\n", [Wanted("x", "number")])[0] == {"x": [2]}
+
+
+def test_a_last_row_of_separators_is_reported_but_blank_lines_there_are_not():
+    wanted = [Wanted("x", "number")]
+    assert [notice.code for notice in to_predict("x,y\n1,2\n,\n", wanted)[1]] == ["skipped_lines"]
+    assert to_predict("x,y\n1,2\n\n\n", wanted)[1] == []
