@@ -30,7 +30,7 @@ _CALENDAR = "|".join(
     [
         "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}",
         "[0-9]{4} ?[年년] ?[0-9]{1,2} ?[月월] ?[0-9]{1,2} ?[日일]",
-        "[12][0-9]{3}[-/][0-9]{2}",
+        "[12][0-9]{3}[-/][0-9]{2}|[0-9]{2}[-/](?:19|20)[0-9]{2}",
         f"[0-9]{{1,2}}[-/][0-9]{{1,2}}[-/]{_YEAR}",
         # With points, a short form such as 1.2.10 is more likely a version.
         r"[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}",
@@ -45,7 +45,7 @@ _ZONE = " ?(?:z|utc|gmt)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
 
 # Both `re` and Polars run this pattern.
-GRAMMAR = f"(?i)^{_WEEKDAY}({_CALENDAR})(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
+GRAMMAR = f"(?i)^{_WEEKDAY}({_CALENDAR})(?:(?:[t:]|,? +){_CLOCK}{_ZONE})?$"
 _DATE = re.compile(GRAMMAR, re.ASCII)
 # These read as numbers unless a date is asked for.
 DIGITS_ONLY = "^([12][0-9]{3})(?:([0-9]{2})([0-9]{2}))?$"
@@ -82,6 +82,8 @@ def _midnights(calendar: str) -> tuple[float, ...]:
         return (_midnight(year, str(_MONTHS[name[0]]), *day),) * len(ORDERS)
     if len(fields[0]) == 4:
         return (_midnight(*fields),) * len(ORDERS)
+    if len(fields) == 2:
+        return (_midnight(*reversed(fields)),) * len(ORDERS)
     first, second, last = fields
     year_first = _midnight(first, second, last) if len(first) == len(last) else math.nan
     return _midnight(last, second, first), _midnight(last, first, second), year_first

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from service.table.cells import Cells
 from service.table.dates import ORDERS
 from service.table.distinct import Distinct
-from service.table.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, MARKS
+from service.table.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS
 
 _Way = TypeVar("_Way", bound=str)
 _Masks = dict[str, NDArray[np.bool_]]
@@ -67,9 +67,12 @@ def _survey_others(cells: Cells, places: NDArray[np.intp]) -> Evidence:
         for k, which in notable.items()
         if which.any()
     }
+    fits = Counter({kind: int(others.counts[which].sum()) for kind, which in kinds.items()})
+    if fits["long"]:
+        fits["distinct long"] = len(np.unique(others.reading(".")[kinds["long"]]))
     return Evidence(
         int(others.counts[filled].sum()),
-        Counter({kind: int(others.counts[which].sum()) for kind, which in kinds.items()}),
+        fits,
         {kind: Example(int(places[row]), cells.text(row)) for kind, row in rows.items()},
         others.extracts(CURRENCY, kinds["number"]) if kinds and kinds["number"].any() else set(),
     )
@@ -86,6 +89,8 @@ def _classify(others: Distinct) -> tuple[_Masks, _Masks]:
         notable[kind] = np.fmin.reduce(readings) < np.fmax.reduce(readings)
     # An infinity belongs in a column of numbers, where it is then refused by name.
     kinds["number"] |= others.matches(INFINITY)
+    if kinds["code"].any():
+        kinds["long"] = others.matches(LONG)
     if kinds["number"].any():
         kinds["percentage"] = kinds["number"] & others.matches("%")
     notable["word"] = ~(kinds["number"] | kinds["date"] | others.is_missing)

@@ -9,6 +9,7 @@ from service.table.chunk import ColumnType
 from service.table.dates import ORDERS, likely
 from service.table.evidence import Evidence
 from service.table.formats.source import Source
+from service.table.levels import is_id_name
 from service.table.numerals import MARKS
 from service.table.options import DateOrder, DecimalMark, ReadOptions, Spelling, Wanted
 from service.table.values import ambiguous_cell
@@ -46,7 +47,7 @@ class Judge:
     def infer(self, name: str, given: ColumnType | None) -> Verdict:
         """A dataset's column, whose type the user may have given."""
         evidence, na = self._evidence[name], self._options.na or ()
-        kind = given or _kind(evidence)
+        kind = given or _kind(name, evidence)
         if kind in ("number", "date"):
             return self.settle(Wanted(name, kind, Spelling(na=na)))
         # Whole numbers that the user calls a category are still numbers: 2.0 is the level 2.
@@ -83,6 +84,9 @@ class Judge:
         if len(self._marks) == 1:
             return "," if "," in self._marks else "."
         doubt = evidence.examples.get("number")
+        # Semicolons speak for a decimal comma as strongly as a model's point speaks against it.
+        if doubt and "," in doubt.text and self._separator == ";" and usual.decimal == ".":
+            return None
         # 1.234 is a fraction, unless semicolons or decimal commas hint at another custom.
         ordinary = not doubt or ("." in doubt.text and self._separator != ";" and not self._marks)
         return usual.decimal or ("." if ordinary else None)
@@ -128,13 +132,20 @@ class Judge:
             yield Notice(f"mostly_{kind}s", detail, [name])
 
 
-def _kind(evidence: Evidence) -> ColumnType:
+def _kind(name: str, evidence: Evidence) -> ColumnType:
     if evidence.share("number") >= _ENOUGH or not evidence.filled:
-        return "category" if evidence.fits["code"] and _has_no_mark(evidence) else "number"
+        return "category" if _has_codes(name, evidence) and _has_no_mark(evidence) else "number"
     # One word among measurements is a mistake too, in a table too small to reach the share.
     if evidence.fits["number"] == evidence.filled - 1 >= 4 and not _has_no_mark(evidence):
         return "number"
     return "date" if evidence.share("date") >= _ENOUGH else "category"
+
+
+def _has_codes(name: str, evidence: Evidence) -> bool:
+    """Very long numbers, such as nanoseconds, are quantities if they differ even as doubles."""
+    codes, long = evidence.fits["code"], evidence.fits["long"]
+    vary = evidence.filled > 2 and evidence.fits["distinct long"] >= 0.75 * long
+    return codes > (long if vary and not is_id_name(name) else 0)
 
 
 def _has_no_mark(evidence: Evidence) -> bool:

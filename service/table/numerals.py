@@ -17,14 +17,17 @@ MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"}
     | {"?", "-", "--", "–", "—", ".", "..", "\\n"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#error!"}
-    | {"#spill!", "#calc!", "#nv", "#wert!"}
+    | {"#spill!", "#calc!", "#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nombre!", "#n/d"}
+    | {"#¡div/0!", "#¡valor!", "#¡ref!", "err:502", "err:503", "0000-00-00", "0000-00-00 00:00:00"}
 )
 
 # Whole numbers that a double would damage: leading zeros, telephone numbers, very many digits.
-CODE = r"^(?:0[0-9]+|\+[0-9]{9,}|-?[0-9]{17,}|-?9[0-9]{15})$"
+LONG = "^-?(?:[1-9][0-9]{16,}|9[0-9]{15})$"
+CODE = rf"^(?:0[0-9]+|\+[0-9]{{9,}})$|{LONG}"
 BOOLEAN = "(?i)^(?:true|false)$"
 INFINITY = r"(?i)^[-+]?(?:inf|infinity|∞)$"
-CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč)"
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
+CURRENCY = rf"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|{_CURRENCY_CODES}|(?:kr|Rs)\.?|zł|Kč)"
 
 _NARROW = {0xFF00 + code: 0x20 + code for code in range(1, 95)} | str.maketrans(
     "\u00a0\u2007\u2009\u202f￥", "    ¥"
@@ -36,15 +39,19 @@ def _grammar(mark: DecimalMark) -> str:
     thousands = "|".join(f"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+" for gap in (group, "[ '’]"))
     lakhs = f"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
     digits = f"(?:(?:[0-9]+|{thousands}|{lakhs})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
-    amount = f"(?:{CURRENCY} ?{digits}|{digits}(?: ?(?:{CURRENCY}|%)|[eE][-+]?[0-9]+)?)"
-    signed = rf"[-+−–]?{amount}|{amount}-|\({amount}\)|{CURRENCY} ?(?:[-−–]{digits}|\({digits}\))"
-    return f"^(?:{signed})$"
+    amount = f"(?:{CURRENCY} *{digits}|{digits}(?: ?(?:{CURRENCY}|%)|[eE][-+]?[0-9]+)?)"
+    signed = rf"[-+−–]?{amount}|{amount}-|\({amount}\)|{CURRENCY} *(?:[-−–]{digits}|\({digits}\))"
+    # Price tags write 12,- for 12, and accounts write $ - for nothing.
+    whole = f"(?:[0-9]+|{thousands})[{mark}][-–]"
+    dashed = f"{CURRENCY} *(?:{whole}|-)|{whole}(?: ?{CURRENCY})?|- *{CURRENCY}"
+    return f"^(?:{signed}|{dashed})$"
 
 
 def _rewrites(mark: DecimalMark) -> list[tuple[str, str]]:
     return [
         (f"{CURRENCY}|[ '’){',' if mark == '.' else '.'}]", ""),
         ("[(−–]", "-"),
+        ("^-$|[.,]-$", ".0"),
         ("^(.*)-$", r"-\1"),
         ("%", "e-2"),
         (",", "."),

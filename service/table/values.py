@@ -20,6 +20,9 @@ NUMBER_TYPES = frozenset({float, int, type(None)})
 # From this many values on, it pays to read each distinct one once.
 _MANY = 8
 _SCALAR_TYPES = NUMBER_TYPES | {str, bool}
+# How other programs write the cells of a column that was true and false in training.
+_BOOLEANS = dict.fromkeys(["1", "1.0", "t", "y", "yes"], "true")
+_BOOLEANS |= dict.fromkeys(["0", "0.0", "f", "n", "no"], "false")
 
 
 def read_values(
@@ -68,12 +71,12 @@ def spell_level(value: object, spelling: Spelling) -> str:
     text = spell_value(value)
     if spelling.na and _is_na(value, text, spelling):
         return ""
-    if not isinstance(value, str) or not (spelling.decimal or spelling.boolean):
-        return text
-    if text.lower() in MISSING_WORDS:
+    if (spelling.decimal or spelling.boolean) and text.lower() in MISSING_WORDS:
         return ""
-    if not spelling.decimal:
-        return text.lower()
+    if spelling.boolean:
+        return _BOOLEANS.get(text.lower(), text.lower())
+    if not (spelling.decimal and isinstance(value, str)):
+        return text
     numbers = (read_number(text, mark) for mark in (spelling.decimal, *MARKS))
     return next((spell_number(number) for number in numbers if not math.isnan(number)), text)
 

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.table.tables import column, load, refusal
+from service.errors import InvalidInputError
+from service.table import RowReader, Spelling, Wanted
+from tests.table.tables import column, listed, load, refusal, to_predict
 
 # More rows than one batch holds.
 MANY = 150_000
@@ -127,3 +129,25 @@ def test_the_last_row_counts_as_much_as_the_first(early, late, expected):
 def test_fractions_that_later_give_way_to_words_keep_their_text():
     cells = load("x,y\n" + "1.50,1\n" * 2 * MANY + "many,1\n" * MANY).columns["x"]
     assert set(cells) == {"1.50", "many"}
+
+
+def test_very_long_numbers_that_vary_are_quantities_unless_named_as_ids():
+    nanoseconds = [1_700_000_000_000_000_000 + 10**9 * second for second in range(9)]
+    assert load(column(nanoseconds)).columns["x"] == [float(n) for n in nanoseconds]
+    assert load(column(nanoseconds, name="post_id")).identifiers == ["post_id"]
+    assert load(column(nanoseconds[:3] * 3)).types[0] == "category"
+
+
+def test_a_boolean_column_takes_other_spellings_in_a_prediction():
+    wanted = [Wanted("x", "category", Spelling(boolean=True))]
+    expected = {"x": ["true", "false", "true", "false"]}
+    assert to_predict(column([1, 0, "Yes", "F"]), wanted)[0] == expected
+    assert (
+        listed([RowReader(wanted).read([{"x": x} for x in (1, 0.0, True, "no")])], wanted)
+        == expected
+    )
+
+
+def test_a_models_point_does_not_settle_a_comma_between_semicolons():
+    with pytest.raises(InvalidInputError, match="decimal="):
+        to_predict("x;y\n1,500;2\n", [Wanted("x", "number", Spelling("."))])
