@@ -88,7 +88,7 @@ def _without(series: pl.Series, na: Sequence[str]) -> pl.Series:
 def _clear_mark(series: pl.Series) -> DecimalMark | None:
     """The decimal mark, if one of the first cells leaves no doubt about it."""
     for text in series.head(16).to_list() if series.dtype == pl.String else ():
-        if text and len(marks := numerals.marks_that_fit(text.strip())) == 1:
+        if text and not text.isalnum() and len(marks := numerals.marks_that_fit(text.strip())) == 1:
             return marks[0]
     return None
 

@@ -14,7 +14,10 @@ from service.table.names import tidy
 from service.table.options import DecimalMark, Way
 
 _MISSING = f"(?i)^(?:{'|'.join(map(re.escape, sorted(numerals.MISSING_WORDS)))})$"
-_MORE_THAN_A_WORD = rf"{_MISSING}|{numerals.BOOLEAN}|{numerals.INFINITY}|\d"
+_NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
+_MORE_THAN_A_WORD = "(?i)" + "|".join(pattern.removeprefix("(?i)") for pattern in _NO_WORDS)
+# Each call of Polars has a fixed cost, which a table of thousands of columns multiplies.
+_FEW, _SHORT = 16, 64
 _ISO_SECONDS = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9]:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?Z?$"
 
 
@@ -27,7 +30,7 @@ class Distinct:
         if len(strings):
             views = strings.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
             encoded = views.dictionary_encode()
-            self.codes = pl.Series(encoded.indices).fill_null(-1).to_numpy()
+            self.codes = encoded.indices.fill_null(-1).to_numpy()
             self.texts = list(map(tidy, pl.Series(encoded.dictionary).to_list()))
         if max(map(len, self.texts), default=0) > MAX_CELL_CHARACTERS:
             raise too_long("A cell", MAX_CELL_CHARACTERS)
@@ -38,15 +41,15 @@ class Distinct:
 
     @cached_property
     def is_missing(self) -> NDArray[np.bool_]:
-        return self._series.str.contains(_MISSING).to_numpy()
+        return self._contain(self._series, _MISSING)
 
     @cached_property
     def are_all_words(self) -> bool:
         """A quick test that spares most categories the full rules."""
-        return not self._series.str.contains(_MORE_THAN_A_WORD).any()
+        return not self._contain(self._series, _MORE_THAN_A_WORD).any()
 
     def matches(self, pattern: str) -> NDArray[np.bool_]:
-        return self._narrowed.str.contains(pattern).to_numpy()
+        return self._contain(self._narrowed, pattern)
 
     def extracts(self, pattern: str, among: NDArray[np.bool_]) -> set[str]:
         return set(self._narrowed.filter(among).str.extract(pattern, 0).drop_nulls().unique())
@@ -54,6 +57,11 @@ class Distinct:
     def reading(self, way: Way) -> Numbers:
         """Each text as a number or a date, or NaN."""
         return self._numbers[way] if way in numerals.MARKS else self._dates[way]
+
+    def _contain(self, texts: pl.Series, pattern: str) -> NDArray[np.bool_]:
+        if len(texts) <= _FEW and max(map(len, self.texts), default=0) <= _SHORT:
+            return np.array([bool(re.search(pattern, text)) for text in texts.to_list()], bool)
+        return texts.str.contains(pattern).to_numpy()
 
     @cached_property
     def _series(self) -> pl.Series:

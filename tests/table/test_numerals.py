@@ -51,3 +51,11 @@ def test_a_column_reads_as_its_cells_do_one_by_one(seed):
         alone = np.array([read_number(text, mark) for text in texts])
         alone[np.isnan(alone) & ~np.isin(texts, list(MISSING_WORDS))] = np.inf
         np.testing.assert_array_equal(cells.measures(mark), alone)
+
+
+def test_a_cell_reads_alike_among_few_others_and_among_many():
+    texts = ["1,5", "$-", "12,-", "NA", "ſ", "1e3", "٣", "TRUE", "İnf", "1 ſep 2020", "5 Kr", "x"]
+    many = Cells(pl.Series(texts + [f"word {n}" for n in range(99)]), ())
+    for way in (*MARKS, "dmy"):
+        alone = [Cells(pl.Series([text]), ()).measures(way)[0] for text in texts]
+        np.testing.assert_array_equal(many.measures(way)[: len(texts)], alone)

@@ -44,10 +44,10 @@ def is_header(top: Sequence[str], body: Sequence[Sequence[str]], expected: froze
 
 def heads_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether a row holds names above numbers or dates."""
-    return _are_numbered_names(top, body) or any(
+    return any(
         cell.lower() not in MISSING_WORDS and not is_value(cell) and _are_values(_column(body, i))
         for i, cell in enumerate(top[:_MOST_COLUMNS])
-    )
+    ) or _are_numbered_names(top, body)
 
 
 def _are_values(cells: Sequence[str]) -> bool:
