@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from service.blocks import Block, Floats, Source
 from service.descent.losses import LogisticLoss, Loss
 from service.descent.penalty import Penalty
+from service.errors import NotFoundError
 from service.features.units import Units
 from service.model import Model
 from service.model.options import conflict
@@ -39,7 +40,7 @@ class Landscape:
         steps = [np.eye(1, len(names), term)[0] for term in self.terms]
         moves = np.array([raw.basis.coefficients(raw.accept(step)) for step in steps])
         self._moves = block.design.scores(moves)
-        self._shares = block.weighted(np.ones(block.rows)) / block.total_weight
+        self._shares = block.row_weights / block.total_weight
         self._loss, self._targets, self._scores, rest = _one_score(model, block, self.output)
         self._price = _Price.of(model, self.sample, self.output, steps)
         self._rest = float(rest @ self._shares)
@@ -60,6 +61,9 @@ class Landscape:
         a column far from zero makes a valley too narrow for an even grid to see.
         """
         curvature, slope = self._curvature_and_slope()
+        if not np.isfinite(curvature).all():
+            detail = "The squares of these terms are out of a double's range. Rescale the columns."
+            raise NotFoundError("plot_not_applicable", detail)
         sizes = np.outer(*[np.sqrt(curvature.diagonal())] * 2)
         inverse = np.linalg.pinv(curvature / sizes, 1e-10) / sizes
         lowest = self.end if self._model.fit.converged else self.end - inverse @ slope

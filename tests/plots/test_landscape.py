@@ -3,7 +3,8 @@ import pytest
 from pytest import approx
 from scipy.special import logsumexp
 
-from service.plots import Choices
+from service.errors import NotFoundError
+from service.plots import Choices, draw
 from service.plots.landscape import Landscape
 from tests.training import synthetic
 
@@ -77,3 +78,10 @@ def test_a_sample_gives_nearly_the_cost_of_all_rows(trained):
     thetas = np.column_stack([np.full(len(x), subject.model.theta[0]), x, y])
     assert land.sample.rows == approx(5000, abs=32)
     assert costs == approx([textbook_cost(table, theta, l2=3000) for theta in thetas], rel=0.03)
+
+
+def test_terms_too_large_to_square_are_refused_with_the_cause(trained):
+    table = synthetic(30, 1, 0)
+    subject = trained(table.assign(x0=table.x0 * 1e200), validation="none")
+    with pytest.raises(NotFoundError, match="Rescale"):
+        draw(subject, "surface", "svg", Choices())
