@@ -153,6 +153,10 @@ class Block:
         """Lets a cluster know when to spill."""
         return 8 * (self.design.cells + 3 * self.rows)
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.rows) if self.weights is None else self.weights
+
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 

@@ -33,9 +33,11 @@ class Basis:
     def size(self) -> int:
         return int(self.matrix.shape[1])
 
-    def only(self, terms: NDArray[np.intp]) -> "Basis":
-        """With the other entries of θ held at zero. `terms` are in order, intercept first."""
-        return Basis(self.matrix[:, terms], int((terms < self.dense).sum()), self.intercept)
+    def only(self, terms: NDArray[np.intp]) -> tuple["Basis", NDArray[np.intp]]:
+        """For those entries of θ alone, in order; and the design's columns that it is then on."""
+        matrix = self.matrix[:, terms]
+        columns = np.union1d([0], matrix.nonzero()[0]).astype(np.intp)
+        return Basis(matrix[columns], int((terms < self.dense).sum()), self.intercept), columns
 
     def coefficients(self, theta: Floats) -> Floats:
         """B·θ for each output: (width,) for one, (outputs, width) for several."""

@@ -10,9 +10,11 @@ from service.blocks import Block, Design, Floats, Source
 from service.descent.basis import Basis
 from service.descent.hessian import MOST_EXACT, Hessian
 from service.descent.losses import Loss, SquaredLoss
+from service.descent.remeasuring import remeasured_root, sound_root
 
 SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
+MOST_CORE_CELLS = 2**23
 MOST_SAMPLE_CELLS = 2**23
 # A sample stands in for all rows only if it has this many, and this many for each entry of θ.
 LEAST_SAMPLE_ROWS = 2000
@@ -66,8 +68,14 @@ class RowCost:
         loss, gradient = self.source.reduce(measure)
         return loss / self.extent.weight, self.basis.pull(gradient).ravel() / self.extent.weight
 
-    def hessian(self, theta: Floats) -> Hessian:
-        return self._hessian(self.basis.coefficients(theta))
+    def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
+        """A `precise` one tells weak directions from those with no curvature, by a second pass."""
+        coefficients = self.basis.coefficients(theta)
+        hessian = self._hessian(coefficients)
+        if not (precise and self.exact) or sound_root(hessian.cores[0]) is not None:
+            return hessian
+        root = remeasured_root(hessian.cores[0], partial(self._along, coefficients))
+        return Hessian.whole(hessian.cores[0], root)
 
     def bound(self) -> Hessian:
         """A curvature that no θ exceeds, the same for each output."""
@@ -85,18 +93,24 @@ class RowCost:
 
     def only(self, terms: NDArray[np.intp]) -> "RowCost":
         """The cost in those terms alone, on just the design's columns that they touch."""
-        basis = self.basis.only(terms)
-        columns = np.unique(basis.matrix.nonzero()[0]).astype(np.intp)
+        basis, columns = self.basis.only(terms)
         source = self.source.map(lambda block: block.only(columns))
-        basis = Basis(basis.matrix[columns], basis.dense, basis.intercept)
         return RowCost(source, self.extent, self.loss, basis, self.unit)
+
+    def _along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
+        changes = np.array([self.basis.coefficients(direction) for direction in directions])
+        across, within = self.source.reduce(partial(_bent, self.loss, coefficients, changes))
+        across = self.basis.pull(across).reshape(directions.shape)
+        return across / self.extent.weight, within / self.extent.weight
 
     def _hessian(self, coefficients: Floats | None) -> Hessian:
         weight = self.extent.weight
         if self.exact:
             gram = self.source.reduce(partial(_whole_curvature, self.loss, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
-        dense = self.basis.dense if self.basis.dense <= MOST_EXACT else 0
+        dense = self.basis.dense
+        if dense > MOST_EXACT or self.loss.outputs * dense**2 > MOST_CORE_CELLS:
+            dense = 0
         measure = partial(_partial_curvature, self.loss, coefficients, dense > 0)
         grams, squares = self.source.reduce(measure)
         corner = self.basis.matrix[: grams.shape[1], :dense].toarray()
@@ -110,13 +124,29 @@ def loss_and_gradient(loss: Loss, coefficients: Floats, block: Block) -> tuple[f
     return float(block.weighted(losses).sum()), block.design.sums(block.weighted(slopes))
 
 
+def _bent(loss: Loss, coefficients: Floats, changes: Floats, block: Block) -> tuple[Floats, Floats]:
+    """V·H and V·H·Vᵀ, for the changes V in the coefficients, a few rows at a time."""
+    flat = changes.reshape(-1, changes.shape[-1])
+    across, within, step = (
+        np.zeros_like(flat),
+        np.zeros((len(changes),) * 2),
+        2**20 // len(flat) + 1,
+    )
+    for rows in (block.take(slice(at, at + step)) for at in range(0, block.rows, step)):
+        moves = rows.design.scores(flat).reshape(*changes.shape[:-1], rows.rows)
+        slopes = rows.weighted(loss.bent(rows.design.scores(coefficients), moves))
+        across += rows.design.sums(slopes.reshape(len(flat), -1))
+        within += np.dot(slopes.reshape(len(changes), -1), moves.reshape(len(changes), -1).T)
+    return across, within
+
+
 def _whole_curvature(loss: Loss, coefficients: Floats | None, block: Block) -> Floats:
     if coefficients is None:
         return block.design.gram(block.weights)
     scores = block.design.scores(coefficients)
     if loss.outputs == 1:
         return block.design.gram(block.weighted(loss.curvatures(scores)))
-    scale = np.sqrt(block.weighted(np.ones(block.rows)))
+    scale = np.sqrt(block.row_weights)
     return _coupled_curvature(block.design, loss.response(scores) * scale)
 
 

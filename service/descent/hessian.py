@@ -49,6 +49,11 @@ class Hessian:
         root = None if self.root is None else np.vstack([self.root, np.diag(np.sqrt(diagonal))])
         return replace(self, cores=cores, diagonal=self.diagonal + tail, root=root)
 
+    def with_rows(self, rows: Floats) -> "Hessian":
+        """Plus rowsᵀ·rows, for an exact Hessian."""
+        root = None if self.root is None else np.vstack([self.root, rows])
+        return Hessian.whole(self.cores[0] + rows.T @ rows, root)
+
     def floored(self, floor: "Hessian") -> "Hessian":
         """Plus `floor`, which is of one output, for each output."""
         repeats = self.cores.shape[1] // max(floor.cores.shape[1], 1)

@@ -41,7 +41,8 @@ class History:
                 del self._costs[1::2]
             if iteration % self._stride == 0:
                 self._costs.append((iteration, cost))
-            if not self._path or iteration >= PATH_GROWTH * self._path[-1][0]:
+            due = not self._path or iteration >= PATH_GROWTH * self._path[-1][0]
+            if due and len(theta) <= MOST_PATH_ENTRIES:
                 self._path.append((iteration, theta))
 
     def cancel(self) -> None:
@@ -62,6 +63,5 @@ class History:
 
     def path(self) -> dict[str, list[Any]]:
         with self._lock:
-            path = dict(self._path + ([self._last[::2]] if self._last else []))
-        path = {step: theta for step, theta in path.items() if len(theta) <= MOST_PATH_ENTRIES}
+            path = dict(self._path + ([self._last[::2]] if self._last and self._path else []))
         return {"iteration": list(path), "theta": [self._report(t).tolist() for t in path.values()]}

@@ -65,9 +65,7 @@ class KMeans:
 
     @cached_property
     def _squares(self) -> Floats:
-        return self.source.reduce(
-            lambda block: block.design.squares(block.weighted(np.ones(block.rows)))
-        )
+        return self.source.reduce(lambda block: block.design.squares(block.row_weights))
 
     @cached_property
     def _total(self) -> float:
@@ -88,7 +86,7 @@ class KMeans:
 
 def spread_start(sample: Block, space: Space, clusters: int, random: np.random.Generator) -> Floats:
     """k-means++: each centre is the best of a few rows, drawn by their squared distance."""
-    weights, design = sample.weighted(np.ones(sample.rows)), sample.design
+    weights, design = sample.row_weights, sample.design
     lengths = design.squared().scores(space.metric)
     centres: list[Floats] = []
     nearest = np.full(sample.rows, np.inf)

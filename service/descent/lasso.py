@@ -4,6 +4,7 @@ While the signs of θ are fixed the penalty is linear, so each set of signs is o
 Terms enter when their slope beats their rate, and leave, at exactly zero, when they reach it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,9 @@ def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tupl
         narrow = Objective(cost.only(terms), objective.penalty)
         curvature = Curvature(narrow.hessian(point.theta[entries]))
     start = Point(point.theta[entries], point.cost, point.gradient[entries])
-    model = LassoModel(start, curvature.explicit(), objective.lasso[entries])
+    model = LassoModel(
+        start, curvature.explicit(), objective.lasso[entries], cost.source.runner.interrupt
+    )
     step = np.zeros_like(point.theta)
     step[entries] = model.least() - start.theta
     return step, float(step[entries] @ model.curvature.times(step[entries]))
@@ -51,6 +54,7 @@ class LassoModel:
     point: Point
     curvature: ExplicitCurvature
     rates: Floats
+    interrupt: Callable[[], None]
 
     def least(self) -> Floats:
         theta = self._settle(self.point.theta, self._signs(self.point.theta))
@@ -74,23 +78,21 @@ class LassoModel:
         return signs
 
     def _settle(self, theta: Floats, signs: Floats) -> Floats:
-        """Dropping every term that crosses zero is quick; dropping the first alone is sure."""
-        quick = self._drop_crossing(theta, signs, all_at_once=True)
-        if self._value(quick) < self._value(theta):
-            return quick
-        return self._drop_crossing(theta, signs, all_at_once=False)
-
-    def _drop_crossing(self, theta: Floats, signs: Floats, all_at_once: bool) -> Floats:
+        """The least with these signs, but for the terms that reach zero on the way and stay."""
         while True:
+            self.interrupt()
             free = (signs != 0) | (self.rates == 0)
             step = -self.curvature.solve_within(free, self._slopes(theta) + self.rates * signs)
             crossing = ((theta + step) * signs < 0) & (self.rates > 0)
             if not crossing.any():
                 return theta + step
-            if not all_at_once:
-                reach = np.where(crossing, -theta / np.where(crossing, step, 1), np.inf)
-                theta, crossing = theta + reach.min() * step, reach == reach.min()
-            theta, signs = np.where(crossing, 0, theta), np.where(crossing, 0, signs)
+            reach = np.where(crossing, -theta / np.where(crossing, step, 1), np.inf)
+            # Stopping at the first zero is sure to gain; going on past many often gains more.
+            reaches = np.sort(reach[crossing])
+            lengths = np.unique([*reaches[2 ** np.arange(len(reaches).bit_length()) - 1], 1])
+            trials = [np.where(reach <= length, 0, theta + length * step) for length in lengths]
+            best = int(np.argmin([self._value(trial) for trial in trials]))
+            theta, signs = trials[best], np.where(reach <= lengths[best], 0, signs)
 
     def _slopes(self, theta: Floats) -> Floats:
         return self.point.gradient + self.curvature.times(theta - self.point.theta)

@@ -1,6 +1,6 @@
 """The squared cost from a small factor of the rows, so that a step no longer reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,10 +8,8 @@ import numpy as np
 from service.blocks import Block, Floats, Source
 from service.descent.cost import RowCost
 from service.descent.hessian import Hessian
-from service.descent.inverse import cholesky
+from service.descent.remeasuring import remeasured_root, sound_root
 
-# A Gram matrix holds an eigenvalue this small, against its largest, to only about 11 digits.
-WEAK = 1e-5
 ROUGH_RIDGE = 1e-11
 
 
@@ -29,10 +27,11 @@ class Factor:
     def of(source: Source[Block], offset: float) -> "Factor":
         """`offset` is near the targets' mean. It is taken out while squares are summed."""
         gram = source.reduce(partial(augmented_gram, offset))
-        triangle = cholesky(gram, WEAK / len(gram))
+        triangle = sound_root(gram)
         well_conditioned = triangle is not None
         if triangle is None:
-            triangle = np.asarray(np.linalg.qr(_remeasured_root(source, offset, gram), mode="r"))
+            root = remeasured_root(gram, lambda weak: source.reduce(partial(_along, offset, weak)))
+            triangle = np.asarray(np.linalg.qr(root, mode="r"))
         return Factor(_restored(triangle, offset), well_conditioned)
 
     @staticmethod
@@ -47,7 +46,7 @@ class Factor:
 class FactoredCost(RowCost):
     """The same cost, gradient and iterates as by passes, at O(terms²) a step."""
 
-    factor: Factor | None = None
+    factor: Factor = field(kw_only=True)
 
     @property
     def work(self) -> int:
@@ -58,7 +57,7 @@ class FactoredCost(RowCost):
         residuals -= self._targets
         return float(np.dot(residuals, residuals)) / 2, np.dot(residuals, self._terms)
 
-    def hessian(self, theta: Floats) -> Hessian:
+    def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
         return self._curvature
 
     def bound(self) -> Hessian:
@@ -69,7 +68,6 @@ class FactoredCost(RowCost):
 
     @cached_property
     def _scaled(self) -> Floats:
-        assert self.factor is not None
         return self.factor.triangle / float(np.sqrt(self.extent.weight))
 
     @cached_property
@@ -100,27 +98,6 @@ def _restored(triangle: Floats, offset: float) -> Floats:
     """X's first column is all ones, so the offset belongs to the first row alone."""
     triangle[0, -1] += offset * triangle[0, 0]
     return triangle
-
-
-def _remeasured_root(source: Source[Block], offset: float, gram: Floats) -> Floats:
-    """As accurate as a QR of the rows: a second pass measures `gram`'s weak directions."""
-    scale = np.sqrt(gram.diagonal())
-    used = scale > 0
-    values, vectors = np.linalg.eigh(gram[np.ix_(used, used)] / np.outer(scale[used], scale[used]))
-    directions = np.zeros((len(values), len(gram)))
-    directions[:, used] = vectors.T / scale[used]
-
-    rotated, weak = np.diag(values), values < WEAK * values[-1]
-    if weak.any():
-        across, within = source.reduce(partial(_along, offset, directions[weak]))
-        rotated[weak] = across @ directions.T
-        rotated[:, weak] = rotated[weak].T
-        rotated[np.ix_(weak, weak)] = within
-
-    lengths = np.sqrt(np.maximum(rotated.diagonal(), np.finfo(float).eps ** 2))
-    values, mixing = np.linalg.eigh(rotated / np.outer(lengths, lengths))
-    root = np.sqrt(np.maximum(values, 0))[:, None] * mixing.T * lengths
-    return np.asarray(root @ directions * scale**2)
 
 
 def _along(offset: float, directions: Floats, block: Block) -> tuple[Floats, Floats]:

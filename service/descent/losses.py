@@ -27,6 +27,9 @@ class Loss(Protocol):
 
     def curvatures(self, scores: Floats) -> Floats: ...
 
+    def bent(self, scores: Floats, changes: Floats) -> Floats:
+        """How the slopes change, to first order, when the scores do."""
+
 
 @dataclass(frozen=True)
 class SquaredLoss:
@@ -44,6 +47,9 @@ class SquaredLoss:
 
     def curvatures(self, scores: Floats) -> Floats:
         return np.ones_like(scores)
+
+    def bent(self, scores: Floats, changes: Floats) -> Floats:
+        return changes
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,9 @@ class LogisticLoss:
         odds: Floats = np.exp(-np.abs(scores))
         return odds / (1 + odds) ** 2
 
+    def bent(self, scores: Floats, changes: Floats) -> Floats:
+        return self.curvatures(scores) * changes
+
 
 @dataclass(frozen=True)
 class SoftmaxLoss:
@@ -99,6 +108,14 @@ class SoftmaxLoss:
     def curvatures(self, scores: Floats) -> Floats:
         probabilities = self.response(scores)
         return probabilities * (1 - probabilities)
+
+    def bent(self, scores: Floats, changes: Floats) -> Floats:
+        # Measured from the likeliest class, whose own change would otherwise cancel.
+        likeliest = np.arange(self.outputs)[:, None] == scores.argmax(axis=0)
+        changes = changes - (changes * likeliest).sum(axis=-2, keepdims=True)
+        probabilities = self.response(scores)
+        mean: Floats = (probabilities * changes).sum(axis=-2, keepdims=True)
+        return np.asarray(probabilities * (changes - mean))
 
 
 def loss_for(classes: int) -> Loss:

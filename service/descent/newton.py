@@ -30,6 +30,8 @@ MOST_BACKTRACKS = 40
 MOST_IDLE_STEPS = 50
 # Progress is slow when a step leaves more than this share of the distance.
 SLOW = 0.3
+# Within this distance, a direction that seems to have no curvature gets a closer look.
+NEAR = 3e-3
 # Within this distance, a true Newton step that gains nothing has met rounding error.
 ROUNDING_DISTANCE = 1e-5
 # A Hessian with fewer multiplications than this costs less than deciding whether to measure it.
@@ -62,6 +64,8 @@ class _Descent:
     def __init__(self, objective: Objective, start: Point, hint: Hessian | None) -> None:
         self._objective = objective
         self._point = start
+        # Whether the last Hessian had no curvature in some direction, and whether to look closer.
+        self._blind = self._precise = False
         self._curvature = Curvature(hint or self._hessian())
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
@@ -77,6 +81,10 @@ class _Descent:
             step, distance = self._newton_step()
             slow = shortened or distance > SLOW * previous
             if slow and self._age >= max(self._patience, 1):
+                self._remeasure()
+                step, distance = self._newton_step()
+            if distance < NEAR and self._blind and not self._precise:
+                self._precise = True
                 self._remeasure()
                 step, distance = self._newton_step()
             point = self._point
@@ -95,12 +103,15 @@ class _Descent:
     def _stop(self, step: Floats, distance: float, previous: float) -> Stop | None:
         if runs_away(self._objective, self._point, step, distance):
             return Stop.SEPARATED
-        if self._creeping(distance):
-            return Stop.STALLED
+        stalled = self._creeping(distance) or self._at_rounding(step, distance, previous)
+        return Stop.STALLED if stalled else None
+
+    def _at_rounding(self, step: Floats, distance: float, previous: float) -> bool:
+        """Whether a true Newton step gained nothing, and the next would leave θ as it is."""
         true_newton = self._age == 0 and self._curvature.hessian.exact
-        return (
-            Stop.STALLED if true_newton and 0.9 * previous < distance < ROUNDING_DISTANCE else None
-        )
+        if not (true_newton and 0.9 * previous < distance < ROUNDING_DISTANCE):
+            return False
+        return bool(np.abs(step).max() <= 1e-3 * np.abs(self._point.theta).max())
 
     def _creeping(self, distance: float) -> bool:
         """As a descent does along a curvature that is too slight for a double to hold."""
@@ -123,7 +134,8 @@ class _Descent:
         start, length = self._point, 1.0
         sizes = np.abs(start.theta + step) - np.abs(start.theta)
         slope = float(start.gradient @ step + self._objective.lasso @ sizes)
-        rounding = 1e-14 * (start.cost + self._objective.cost.unit * math.sqrt(start.cost))
+        scores = self._objective.cost.unit + self._precise * np.abs(start.theta).sum() / 50
+        rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
         for _ in range(MOST_BACKTRACKS):
             point = self._objective.at(start.theta + length * step)
             if point.cost <= start.cost + SUFFICIENT_DECREASE * length * slope + rounding:
@@ -145,10 +157,11 @@ class _Descent:
 
     def _hessian(self) -> Hessian:
         """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
-        hessian = self._objective.hessian(self._point.theta)
-        if self._objective.cost.classifies and self._point.theta.any() and hessian.singular:
-            return hessian.floored(self._floor)
-        return hessian
+        hessian = self._objective.hessian(self._point.theta, self._precise)
+        if self._precise or not (self._objective.cost.classifies and hessian.singular):
+            return hessian
+        self._blind = hessian.exact and not self._objective.penalty.l1
+        return hessian.floored(self._floor) if self._point.theta.any() else hessian
 
     @cached_property
     def _floor(self) -> Hessian:

@@ -28,6 +28,7 @@ class Objective:
         )
 
     def at(self, theta: Floats) -> Point:
+        self.cost.source.runner.interrupt()  # A factored cost makes no pass that would.
         cost, gradient = self.cost.evaluate(theta)
         if self.penalty:
             pull = self.ridge * theta
@@ -35,8 +36,8 @@ class Objective:
             gradient += pull
         return Point(theta, cost, gradient)
 
-    def hessian(self, theta: Floats) -> Hessian:
-        return self._pinned(self.cost.hessian(theta).plus(self.ridge))
+    def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
+        return self._pinned(self.cost.hessian(theta, precise).plus(self.ridge))
 
     def bound(self) -> Hessian:
         """A curvature of one output's θ that J exceeds nowhere."""
@@ -62,8 +63,7 @@ class Objective:
         if classes == 1 or not hessian.exact:
             return hessian
         typical = hessian.own().reshape(classes, -1).mean(axis=0) * self._unpenalised()
-        common = np.kron(np.full((classes, classes), 1 / classes), np.diag(typical))
-        return Hessian.whole(hessian.cores[0] + common)
+        return hessian.with_rows(np.tile(np.diag(np.sqrt(typical.clip(0) / classes)), classes))
 
     def _unpenalised(self) -> Floats:
         return np.where((self.ridge + self.lasso)[: self.cost.basis.size] == 0, 1.0, 0.0)

@@ -9,7 +9,7 @@ from service.descent.objective import Objective, Point
 
 # Near a finite optimum, a step this short moves no score noticeably. Under separation, however
 # short, it still moves the nearest separated rows' scores by about 1.
-SHORT_STEP = 3e-6
+SHORT_STEP, SHORT_INEXACT_STEP = 1e-7, 3e-6
 NOTICEABLE = 0.25
 # A row whose score is already vast moves far on any step.
 NOTICEABLE_SHARE = 0.005
@@ -24,7 +24,7 @@ def runs_away(objective: Objective, point: Point, step: Floats, distance: float)
         return False
     if point.cost * cost.extent.rows < NO_LOSS:
         return True
-    if distance > SHORT_STEP:
+    if distance > (SHORT_STEP if cost.exact else SHORT_INEXACT_STEP):
         return False
     change = cost.basis.coefficients(step)
     if np.abs(change).sum() < NOTICEABLE:

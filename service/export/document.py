@@ -14,8 +14,8 @@ from service.features.powers import count_products
 from service.features.quantity import Quantity
 from service.features.vocabulary import Vocabulary
 from service.model import Model
+from service.model.checks import MOST_PRODUCTS
 from service.model.model import FORMAT
-from service.model.recipe import MOST_PRODUCTS
 from service.model.target import Target
 from service.model.training_set import MOST_THETA
 

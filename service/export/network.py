@@ -47,7 +47,7 @@ class _Scores:
         """(rows, scores), with a score for each row of `formula.weights`."""
         plan = self.plan
         parts = list(self._dense()) if plan.quantities else []
-        for factor, start in zip(plan.factors, plan.factor_starts, strict=False):
+        for factor, start in plan.factor_spans:
             by_slot = self.weights[start : start + factor.unknown + 1]
             parts.append(self.graph.apply("Gather", by_slot, self._slots(factor).columns(0)))
         return self.graph.apply("Sum", *parts).then("Add", self.weights[0])

@@ -131,9 +131,7 @@ class _Scores:
                 yield " * ".join([double(weight), *(f"x{index}" for index in monomial * power)])
         if plan.flagged:
             yield f"missing{score}"
-        for index, (factor, start) in enumerate(
-            zip(plan.factors, plan.factor_starts, strict=False)
-        ):
+        for index, (factor, start) in enumerate(plan.factor_spans):
             by_slot = enumerate(weights[start : start + factor.unknown + 1])
             if tests := [f"{slot} THEN {double(weight)}" for slot, weight in by_slot if weight]:
                 yield _case(f" slot{index}", tests, "0")

@@ -29,8 +29,7 @@ class Inspector:
         bounds = encoder.scaled(ranges + np.where(widths > 0, widths, np.inf) * [-1, 1])
         self._lowest, self._highest = bounds[:, :1], bounds[:, 1:]
         # A factor's slots for missing and unknown cells are its last.
-        firsts = zip(plan.factor_starts, plan.factors, strict=False)
-        odd = [start + factor.unknown - factor.has_missing for start, factor in firsts]
+        odd = [start + factor.unknown - factor.has_missing for factor, start in plan.factor_spans]
         self._first_odd = np.array(odd, dtype=np.int32)[:, None]
 
     def notices(self, chunk: Chunk, encoded: Encoded, first_row: int) -> list[Notice]:

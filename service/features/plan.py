@@ -67,6 +67,14 @@ class Plan:
         widths = (len(vocabulary.words) for vocabulary in self.vocabularies)
         return list(accumulate(widths, initial=self.factor_starts[-1]))
 
+    @property
+    def factor_spans(self) -> list[tuple[Factor, int]]:
+        return list(zip(self.factors, self.factor_starts, strict=False))
+
+    @property
+    def vocabulary_spans(self) -> list[tuple[Vocabulary, int]]:
+        return list(zip(self.vocabularies, self.vocabulary_starts, strict=False))
+
     @cached_property
     def words(self) -> list[str]:
         """Those of the design's last columns."""
@@ -90,7 +98,7 @@ class Plan:
             first = 1 if (self.intercept or index) and not self.every_level else 0
             slots = list(enumerate(factor.names, self.factor_starts[index]))[first:]
             terms += [Term(name, (factor.column,), position) for position, name in slots]
-        for vocabulary, start in zip(self.vocabularies, self.vocabulary_starts, strict=False):
+        for vocabulary, start in self.vocabulary_spans:
             columns = tuple(vocabulary.columns)
             terms += [Term(name, columns, at) for at, name in enumerate(vocabulary.names, start)]
         return terms
@@ -108,7 +116,7 @@ class Plan:
         owners: list[tuple[str, ...]] = [()] * self.width
         for term in self.terms:
             owners[term.position] = term.columns
-        for factor, start in zip(self.factors, self.factor_starts, strict=False):
+        for factor, start in self.factor_spans:
             owners[start : start + factor.unknown + 1] = [(factor.column,)] * (factor.unknown + 1)
         return owners
 

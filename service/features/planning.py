@@ -102,6 +102,6 @@ def _supports(cycle: Cycle, dates: Quantity, tally: Tally, rows: float) -> bool:
 
 def with_word_means(plan: Plan, means: Floats) -> Plan:
     """`means` is the mean row of the design, which can only be known once the rows are encoded."""
-    spans = zip(plan.vocabularies, plan.vocabulary_starts, strict=False)
+    spans = plan.vocabulary_spans
     learned = [replace(v, means=means[at : at + len(v.words)].tolist()) for v, at in spans]
     return replace(plan, vocabularies=learned)

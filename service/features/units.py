@@ -77,7 +77,7 @@ class Units:
     def basis(self) -> Basis:
         plan = self.plan
         positions = np.array([term.position for term in plan.terms], dtype=np.intp)
-        matrix = _padded(self.to_design, plan.width, *_unknown_as_average(plan))[:, positions]
+        matrix = (_padded(self.to_design, plan.width) + _unknown_as_average(plan))[:, positions]
         return Basis(matrix, int((positions < plan.dense_width).sum()), plan.intercept)
 
     @cached_property
@@ -124,18 +124,15 @@ def _standardising(diagonal: Floats, top: Floats) -> csr_array:
     return sparse.vstack([csr_array(np.append(1, top[1:])[None]), rest], format="csr")
 
 
-def _unknown_as_average(plan: Plan) -> tuple[list[float], list[int], list[int]]:
-    values, rows, columns = [], [], []
-    for factor, start in zip(plan.factors, plan.factor_starts, strict=False):
-        values += list(factor.shares)
-        rows += [start + factor.unknown] * factor.unknown
-        columns += list(range(start, start + factor.unknown))
-    return values, rows, columns
+def _unknown_as_average(plan: Plan) -> csr_array:
+    """Gives each factor's last slot the mean of the others' coefficients."""
+    shares = [share for factor in plan.factors for share in factor.shares]
+    slots = [
+        (at + f.unknown, at + slot) for f, at in plan.factor_spans for slot in range(f.unknown)
+    ]
+    return csr_array((shares, np.array(slots, np.intp).reshape(-1, 2).T), (plan.width,) * 2)
 
 
-def _padded(corner: csr_array, size: int, *extra: list[float] | list[int]) -> csr_array:
-    """The identity of this size, but for its top left corner and extra (values, rows, columns)."""
-    entries, rest = corner.tocoo(), np.arange(corner.shape[0], size)
-    parts = [(entries.data, entries.row, entries.col), (np.ones(len(rest)), rest, rest)]
-    values, rows, columns = map(np.concatenate, zip(*parts, *[extra] * bool(extra), strict=True))
-    return csr_array((values, (rows.astype(np.intp), columns.astype(np.intp))), shape=(size, size))
+def _padded(corner: csr_array, size: int) -> csr_array:
+    """The identity of this size, but for its top left corner."""
+    return sparse.block_diag([corner, sparse.eye_array(size - corner.shape[0])], format="csr")

@@ -14,10 +14,10 @@ from service.descent.loop import Limits, Stop, descend
 from service.errors import InvalidInputError
 from service.features.plan import Plan
 from service.model import soundness
+from service.model.checks import check_distinct_rows, check_initial_theta
 from service.model.clusters import Centres, describe_clusters
 from service.model.model import Fit, Model
 from service.model.options import Options
-from service.model.recipe import check_initial_theta
 from service.model.training_set import TrainingSet
 from service.notices import Notice
 
@@ -25,7 +25,7 @@ RESTARTS = 10
 SEARCH_RESTARTS = 3
 SAMPLE_ROWS = 10_000
 SILHOUETTE_ROWS = 1500
-MOST_SEARCHED = 10
+USUALLY_SEARCHED, MOST_SEARCHED = 10, 30
 ITERATIONS = 500
 # A move of the centres by this share of the rows' distances changes the cost by its square.
 TOLERANCE = 2e-3
@@ -60,15 +60,15 @@ def cluster(data: TrainingSet, options: Options, history: History) -> Model:
     converged, sums = outcome.stop is Stop.CONVERGED, kmeans.assign(centres)[0]
     silhouette = _silhouette(problem.sample(SILHOUETTE_ROWS), space, centres)
     fit = Fit(
-        "k-means",
-        None,
-        outcome.iterations,
-        converged,
-        cost,
-        0,
-        0,
-        options.standardize,
-        problem.extent.rows,
+        solver="k-means",
+        learning_rate=None,
+        iterations=outcome.iterations,
+        converged=converged,
+        cost=cost,
+        l2=0,
+        l1=0,
+        standardize=options.standardize,
+        rows=problem.extent.rows,
     )
     return Model(
         plan,
@@ -91,7 +91,7 @@ def _space(plan: Plan, standardize: bool) -> Space:
     for position, quantity in enumerate(plan.quantities, 1):
         size = quantity.scale / (quantity.sd if standardize else 1) if quantity.sd else 0
         metric[position] = size * size
-    for factor, start in zip(plan.factors, plan.factor_starts, strict=False):
+    for factor, start in plan.factor_spans:
         metric[start + factor.unknown] = np.square(factor.shares).sum()
     return Space(metric, spherical=all(column.type == "text" for column in plan.columns))
 
@@ -102,21 +102,17 @@ def _start(
     """The first centres and, where k was chosen, the figures of each k that was tried."""
     plan, given = data.plan, options.initial_theta
     asked = options.clusters or (len(given) if given else None)
-    distinct = _distinct_rows(data.problem.source, plan.width, asked or MOST_SEARCHED + 1)
-    if distinct < (asked or 2):
-        detail = f"{asked or 2} clusters need as many distinct rows, but there are {distinct}."
-        raise InvalidInputError("too_many_clusters", f"{detail} Ask for fewer, or add features.")
+    distinct = _distinct_rows(data.problem.source, plan.width, asked or MOST_SEARCHED)
+    check_distinct_rows(asked, distinct)
     if given and asked:
-        check_initial_theta(given, asked, len(plan.terms), nested=True)
+        check_initial_theta(given, asked, len(plan.terms))
         return Centres(plan).accept(np.array(given, dtype=np.float64)), []
 
     sample, evidence = data.problem.sample(max(SAMPLE_ROWS, 50 * (asked or 0))), []
     search = _Search(sample, space, bool(plan.vocabularies), options.seed, data.problem.source)
     if asked is None:
-        evidence = search.evidence(
-            range(2, max(min(distinct, MOST_SEARCHED, sample.rows - 1), 2) + 1)
-        )
-        asked = max(evidence, key=lambda tried: tried["silhouette"] or 0)["clusters"]
+        evidence = search.evidence(max(min(distinct, MOST_SEARCHED, sample.rows - 1), 2))
+        asked = _clearest(evidence)
     best = search.best(asked, RESTARTS)
     # Where the sample is the whole table, the history shows the winning run from its own start.
     return best.start if sample.rows == data.problem.extent.rows else best.centres, evidence
@@ -135,23 +131,29 @@ class _Search:
         trials = runs.reduce(lambda run: [self._trial(clusters, run)])
         return min(trials, key=lambda trial: trial.cost)
 
-    def evidence(self, counts: Sequence[int]) -> list[dict[str, Any]]:
+    def evidence(self, most: int) -> list[dict[str, Any]]:
+        """Past the usual k, only while the last one tried is nearly the best."""
         few = self._sample.take(slice(None, None, self._sample.rows // SILHOUETTE_ROWS + 1))
-        trials = (self.best(count, SEARCH_RESTARTS) for count in counts)
-        return [
-            {
-                "clusters": len(t.centres),
-                "cost": t.cost,
-                "silhouette": _silhouette(few, self._space, t.centres),
-            }
-            for t in trials
-        ]
+        evidence: list[dict[str, Any]] = []
+        for count in range(2, most + 1):
+            if count > USUALLY_SEARCHED and (
+                self._space.spherical or count > _clearest(evidence) + 2
+            ):
+                break
+            trial = self.best(count, SEARCH_RESTARTS)
+            silhouette = _silhouette(few, self._space, trial.centres)
+            evidence.append({"clusters": count, "cost": trial.cost, "silhouette": silhouette})
+        return evidence
 
     def _trial(self, clusters: int, run: int) -> _Trial:
         random = np.random.default_rng([self._seed, run])
         start = self._begin(self._sample, self._space, clusters, random)
         last = descend(self._kmeans.iterates(start), TRIAL_LIMITS, History()).last
         return _Trial(start, last.theta.reshape(start.shape), last.cost)
+
+
+def _clearest(evidence: Sequence[dict[str, Any]]) -> int:
+    return int(max(evidence, key=lambda tried: tried["silhouette"] or 0)["clusters"])
 
 
 def _distinct_rows(source: Source[Block], width: int, enough: int) -> int:

@@ -44,7 +44,7 @@ class Centres:
         return (centres - self._origins) / self._scales
 
     def with_unknown_as_average(self, coefficients: Floats) -> Floats:
-        for factor, start in zip(self.plan.factors, self.plan.factor_starts, strict=False):
+        for factor, start in self.plan.factor_spans:
             unknown = start + factor.unknown
             coefficients[:, unknown] = coefficients[:, start:unknown] @ np.array(factor.shares)
         return coefficients

@@ -84,7 +84,9 @@ def _loosening(solution: Solution, needs_curves: bool, degree: int) -> str:
         return "The descent stopped early: raise iterations, or use solver 'auto'."
     if solution.penalty:
         return "The penalty is too strong: lower it, or set it to 'auto'."
-    return "Try it with an intercept."
+    if not solution.units.plan.intercept:
+        return "Try it with an intercept."
+    return "A few far values pull the fit away from the rest: look for outliers in the features."
 
 
 def _learning_curve(validator: Validator, solution: Solution) -> dict[str, list[float]]:

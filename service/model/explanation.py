@@ -91,5 +91,6 @@ def _ownership(plan: Plan) -> csr_array:
         for position, names in enumerate(plan.owners)
         for name in names
     ]
-    shares, rows, positions = zip(*entries, strict=True)
+    shares, rows, positions = np.array(entries).reshape(-1, 3).T
+    rows, positions = rows.astype(np.intp), positions.astype(np.intp)
     return csr_array((shares, (rows, positions)), shape=(len(row_of), plan.width))

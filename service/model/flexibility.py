@@ -1,5 +1,6 @@
 """A quick trial of a more flexible model: the fitted scores plus powers and products."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ MOST_CURVED, MOST_PAIRED = 24, 6
 # Numbers are held within this many standard deviations, lest one far row decide the trial.
 REACH = 4
 RIDGE = Penalty(l2=0.3)
+# With more classes, every score as a term of every class would be a larger fit than the job.
+MOST_SCORES = 12
 FOLDS = 3
 # A gain must be this many standard errors to count, or half as many if it is a decisive share.
 SIGNIFICANT = 2
@@ -35,7 +38,7 @@ def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     scores = sample.design.scores(solution.coefficients)
     own = data.problem.loss.losses_and_slopes(sample.targets, scores)[0]
     numbers = _numbers(data, solution, sample)[: max(MOST_CURVED // outputs, 2)]
-    straight = [*np.atleast_2d(scores), *numbers]
+    straight = [*np.atleast_2d(scores), *numbers] if outputs <= MOST_SCORES else numbers
     degree = data.plan.degree
     curves = [power for n in numbers for power in np.cumprod([n] * (degree + 2), axis=0)[1:]]
     curves += [a * b for a, b in combinations(numbers[:MOST_PAIRED], 2)]
@@ -69,7 +72,9 @@ def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> F
     losses = np.zeros(block.rows)
     for fold in range(min(FOLDS, block.rows)):
         held = np.flatnonzero(folds == fold)
-        problem = data.problem.of_block(block.take(np.flatnonzero(folds != fold)))
+        problem = replace(data.problem, rough=True).of_block(
+            block.take(np.flatnonzero(folds != fold))
+        )
         coefficients = basis.coefficients(trial(problem.cost(basis), RIDGE))
         scores = block.design.take(held).scores(coefficients)
         losses[held] = problem.loss.losses_and_slopes(block.targets[held], scores)[0]

@@ -50,8 +50,7 @@ def why_invalid(solution: Solution, data: TrainingSet, options: Options) -> str 
         return "The descent has not reached the optimum, about which standard errors are measured."
     if not solution.objective.cost.exact:
         return f"Standard errors are computed for up to {MOST_EXACT:,} entries of θ."
-    counts = data.observations == data.problem.extent.weight or options.weights is None
-    if data.target.classes and (options.class_weight or not counts):
+    if data.target.classes and (options.class_weight or not data.counted):
         return "Weights that are not counts of rows leave a classifier no likelihood to go by."
     return None
 
@@ -137,11 +136,9 @@ def _figures(data: TrainingSet, train: Evaluation, rank: int) -> dict[str, Any]:
 def _weights_term(data: TrainingSet) -> float:
     """Weights that are not counts are precisions, and each adds its own part to the likelihood."""
     extent = data.problem.extent
-    if data.observations == extent.weight:
+    if data.counted:
         return 0.0
-    logs = data.problem.source.reduce(
-        lambda block: np.log(block.weighted(np.ones(block.rows))).sum()
-    )
+    logs = data.problem.source.reduce(lambda block: np.log(block.row_weights).sum())
     return float(logs - extent.rows * math.log(extent.weight / extent.rows)) / 2
 
 

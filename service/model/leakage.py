@@ -1,6 +1,7 @@
 """Columns that give the target away, alone or a few together."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -20,28 +21,29 @@ SUSPECTS = 10
 # than this many columns. Classes are more often told apart in earnest than a value is.
 LEFT_OVER = {"regression": 0.001, "classification": 0.01}
 MOST_TOGETHER = {"regression": 5, "classification": 2}
-LIGHT = Penalty(l2=1e-4)
+# A penalty or an early stop blunts even a model that was given the answer.
+SUSPICIOUS = 0.1
+LIGHT_L2 = 1e-4
 
 
 def leakage(data: TrainingSet, solution: Solution, held_out: Evaluation) -> list[Notice]:
-    task = "classification" if data.target.classes else "regression"
-    # A penalty or an early stop blunts even a model that was given the answer.
-    if data.problem.extent.rows < LEAST_ROWS or _left_over(held_out) > 0.1:
+    task, columns = "classification" if data.target.classes else "regression", data.plan.columns
+    # A line through its points, with no other column to fall back on, is simply a good fit.
+    lone_line = task == "regression" and len(columns) == 1
+    if lone_line or data.problem.extent.rows < LEAST_ROWS or _left_over(held_out) > SUSPICIOUS:
         return []
-    sample = data.problem.sample(SAMPLE_ROWS)
+    sample = _sample(data)
 
-    def reveals(columns: Sequence[str]) -> bool:
-        return _left_over(_fit_on(data, solution, sample, columns)) <= LEFT_OVER[task]
+    def reveals(names: Sequence[str]) -> bool:
+        return _left_over_by(data, solution, sample, names) <= LEFT_OVER[task]
 
     suspects = _suspects(data, solution, sample)
     found = {name for name in suspects if reveals([name])}
     together = _fewest([name for name in suspects if name not in found], reveals)
-    # Where every one of several columns is needed, the target is simply their function.
-    if len(together) <= MOST_TOGETHER[task] and len(together) < len(data.plan.columns) + (
-        len(together) < 3
-    ):
+    # Where every one of three or more columns is needed, the target is simply their function.
+    if len(together) <= MOST_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
         found |= set(together)
-    names = [column.name for column in data.plan.columns if column.name in found]
+    names = [column.name for column in columns if column.name in found]
     detail = (
         f"The target follows almost exactly from {quoted(names)}. If that is only known after the "
         "fact, exclude it: the model will do far worse in use than its metrics say."
@@ -49,29 +51,39 @@ def leakage(data: TrainingSet, solution: Solution, held_out: Evaluation) -> list
     return [Notice("leakage", detail, names)] if names else []
 
 
+def _sample(data: TrainingSet) -> Block:
+    """Sorted by class, with enough of each however rare."""
+    problem, shares = data.problem, data.target.guess
+    if not data.target.classes:
+        return problem.sample(SAMPLE_ROWS)
+    chances = SAMPLE_ROWS / len(shares) / problem.extent.rows / np.array(shares)
+    sample = Block.join(problem.source.map(partial(_drawn_by_class, chances)).gather())
+    return sample.take(sample.targets.argsort(kind="stable"))
+
+
+def _drawn_by_class(chances: np.ndarray, block: Block) -> Block:
+    draws = np.random.default_rng(block.rows).random(block.rows)
+    return block.take(np.flatnonzero(draws < chances[block.targets.astype(np.intp)]))
+
+
 def _left_over(evaluation: Evaluation) -> float:
     """The error that is left, as a share of a guess's."""
     if isinstance(evaluation, Errors):
         return evaluation.cost / evaluation.guess_cost if evaluation.guess_cost else 1.0
-    confusion = (
-        evaluation.rankings[0].confusion(0.5)
-        if len(evaluation.guess) == 2
-        else evaluation.confusion
-    )
-    wrong_by_guessing = confusion.sum() - confusion.sum(axis=1).max()
-    return (
-        float((confusion.sum() - confusion.trace()) / wrong_by_guessing)
-        if wrong_by_guessing
-        else 1.0
-    )
+    confusion = evaluation.confusion
+    if len(evaluation.guess) == 2:
+        confusion = evaluation.rankings[0].confusion(0.5)
+    wrong, by_guessing = confusion.sum() - np.array([confusion.trace(), confusion.sum(1).max()])
+    return float(wrong / by_guessing) if by_guessing else 1.0
 
 
 def _suspects(data: TrainingSet, solution: Solution, sample: Block) -> list[str]:
     """The columns that move the scores most, the strongest first."""
-    plan = data.plan
-    parts = contributions(plan, Encoder(plan).average(), solution.coefficients, sample.design)
-    spreads = parts.std(axis=0).reshape(len(plan.columns), -1).max(axis=1)
-    return [plan.columns[index].name for index in np.argsort(-spreads)[:SUSPECTS]]
+    plan, spreads = data.plan, []
+    average = Encoder(plan).average()
+    for coefficients in np.atleast_2d(solution.coefficients)[:SUSPECTS]:
+        spreads.append(contributions(plan, average, coefficients, sample.design).std(axis=0))
+    return [plan.columns[index].name for index in np.argsort(-np.max(spreads, axis=0))[:SUSPECTS]]
 
 
 def _fewest(columns: list[str], reveals: Callable[[Sequence[str]], bool]) -> list[str]:
@@ -83,13 +95,17 @@ def _fewest(columns: list[str], reveals: Callable[[Sequence[str]], bool]) -> lis
     return columns
 
 
-def _fit_on(
-    data: TrainingSet, solution: Solution, sample: Block, columns: Sequence[str]
-) -> Evaluation:
+def _left_over_by(
+    data: TrainingSet, solution: Solution, sample: Block, names: Sequence[str]
+) -> float:
     """Trained on half the sample and judged on the rest, lest many levels just memorise it."""
-    kept = np.flatnonzero([{*term.columns} <= {*columns} for term in data.plan.terms])
-    basis = solution.units.basis.only(kept)
-    seen, unseen = (data.problem.of_block(sample.take(slice(start, None, 2))) for start in (0, 1))
-    coefficients = basis.coefficients(trial(seen.cost(basis), LIGHT))
-    evaluation: Evaluation = evaluate(unseen.source, coefficients, data.target, data.class_factors)
-    return evaluation
+    allowed = set(names)
+    kept = np.flatnonzero([allowed.issuperset(term.columns) for term in data.plan.terms])
+    if not (len(kept) and sample.rows > 1):
+        return 1.0
+    basis, columns = solution.units.basis.only(kept)
+    halves = (sample.only(columns).take(slice(start, None, 2)) for start in (0, 1))
+    seen, unseen = map(data.problem.of_block, halves)
+    penalty = Penalty(LIGHT_L2 * seen.extent.weight / seen.extent.rows)
+    coefficients = basis.coefficients(trial(seen.cost(basis), penalty))
+    return _left_over(evaluate(unseen.source, coefficients, data.target, data.class_factors))

@@ -15,7 +15,7 @@ from service.features.oddities import Inspector
 from service.features.plan import Plan, own_fields, wanted_from_json
 from service.model.clusters import Clusters
 from service.model.inference import Inference, Scatter
-from service.model.options import Label, Task
+from service.model.options import Label, Task, conflict
 from service.model.target import Target
 from service.notices import Notice
 from service.table import Wanted
@@ -93,6 +93,11 @@ class Model:
     @cached_property
     def inspector(self) -> Inspector:
         return Inspector(self.encoder)
+
+    def threshold_for(self, asked: float | None) -> float | None:
+        if asked is not None and self.threshold is None:
+            raise conflict("The option threshold applies only to two classes. Leave it out.")
+        return self.threshold if asked is None else asked
 
     def describe(self) -> dict[str, Any]:
         """The fields that users see."""

@@ -82,6 +82,7 @@ class Prediction:
 def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int = 0) -> Prediction:
     """`first_row` is the number of the chunk's first row in its table."""
     _check(model, options)
+    threshold = model.threshold_for(options.threshold)
     encoded = model.encoder.encode(chunk)
     scores = encoded.scores(model.coefficients)
     _check_finite(model, encoded.dense, scores, first_row)
@@ -91,7 +92,7 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
 
     prediction = Prediction(scores, warnings)
     if model.classes:
-        _classify(model, scores, options.threshold, prediction)
+        _classify(model, scores, threshold, prediction)
     if model.clusters:
         lengths = encoded.design.squared().scores(model.metric)
         _check_finite(model, encoded.dense, lengths, first_row)
@@ -106,8 +107,6 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
 
 
 def _check(model: Model, options: PredictOptions) -> None:
-    if options.threshold is not None and model.threshold is None:
-        raise conflict("The option threshold applies only to a model of two classes. Leave it out.")
     if options.explain and model.clusters:
         raise conflict("The option explain does not apply to clustering. See the model's clusters.")
     if options.interval is not None and model.task != "regression":
@@ -140,8 +139,8 @@ def _refuse(warnings: Sequence[Notice]) -> None:
 
 def _classify(model: Model, scores: Floats, threshold: float | None, into: Prediction) -> None:
     probabilities, classes = model.loss.response(scores), model.classes or ()
-    into.threshold = model.threshold if threshold is None else threshold
-    chosen = scores.argmax(axis=0) if into.threshold is None else probabilities[1] >= into.threshold
+    into.threshold = threshold
+    chosen = scores.argmax(axis=0) if threshold is None else probabilities[1] >= threshold
     into.predictions = [classes[index] for index in chosen.tolist()]
     into.classes, into.probabilities = classes, np.ascontiguousarray(probabilities.T)
 

@@ -27,7 +27,8 @@ class Problem:
     offset: float = 0.0
     # Whether the blocks are kept, or made anew for every pass.
     held: bool = True
-    # A union of parts is only fitted to compare models, and adds up its parts' Gram matrices.
+    # Whether least squares may rest on a Gram matrix alone, which a union sums from its `parts`.
+    rough: bool = False
     parts: list["Problem"] = field(default_factory=list)
     _costs: dict[int, RowCost] = field(default_factory=dict, init=False)
 
@@ -36,7 +37,7 @@ class Problem:
             shared = (self.source, self.extent, self.loss, basis, self.unit)
             factored = isinstance(self.loss, SquaredLoss) and basis.size <= MOST_EXACT
             self._costs[id(basis)] = (
-                FactoredCost(*shared, self.factor) if factored else RowCost(*shared)
+                FactoredCost(*shared, factor=self.factor) if factored else RowCost(*shared)
             )
         return self._costs[id(basis)]
 
@@ -45,8 +46,8 @@ class Problem:
         return replace(self, source=source, extent=extent or Extent.of(source), parts=[])
 
     def of_block(self, block: Block) -> "Problem":
-        """The same loss on a few rows, to compare models on."""
-        return Problem.union([self.on(self.source.here([block]))])
+        """The same loss on a few rows."""
+        return self.on(self.source.here([block]))
 
     def sample(self, rows: int) -> Block:
         """About this many rows, drawn evenly from every block."""
@@ -58,19 +59,15 @@ class Problem:
         """`source` gives the same rows, where that is quicker than each part's own in turn."""
         source = source or Source.chain([part.source for part in parts])
         extent = sum((part.extent for part in parts[1:]), parts[0].extent)
-        if (
-            len(source.seeds) > 1
-            and extent.cells <= ONE_BLOCK_CELLS
-            and not isinstance(parts[0].loss, SquaredLoss)
-        ):
+        if len(source.seeds) > 1 and extent.cells <= ONE_BLOCK_CELLS and not parts[0].rough:
             source = source.here([Block.join(source.gather())])
         return replace(parts[0], source=source, extent=extent, parts=parts)
 
     @cached_property
     def factor(self) -> Factor:
-        if not self.parts:
+        if not self.rough:
             return Factor.of(self.source, self.offset)
-        first, *others = (part.gram for part in self.parts)
+        first, *others = (part.gram for part in self.parts or [self])
         return Factor.rough(sum(others, first), self.offset)
 
     @cached_property
@@ -79,7 +76,5 @@ class Problem:
 
 
 def _drawn(share: float, block: Block) -> Block:
-    rows = np.random.default_rng(block.rows).choice(
-        block.rows, math.ceil(share * block.rows), False
-    )
-    return block.take(rows)
+    random = np.random.default_rng(block.rows)
+    return block.take(random.choice(block.rows, math.ceil(share * block.rows), replace=False))

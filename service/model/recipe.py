@@ -1,19 +1,18 @@
 """A job's options held against a dataset: which column does what. It reads no rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from service.errors import InvalidInputError
-from service.features.powers import count_products
+from service.model import checks
 from service.model.options import Options, Task, conflict
-from service.model.target import check_positive
+from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
 from service.table import ColumnProfile, Description, Wanted
 from service.table.names import match
+from service.table.values import read_values
 
 MOST_CLASSES = 200
-MOST_PRODUCTS = 5000
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,13 @@ class Recipe:
         return self.weights.name if self.weights else None
 
 
-def check(options: Options, description: Description) -> None:
+def check(
+    options: Options, description: Description, validation: Description | None = None
+) -> None:
     """Raises for whatever is wrong with a job that can be known before it runs."""
-    make_recipe(options, description)
+    recipe = make_recipe(options, description)
+    if validation and recipe.target:
+        _positions([column.name for column in (recipe.target, *recipe.features)], validation)
 
 
 def make_recipe(options: Options, description: Description) -> Recipe:
@@ -50,8 +53,11 @@ def make_recipe(options: Options, description: Description) -> Recipe:
     splitter = _splitter(options, table, target)
 
     features, notices = _features(options, table, target, weights, splitter)
-    _check_size(options, features, target, task)
-    _check_clusters(options, features, table.rows)
+    checks.check_degree(options.degree, features)
+    checks.check_start(options, features, target.distinct if target and task != "regression" else 0)
+    checks.check_folds(options, table.rows)
+    if target is None:
+        checks.check_clusters(options.clusters, features, table.rows)
     return Recipe(task, target, features, weights, splitter, notices)
 
 
@@ -62,6 +68,9 @@ def want(column: ColumnProfile) -> Wanted:
 def _retyped(description: Description, options: Options) -> Description:
     columns, types = list(description.columns), options.types or {}
     for position, kind in zip(_positions(list(types), description), types.values(), strict=True):
+        column = columns[position]
+        levels = list(column.levels or ())
+        read_values(levels, replace(want(column), type=kind), lambda _: "one of its rows")
         # Giving a column a type says that it is meant as a feature.
         columns[position] = replace(columns[position], type=kind, identifier=False, sd=None)
     return replace(description, columns=columns)
@@ -75,7 +84,7 @@ def _target(options: Options, table: Description) -> ColumnProfile:
     if options.target is None:
         names = quoted(column.name for column in table.columns)
         raise conflict(f"Give a target, one of the columns {names}; or set task to 'clustering'.")
-    return table.find(options.target)
+    return without_blanks(table.find(options.target))
 
 
 def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
@@ -109,10 +118,12 @@ def _weights(
         return None
     column = table.find(options.weights)
     negative = isinstance(column.min, int | float) and column.min < 0
-    if column is target:
+    if target and column.name == target.name:
         raise conflict(f"The target {column.name!r} cannot also be the weights.")
     if column.type != "number" or column.missing or negative:
         raise conflict(f"The weights {column.name!r} need a number of 0 or more in every row.")
+    if column.max == 0:
+        raise conflict(f"The weights {column.name!r} are all 0, so no row would count.")
     return column
 
 
@@ -123,7 +134,7 @@ def _splitter(
     if name is None:
         return None
     column = table.find(name)
-    if column is target:
+    if target and column.name == target.name:
         raise conflict(f"Validation cannot split rows by the target {column.name!r}.")
     if "order" in options.split and column.type not in ("number", "date"):
         raise conflict(f"Validation's order needs numbers or dates, and {name!r} has neither.")
@@ -141,12 +152,16 @@ def _features(
     if options.features is not None:
         asked = sorted(set(_positions(options.features, table)) - excluded)
         features = [table.columns[position] for position in asked]
-        if target and target in features:
+        if target and any(column.name == target.name for column in features):
             raise conflict(f"The target {target.name!r} cannot also be one of the features.")
         notices: list[Notice] = []
     else:
-        taken = (target, weights, splitter if "group" in options.split else None)
-        others = [c for i, c in enumerate(table.columns) if i not in excluded and c not in taken]
+        taken = {
+            c.name for c in (target, weights, splitter if "group" in options.split else None) if c
+        }
+        others = [
+            c for i, c in enumerate(table.columns) if i not in excluded and c.name not in taken
+        ]
         features, notices = _usable(others, table.rows)
     if not features:
         reasons = " ".join(notice.detail for notice in notices) or "Leave at least one in."
@@ -163,48 +178,3 @@ def _usable(columns: list[ColumnProfile], rows: int) -> tuple[list[ColumnProfile
         notices.append(Notice("identifier", detail, names))
     unusable = {name for notice in notices for name in notice.columns}
     return [column for column in columns if column.name not in unusable], notices
-
-
-def _check_size(
-    options: Options, features: Sequence[ColumnProfile], target: ColumnProfile | None, task: Task
-) -> None:
-    numbers = sum(column.type == "number" for column in features)
-    terms = count_products(numbers, options.degree)
-    if options.degree > 1 and not numbers:
-        raise conflict("The option degree multiplies numeric features, and there are none.")
-    if options.degree > 1 and terms > MOST_PRODUCTS:
-        detail = f"A degree of {options.degree} on {numbers} numeric features makes {terms:,} terms"
-        remedy = "Lower the degree, or choose fewer features."
-        raise InvalidInputError(
-            "too_many_terms", f"{detail}; the limit is {MOST_PRODUCTS:,}. {remedy}"
-        )
-    terms_known = numbers == len(features) and not any(column.missing for column in features)
-    if options.initial_theta is not None and terms_known:
-        theta = options.initial_theta
-        if target is None:
-            check_initial_theta(theta, options.clusters or len(theta), terms, nested=True)
-        else:
-            nested = task == "classification" and target.distinct > 2
-            check_initial_theta(
-                theta, target.distinct if nested else 1, terms + options.intercept, nested
-            )
-
-
-def _check_clusters(options: Options, features: Sequence[ColumnProfile], rows: int) -> None:
-    most = min(rows, math.prod(column.distinct + bool(column.missing) for column in features[:64]))
-    asked = options.clusters or 0
-    if asked > (rows if most > 100 or len(features) > 64 else most):
-        detail = f"clusters is {asked}, but there are no more than {most} distinct rows."
-        raise InvalidInputError("too_many_clusters", f"{detail} Ask for fewer.")
-
-
-def check_initial_theta(theta: Sequence[object], outputs: int, terms: int, nested: bool) -> None:
-    rows = list(theta) if nested else [theta]
-    if len(rows) != outputs or not all(_is_vector(row, terms) for row in rows):
-        shape = f"{outputs} lists of {terms} numbers" if nested else f"{terms} numbers"
-        raise conflict(f"initial_theta needs {shape}: one for each term, in the order of terms.")
-
-
-def _is_vector(row: object, length: int) -> bool:
-    numbers = isinstance(row, Sequence) and all(isinstance(entry, int | float) for entry in row)
-    return numbers and isinstance(row, Sequence) and len(row) == length

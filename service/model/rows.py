@@ -1,12 +1,12 @@
 """A stored table's rows that can be learned from or scored, in block-sized chunks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from service.blocks import Floats, Runner, Source, Threads
+from service.blocks import Floats, Mask, Runner, Source, Threads
 from service.errors import InvalidInputError
 from service.table import Chunk, StoredTable, Wanted, Words
 
@@ -21,12 +21,12 @@ CHARACTERS_PER_CELL = 8
 def usable_chunks(
     table: StoredTable,
     wanted: Sequence[Wanted],
-    required: Sequence[str],
+    required: Collection[str],
     weights: str | None = None,
     runner: Runner | None = None,
 ) -> Source[Chunk]:
     """Leaves out rows that miss a `required` cell or weigh nothing."""
-    load = partial(_load, table, wanted, required, weights)
+    load = partial(_load, table, wanted, frozenset(required), weights)
     return Source(range(len(table.chunk_rows)), load, runner or Threads())
 
 
@@ -48,14 +48,15 @@ def row_weights(chunk: Chunk, column: str | None) -> Floats | None:
 def _load(
     table: StoredTable,
     wanted: Sequence[Wanted],
-    required: Sequence[str],
+    required: Collection[str],
     weights: str | None,
     part: int,
 ) -> Iterator[Chunk]:
     chunk = table.read(part, wanted)
     keep = np.ones(chunk.rows, dtype=bool)
-    for name in required:
-        keep &= ~chunk.missing(name)
+    for column in wanted:
+        if column.name in required:
+            keep &= ~_missing(chunk, column)
     if weights is not None:
         if not (chunk.numbers(weights) >= 0).all():
             detail = f"The weights {weights!r} need a number of 0 or more in every row."
@@ -63,3 +64,10 @@ def _load(
         keep &= chunk.numbers(weights) > 0
     if keep.any():
         yield chunk if keep.all() else chunk.where(keep)
+
+
+def _missing(chunk: Chunk, column: Wanted) -> Mask:
+    cells, blanks = chunk.columns[column.name], column.spelling.na
+    if not (blanks and isinstance(cells, Words)):
+        return chunk.missing(column.name)
+    return np.array([*(value in blanks for value in cells.values), True]).take(cells.codes)

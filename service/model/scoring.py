@@ -28,9 +28,7 @@ def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Me
     """The metrics of training and validation, and for two classes the table by threshold."""
     if model.target is None:
         raise conflict("A clustering model has no target to be scored against.")
-    if threshold is not None and model.threshold is None:
-        raise conflict("The option threshold applies only to a model of two classes. Leave it out.")
-    threshold = model.threshold if threshold is None else threshold
+    threshold = model.threshold_for(threshold)
     blocks = labelled_blocks(dataset, model.plan, model.target)
     evaluation = evaluate(blocks, model.coefficients, model.target)
     result = {"metrics": evaluation.metrics(threshold)}

@@ -3,76 +3,83 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from service.descent.penalty import Penalty
 from service.model.options import Options
 from service.model.splitting import Split
+from service.model.training_set import TrainingSet
 from service.model.validation import Validator
 
 # A model that was not asked to be penalised is, only for a gain in held-out cost above this.
 WORTHWHILE = 0.01
 AMPLE_ROWS = 100
-# Strengths are powers of ten, in steps of these exponents. A lighter one must gain this share.
+# Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
 STEPS = (1.0, 0.5, 0.25)
-LEAST_EXPONENT, MOST_EXPONENT = -4, 12
+MOST_DOWN, MOST_UP = 4, 12
+# A lighter strength must gain this share of the cost.
 LEAST_GAIN = 1e-4
 # Where classes are nearly separable, held-out rows may all be easy by luck, and favour ever lighter
 # penalties that one hard row would punish. Each tenfold lightening must save this much log loss.
 TOLL = 1.0
-# The l2 of data that has no finite fit without one, where no search can choose it.
-FALLBACK_L2 = 1.0
 
 
 @dataclass(frozen=True)
 class Search:
-    """`needed` says that the data has no finite fit, or no single one, without a penalty."""
-
-    options: Options
+    # With 0 for whatever is left to choose.
+    given: Penalty
+    tunes_l2: bool
+    tunes_l1: bool
+    # Whether no penalty was asked for, so that one must earn its place.
+    optional: bool
+    # The l2 that counts as 1 is 10 to this power: 0, unless the rows weigh far more or less than 1.
+    unit_exponent: int
+    # Whether the data has no finite fit, or no single one, without a penalty.
     needed: bool = False
+
+    @staticmethod
+    def of(options: Options, data: TrainingSet) -> "Search":
+        l2, l1 = (0.0 if isinstance(s, str | None) else s for s in (options.l2, options.l1))
+        optional = options.l2 is None and not options.l1 and options.chosen_solver == "auto"
+        tunes_l2 = options.l2 == "auto" or (optional and options.l1 is None)
+        unit_exponent = round(math.log10(data.problem.extent.weight / data.observations))
+        return Search(Penalty(l2, l1), tunes_l2, options.l1 == "auto", optional, unit_exponent)
 
     @property
     def open(self) -> bool:
-        """Whether the options leave a penalty to be chosen."""
-        options = self.options
-        by_default = options.l2 is None and options.l1 is None and options.chosen_solver == "auto"
-        return by_default or "auto" in (options.l2, options.l1)
+        return self.tunes_l2 or self.tunes_l1
 
-    def unsearched(self) -> Penalty:
-        l2, l1 = (
-            0.0 if isinstance(s, str | None) else s for s in (self.options.l2, self.options.l1)
-        )
-        free = self.options.l2 in (None, "auto") and self.options.chosen_solver == "auto"
-        return Penalty(FALLBACK_L2 if self.needed and free and not l1 else l2, l1)
+    @property
+    def fallback(self) -> Penalty:
+        """The penalty where no rows are held out to choose one."""
+        if self.needed and not self.given and (self.open or self.optional):
+            return Penalty(l2=10.0**self.unit_exponent)
+        return self.given
 
     def choose(self, validator: Validator, splits: Sequence[Split]) -> Penalty:
-        penalty, options = self.unsearched(), self.options
         if not (self.open and splits):
-            return penalty
-
+            return self.fallback
+        cost = partial(validator.held_out_cost, splits)
         rows = sum(validator.problem(split.test).extent.rows for split in splits)
-        toll = TOLL / rows if validator.data.target.classes else 0.0
-
-        def cost(penalty: Penalty) -> float:
-            return validator.held_out_cost(splits, penalty)
-
-        by_default = not (self.needed or "auto" in (options.l2, options.l1))
-        if by_default and _no_penalty_can_pay(validator, splits, rows):
+        must_pay = self.optional and not self.needed
+        if must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
-        if options.l2 == "auto" or options.l1 != "auto":
-            penalty = replace(
-                penalty, l2=_descend(lambda l2: cost(replace(penalty, l2=l2)), 0, toll)
-            )
-        elif options.l2 is None:
-            penalty = Penalty()
-        if options.l1 == "auto":
+        penalty = self._walk(validator, cost, TOLL / rows if validator.data.target.classes else 0)
+        pays = not must_pay or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
+        return penalty if pays else Penalty()
+
+    def _walk(self, validator: Validator, cost: Callable[[Penalty], float], toll: float) -> Penalty:
+        penalty = self.given
+        if self.tunes_l2:
+            l2 = _downhill(lambda l2: cost(replace(penalty, l2=l2)), self.unit_exponent, toll)
+            penalty = replace(penalty, l2=l2)
+        if self.tunes_l1:
             start = _exponent_that_zeroes_all(validator) - 1
-            penalty = replace(
-                penalty, l1=_descend(lambda l1: cost(replace(penalty, l1=l1)), start, toll)
-            )
-        worthwhile = not by_default or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
-        return penalty if worthwhile else Penalty()
+            l1 = _downhill(lambda l1: cost(replace(penalty, l1=l1)), start, toll)
+            penalty = replace(penalty, l1=l1)
+        return penalty
 
 
 def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int) -> bool:
@@ -83,15 +90,15 @@ def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int
     return validator.least_possible_cost(splits) >= (1 - WORTHWHILE) * unpenalised
 
 
-def _descend(cost: Callable[[float], float], exponent: float, toll: float) -> float:
-    """Walks downhill from 10^exponent in ever shorter steps, until they no longer matter."""
-    start, least = exponent, min(LEAST_EXPONENT, exponent + LEAST_EXPONENT)
+def _downhill(cost: Callable[[float], float], start: float, toll: float) -> float:
+    """Walks from 10^start in ever shorter steps, until they no longer matter."""
 
     def at(exponent: float) -> float:
-        if not least <= exponent <= MOST_EXPONENT:
+        if not start - MOST_DOWN <= exponent <= start + MOST_UP:
             return math.inf
         return cost(_strength(exponent)) + toll * max(start - exponent, 0)
 
+    exponent = start
     for step in STEPS:
         while at(exponent + step) < at(exponent) * (1 - 1e-7):
             exponent += step
@@ -110,8 +117,8 @@ def _exponent_that_zeroes_all(validator: Validator) -> int:
     """That of an l1 at which no term is worth its price."""
     problem = validator.data.problem
     cost = problem.cost(validator.solver.units(Penalty(l1=1)).basis)
-    theta = np.zeros(cost.size)
-    theta[0] = problem.offset * cost.basis.intercept
-    slopes = cost.evaluate(theta)[1].reshape(cost.loss.outputs, -1)[:, int(cost.basis.intercept) :]
+    theta, first = np.zeros(cost.size), int(cost.basis.intercept)
+    theta[:first] = problem.offset
+    slopes = cost.evaluate(theta)[1].reshape(cost.loss.outputs, -1)[:, first:]
     steepest = float(np.abs(slopes).max(initial=0)) * problem.extent.weight
-    return min(math.ceil(math.log10(steepest or 1)), MOST_EXPONENT)
+    return math.ceil(math.log10(steepest or 1))

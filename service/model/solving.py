@@ -16,9 +16,9 @@ from service.descent.objective import Objective
 from service.descent.penalty import Penalty
 from service.errors import InvalidInputError
 from service.features.units import Units
+from service.model.checks import check_initial_theta
 from service.model.options import Options
 from service.model.problem import Problem
-from service.model.recipe import check_initial_theta
 from service.model.training_set import TrainingSet
 from service.notices import Notice
 
@@ -114,7 +114,8 @@ class Solver:
         given = self._options.initial_theta
         if given is None:
             return None
-        check_initial_theta(given, cost.loss.outputs, units.basis.size, cost.loss.outputs > 1)
+        outputs = cost.loss.outputs
+        check_initial_theta(given, outputs if outputs > 1 else None, units.basis.size)
         return units.accept(np.array(given, dtype=np.float64))
 
     def _limits(self, cost: RowCost) -> Limits:
@@ -149,9 +150,9 @@ def trial(cost: RowCost, penalty: Penalty, start: Floats | None = None) -> Float
     return descend(iterates, limits, History()).last.theta
 
 
-def not_converged(solution: Solution, options: Options) -> Notice:
+def not_converged(solution: Solution, options: Options, separated: bool) -> Notice:
     outcome, rate, safe_rate = solution.outcome, solution.learning_rate, solution.safe_rate
-    if outcome.stop is Stop.SEPARATED:
+    if separated:
         advice = "There is no optimum to reach. Leave l2 out, or give it a value above 0."
     elif outcome.stop is Stop.STALLED:
         advice = "Rounding error hides any further progress. Raise tolerance, or add an l2."

@@ -1,11 +1,13 @@
 """Names the columns that leave θ undetermined or without a finite best value."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from service.blocks import Floats
-from service.descent.cost import RowCost
 from service.descent.hessian import MOST_EXACT, Hessian
 from service.descent.losses import SquaredLoss
+from service.descent.penalty import Penalty
 from service.descent.separation import one_sided_columns, splitting_columns
 from service.features.plan import Plan
 from service.features.units import Units
@@ -21,7 +23,9 @@ SEPARATING_SHARE = 0.1
 def constant(plan: Plan, always: bool = False) -> list[Notice]:
     """Without an intercept, a constant column stands in for one."""
     names = _constant_columns(plan) if plan.intercept or always else []
-    detail = f"The same in every row, and so of no use: {quoted(names)}."
+    detail = (
+        f"Of no use, for having one value or only levels too rare to learn from: {quoted(names)}."
+    )
     return [Notice("constant", detail, names)] if names else []
 
 
@@ -38,9 +42,9 @@ def collinear(data: TrainingSet, units: Units, known: Hessian | None) -> list[No
     if terms > MOST_EXACT or (known and not known.singular):
         return []
     problem = data.problem
-    cost = problem.cost(units.basis)
-    if cost.classifies:
-        cost = RowCost(problem.source, problem.extent, SquaredLoss(), units.basis)
+    cost = (replace(problem, loss=SquaredLoss()) if data.target.classes else problem).cost(
+        units.basis
+    )
     involved = np.linalg.norm(cost.bound().inverses[0].null, axis=1) > NULL_SHARE
     idle = set(_constant_columns(plan) if plan.intercept else ())
     tied = [t for t, taking_part in zip(plan.terms, involved, strict=True) if taking_part]
@@ -72,10 +76,12 @@ def separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> li
     return [column.name for column in plan.columns if column.name in names]
 
 
-def separation(names: list[str], l2: float, l1: float) -> Notice:
+def separation(names: list[str], penalty: Penalty) -> Notice:
     remedy = "θ grows without limit as the descent goes on. Leave l2 out, or set it above 0."
-    if l2 or l1:
-        remedy = f"An {'l2' if l2 else 'l1'} of {l2 or l1:g} keeps θ finite."
+    if penalty:
+        remedy = (
+            f"An {'l2' if penalty.l2 else 'l1'} of {penalty.l2 or penalty.l1:g} keeps θ finite."
+        )
     detail = f"Some rows' class follows without error from {quoted(names) or 'the features'}"
     return Notice("separation", f"{detail}, so no unpenalised θ is best. {remedy}", names)
 

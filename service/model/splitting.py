@@ -1,6 +1,6 @@
 """Which rows validation holds out: cuts across their places make parts, and parts make splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Source
-from service.descent.hessian import MOST_EXACT
 from service.descent.losses import loss_for
 from service.features.plan import Plan
 from service.model import placing
-from service.model.options import Options, conflict
+from service.model.checks import check_folds
+from service.model.options import Options
 from service.model.placing import KEPT, Placer
 from service.model.recipe import Recipe
 from service.model.target import Target
@@ -23,7 +23,8 @@ LEAST_ROWS = 10
 LEAST_CLASS_ROWS = 3
 # From this many rows on, one holdout is as telling as folds are below it.
 LARGE_ROWS = 20_000
-# With thousands of terms each fit is dear, and the holdout comes sooner.
+# With more entries in θ than this each fit is dear, and the holdout comes sooner.
+WIDE_ENTRIES = 600
 LARGE_WIDE_ROWS = 2500
 FOLDS = 5
 HOLDOUT = 0.2
@@ -51,48 +52,56 @@ class Scheme:
     # The splits on which the final model's penalty is chosen.
     tuning: Sequence[Split]
     method: dict[str, Any]
-    notices: Sequence[Notice]
 
 
 def choose_scheme(
     options: Options, recipe: Recipe, chunks: Source[Chunk], rows: int, plan: Plan, target: Target
-) -> Scheme | Notice | None:
-    """A notice says why the rows cannot be validated."""
+) -> tuple[Scheme | None, list[Notice]]:
+    """The notices say which rows, if any, cannot be validated."""
     if options.validation == "none" or recipe.target is None:
-        return None
-    exact = len(plan.terms) * loss_for(len(target.classes)).outputs <= MOST_EXACT
-    asked, large = options.split, rows >= (LARGE_ROWS if exact else LARGE_WIDE_ROWS)
-    if asked.get("folds", 0) > rows:
-        raise conflict(f"Validation asks for {asked['folds']} folds, but there are {rows} rows.")
+        return None, []
+    asked = options.split
+    check_folds(options, rows)
     rare = _rare_classes(chunks, target) if target.classes else []
     if "dataset" not in asked and (reason := _why_not(rows, rare, target, bool(asked))):
-        return Notice(
-            "not_validated", f"The model was not validated: {reason}.", [target.column.name]
-        )
-    notices = []
-    if rare and "dataset" not in asked:
-        labels = quoted(target.classes[index] for index in rare)
-        detail = f"Too rare to hold out, and so not validated: {labels}."
-        notices.append(Notice("rare_class", detail, [target.column.name]))
+        return None, [not_validated(reason)]
 
-    ordered = "order" in asked
+    entries = len(plan.terms) * loss_for(len(target.classes)).outputs
+    large = rows >= (LARGE_WIDE_ROWS if entries > WIDE_ENTRIES else LARGE_ROWS)
+    notices = []
     if recipe.splitter is None:
         placer = placing.at_random(
             options.seed, bool(target.classes), rare, None if large else plan
         )
-    elif ordered:
+        notices += [_too_rare(target, rare)] if rare and "dataset" not in asked else []
+    elif "order" in asked:
         placer = placing.by_order(recipe.splitter.name, chunks, rows)
     else:
         placer = placing.by_group(recipe.splitter.name, chunks, options.seed)
+    return _scheme(placer, asked, large), notices
+
+
+def not_validated(reason: str) -> Notice:
+    return Notice("not_validated", f"The model was not validated: {reason}.")
+
+
+def _scheme(placer: Placer, asked: Mapping[str, Any], large: bool) -> Scheme:
     method = {key: asked[key] for key in ("group", "order", "dataset") if key in asked}
     if "dataset" in asked or "holdout" in asked or (large and "folds" not in asked):
         held = 0 if "dataset" in asked else asked.get("holdout", HOLDOUT)
-        cuts, split = _holdout(held, once=large or ordered)
-        method = ({"holdout": held} if held else {}) | method
-        return Scheme(placer, cuts, [split], split.inner, method, notices)
+        cuts, split = _holdout(held, once=large or "order" in asked)
+        return Scheme(
+            placer, cuts, [split], split.inner, ({"holdout": held} if held else {}) | method
+        )
     folds = asked.get("folds", FOLDS)
-    cuts, splits = _forward(folds) if ordered else _folds(folds)
-    return Scheme(placer, cuts, splits, splits, {"folds": folds} | method, notices)
+    cuts, splits = _forward(folds) if "order" in asked else _folds(folds)
+    return Scheme(placer, cuts, splits, splits, {"folds": folds} | method)
+
+
+def _too_rare(target: Target, rare: list[int]) -> Notice:
+    labels = quoted(target.classes[index] for index in rare)
+    detail = f"Too rare to hold out, and so not validated: {labels}."
+    return Notice("rare_class", detail, [target.column.name])
 
 
 def _why_not(rows: int, rare: list[int], target: Target, asked: bool) -> str | None:

@@ -69,9 +69,7 @@ def _words(model: Model) -> list[dict[str, Any]]:
     coefficients = model.coefficients
     sides = coefficients if coefficients.ndim == 2 else np.array([-coefficients, coefficients])
     found = []
-    for vocabulary, start in zip(
-        model.plan.vocabularies, model.plan.vocabulary_starts, strict=False
-    ):
+    for vocabulary, start in model.plan.vocabulary_spans:
         for label, side in zip(model.classes or ("low", "high"), sides, strict=True):
             pulls = side[start : start + len(vocabulary.words)]
             words = [

@@ -29,7 +29,8 @@ class Surveyed:
     outline: Source[Chunk]
     rows: int
     weight: float
-    observations: float
+    # Whether every weight is a count of rows.
+    counted: bool
     # The cells that words will fill, at most.
     words: int
     plan: Plan
@@ -77,7 +78,9 @@ def survey(
     observations = rows if fractional else weight
     plan, words = planner.freeze(found, observations), sum(s.counts.total() for s in found[2])
     target, unit = _learn_target(recipe, options, targets, previous_classes)
-    return Surveyed(chunks, outline, rows, weight, observations, words, plan, target, unit, notices)
+    return Surveyed(
+        chunks, outline, rows, weight, not fractional, words, plan, target, unit, notices
+    )
 
 
 def _unprofiled(recipe: Recipe) -> list[Wanted]:

@@ -1,8 +1,9 @@
 """The column to predict: its values, or its classes and which of two is the positive one."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from service.model.options import Label, conflict
 from service.notices import quoted
 from service.table import Chunk, ColumnProfile, Wanted, Words, fold, spell_number
 
+BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?")
+# Beside such codes as EU and APAC, NA is one too.
+CODE = re.compile("[A-Z]{2,5}")
 AFFIRMATIVE = ("yes", "true", "y", "t")
 
 
@@ -51,6 +55,21 @@ class Target:
 
 # Stands in while rows are clustered: every row's target is 0.
 NO_TARGET = Target(Wanted("", "number"), (), (0.0,))
+
+
+def without_blanks(column: ColumnProfile) -> ColumnProfile:
+    """In a feature, NA can stand as a level. In a target it would be predicted, so it cannot."""
+    if column.type != "category" or column.literal != "string":
+        return column
+    levels = column.levels or {}
+    others = [level for level in levels if level not in BLANKS]
+    regions = all(map(CODE.fullmatch, others)) and not {"YES", "NO"} & {*others}
+    blanks = [word for word in BLANKS if word != "NA" or not regions]
+    found = [levels[word] for word in blanks if word in levels]
+    spelling = replace(column.spelling, na=[*column.spelling.na, *blanks])
+    missing, distinct = column.missing + sum(found), column.distinct - len(found)
+    kept = {level: count for level, count in levels.items() if level not in blanks}
+    return replace(column, spelling=spelling, missing=missing, distinct=distinct, levels=kept)
 
 
 def learn_classes(

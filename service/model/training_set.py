@@ -34,12 +34,17 @@ class TrainingSet:
     plan: Plan
     target: Target
     problem: Problem
-    # How many rows the weights stand for: their sum if they are counts, else the rows themselves.
-    observations: float
+    # Whether every weight is a count of rows.
+    counted: bool
     # What `class_weight` multiplied each class's weights by. Metrics undo it.
     class_factors: Floats | None
-    scheme: Scheme | Notice | None
+    scheme: Scheme | None
     notices: Sequence[Notice]
+
+    @property
+    def observations(self) -> float:
+        """How many rows the weights stand for."""
+        return self.problem.extent.weight if self.counted else self.problem.extent.rows
 
 
 @dataclass(frozen=True)
@@ -81,8 +86,8 @@ def load(
     _check_size(loss.outputs * len(plan.terms))
 
     factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
-    scheme = choose_scheme(options, recipe, seen.outline, rows, plan, target)
-    placer = scheme.placer if isinstance(scheme, Scheme) else None
+    scheme, notices = choose_scheme(options, recipe, seen.outline, rows, plan, target)
+    placer = scheme.placer if scheme else None
     source = Labeller(Encoder(plan), target, recipe.weights_name, factors, placer).blocks(
         seen.chunks
     )
@@ -95,7 +100,9 @@ def load(
     problem = Problem(source, extent, loss, seen.unit, offset, held)
     if plan.vocabularies:
         plan = with_word_means(plan, problem.source.reduce(_row_sum) / seen.weight)
-    return TrainingSet(plan, target, problem, seen.observations, factors, scheme, seen.notices)
+    return TrainingSet(
+        plan, target, problem, seen.counted, factors, scheme, [*seen.notices, *notices]
+    )
 
 
 def _held(
@@ -111,7 +118,7 @@ def _held(
 
 
 def _row_sum(block: Block) -> Floats:
-    return block.design.sums(block.weighted(np.ones(block.rows)))
+    return block.design.sums(block.row_weights)
 
 
 def _check_size(entries: int) -> None:

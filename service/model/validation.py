@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from dataclasses import replace
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from service.model.solving import Solution, Solver, trial
 from service.model.splitting import EXTERNAL, Parts, Scheme, Split
 from service.model.training_set import TrainingSet
 
+MOST_UNIONS = 32
+# Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.
+MOST_ROUGH_CONDITION = 1e3
+
 
 class Validator:
     """Remembers every fit, since splits share parts and a search returns to its penalties."""
@@ -26,23 +31,22 @@ class Validator:
     ) -> None:
         self.data = data
         self.solver = solver
+        self.method = scheme.method
         self._edges = np.array([0.0, *scheme.cuts, math.inf])
         self._parts = self._cut()
         if external is not None:
             self._parts[EXTERNAL] = data.problem.on(external)
-        self._unions: dict[Parts, Problem] = {}
+        self.problem = lru_cache(MOST_UNIONS)(self._union)
         self._thetas: dict[tuple[Parts, Penalty], Floats] = {}
         self._losses: dict[tuple[Split, Penalty], float] = {}
         self.splits = self._with_rows(scheme.splits)
         self.tuning = self._with_rows(scheme.tuning)
 
-    def problem(self, parts: Parts) -> Problem:
-        if parts not in self._unions:
-            # Streamed parts each read the whole table, so several are read in one go.
-            streamed = not self.data.problem.held and EXTERNAL not in parts
-            members = [self._parts[part] for part in sorted(parts)]
-            self._unions[parts] = Problem.union(members, self._rows(parts) if streamed else None)
-        return self._unions[parts]
+    def _union(self, parts: Parts) -> Problem:
+        # Streamed parts each read the whole table, so several are read in one go.
+        streamed = not self.data.problem.held and EXTERNAL not in parts
+        members = [self._parts[part] for part in sorted(parts)]
+        return Problem.union(members, self._rows(parts) if streamed else None)
 
     def held_out_cost(self, splits: Sequence[Split], penalty: Penalty) -> float:
         """The mean loss over all the splits' test rows."""
@@ -68,7 +72,10 @@ class Validator:
             return solution.coefficients
         if solution.outcome.stop is Stop.ITERATIONS:
             # θ is wherever the descent stopped, so only the same descent is a fair test.
-            return self.solver.repeat(self.problem(split.train), penalty, History()).coefficients
+            repeated = self.solver.repeat(self.problem(split.train), penalty, History())
+            # Unless the rate that suited all rows is just too large for these.
+            if not repeated.outcome.overshooting:
+                return repeated.coefficients
         return self.solver.units(penalty).basis.coefficients(self.theta(split.train, penalty))
 
     def _loss(self, split: Split, penalty: Penalty) -> float:
@@ -98,7 +105,7 @@ class Validator:
 
     def _cut(self) -> dict[int, Problem]:
         """The parts that have rows."""
-        whole, parts = self.data.problem, {}
+        whole, parts = replace(self.data.problem, rough=self._may_be_rough()), {}
         rows, weights = whole.source.reduce(partial(_part_sizes, self._edges))
         for part in np.flatnonzero(rows).tolist():
             cells = whole.extent.cells * int(rows[part]) // whole.extent.rows
@@ -106,6 +113,17 @@ class Validator:
             source = source.keep() if whole.held else source
             parts[part] = whole.on(source, Extent(int(rows[part]), float(weights[part]), cells))
         return parts
+
+    def _may_be_rough(self) -> bool:
+        problem = self.data.problem
+        cost = problem.cost(self.solver.best_units.basis)
+        if cost.classifies or not cost.exact:
+            return False
+        if cost.size >= problem.extent.rows:
+            return True
+        hessian = cost.bound()
+        scaled = hessian.inverses[0].root * np.sqrt(hessian.own())[:, None]
+        return bool(np.abs(scaled).max(initial=0) < MOST_ROUGH_CONDITION)
 
     def _rows(self, parts: Parts) -> Source[Block]:
         return self.data.problem.source.derive(partial(_within, self._edges, parts))

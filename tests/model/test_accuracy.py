@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from service.model import History, summary
-from tests.training import ask, exact, features, fit, synthetic, warned, warning
+from tests.training import ask, exact, features, fit, standardised, synthetic, warned, warning
 
 
 def rational_least_squares(columns, y):
@@ -209,6 +209,28 @@ def test_classes_that_barely_overlap_are_not_separated():
     assert (model.fit.l2, model.fit.converged, model.warnings) == (0, True, [])
 
 
-def test_a_descent_that_a_double_cannot_carry_on_stops_soon_and_says_so():
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_columns_that_differ_only_in_their_eighth_digit_are_told_apart(classes):
+    table = synthetic(400, 1, classes)
+    start = np.random.default_rng(1).integers(1.6e12, 1.7e12, 400)
+    duration = (1000 * standardised(table).x0).round()
+    plain = fit({"start": start, "duration": duration, "y": table.y}, l2=0)
+    model = fit({"start": start, "end": start + duration, "y": table.y}, l2=0)
+    assert (model.fit.converged, model.warnings) == (True, [])
+    assert model.fit.cost == pytest.approx(plain.fit.cost, rel=1e-7)
+    held_out = [found.diagnosis["cost"]["validation"] for found in (model, plain)]
+    assert held_out[0] == pytest.approx(held_out[1], rel=0.05)
+
+
+@pytest.mark.parametrize("sentinel", [1e6, 1e9, 1e11, 1e12])
+def test_one_vast_value_on_the_right_side_changes_nothing(sentinel):
+    x = np.random.default_rng(0).standard_normal(1000)
+    y = (2 * x + np.random.default_rng(1).logistic(size=1000) > 0) * 1
+    model = exact({"x": [*x, sentinel], "y": [*y, 1]})
+    assert (model.fit.converged, model.warnings) == (True, [])
+    assert model.theta[1] == pytest.approx(exact({"x": x, "y": y}).theta[1], rel=1e-4)
+
+
+def test_separation_is_found_among_values_of_every_size():
     model = exact({"x": [4e4, 39, 2e-3, 2e-5, 1e6], "y": [0, 0, 0, 1, 0]})
-    assert (model.fit.converged, model.fit.iterations < 200) == (False, True)
+    assert (model.fit.converged, warned(model, "separation")) == (False, {"x"})

@@ -38,13 +38,15 @@ def test_from_given_centres_it_is_lloyds_algorithm():
     )
 
 
-@pytest.mark.parametrize(("rows", "count"), [(200, 2), (200, 5), (40_000, 4)])
+@pytest.mark.parametrize(("rows", "count"), [(200, 2), (200, 5), (400, 12), (40_000, 4)])
 def test_k_is_chosen_whatever_the_units_and_the_evidence_is_kept(rows, count):
     table, groups = blobs(rows, count, seed=count)
     table = table.assign(a=table.a * 1000) if count > 2 else table[["a"]]
     model = cluster(table)
     assert adjusted_rand_score(groups, ask(model, table).predictions) > 0.99
-    assert [tried["clusters"] for tried in model.clusters.evidence] == list(range(2, 11))
+    assert [tried["clusters"] for tried in model.clusters.evidence] == list(
+        range(2, max(11, count + 3))
+    )
     assert sum(group["size"] for group in model.clusters.descriptions) == rows
 
 

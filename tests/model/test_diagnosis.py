@@ -1,7 +1,9 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
-from tests.training import fit, standardised, synthetic, warned
+from tests.training import fit, standardised, stored, synthetic, warned
 
 
 def parabola(rows, seed):
@@ -75,3 +77,23 @@ def test_a_good_model_is_not_a_leak():
     assert not warned(
         fit(table.assign(y=standardised(table).sum(axis=1) + 0.2 * table.y)), "leakage"
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_leak_is_found_however_rare_its_class(seed):
+    table = synthetic(30_000, 2, seed=seed)
+    table["y"] = (table.y.rank() <= 20) * 1
+    assert warned(fit(table.assign(refund=table.y * 9.5)), "leakage") == {"refund"}
+
+
+def test_a_leak_is_found_beside_thousands_of_levels_in_little_memory():
+    table = synthetic(30_000, 1).assign(shop=[f"s{i % 5000}" for i in range(30_000)])
+    dataset = stored(table.assign(cents=table.y * 100))
+    tracemalloc.start()
+    model, (_, peak) = fit(dataset, l2=1), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (warned(model, "leakage"), peak < 10**8) == ({"cents"}, True)
+
+
+def test_a_line_through_its_points_is_not_a_leak():
+    assert fit({"x": range(50), "y": range(1, 101, 2)}).warnings == []

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from service.errors import InvalidInputError
 from service.model import CancelledError, History
-from tests.training import exact, features, standardised, synthetic, warned, warning
+from tests.training import exact, features, fit, standardised, stored, synthetic, warned, warning
 
 
 def textbook(x, y, theta, rate, steps, logistic, l2=0):
@@ -125,8 +125,9 @@ def test_one_batch_of_all_rows_is_batch_descent():
     assert exact(table, solver="sgd", batch_size=100, **options).theta == pytest.approx(batch)
 
 
-def test_cancelling_stops_the_descent():
-    history = History()
-    threading.Timer(0.2, history.cancel).start()
+@pytest.mark.parametrize("options", [{"learning_rate": 1e-6, "iterations": 10**9}, {"l1": "auto"}])
+def test_cancelling_stops_the_descent(options):
+    dataset, history = stored(synthetic(700, 500)), History()
+    threading.Timer(0.3, history.cancel).start()
     with pytest.raises(CancelledError):
-        exact(synthetic(100, 2, 2), history=history, learning_rate=1e-6, iterations=10**9)
+        fit(dataset, history=history, **options)

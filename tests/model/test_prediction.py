@@ -104,3 +104,23 @@ def test_chunks_join_into_the_answer_for_the_whole_table():
     assert joined.warnings == whole.warnings
     np.testing.assert_allclose(joined.intervals, whole.intervals)
     np.testing.assert_allclose(joined.explanation.values, whole.explanation.values)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["no", "yes", "NA"], 2),
+        (["N", "Y", "?"], 2),
+        (["NO", "YES", "NA"], 2),
+        (["EU", "APAC", "NA"], 3),
+        (["Mild", "Severe", "None"], 3),
+    ],
+)
+def test_a_target_that_says_it_is_missing_is_not_a_class(labels, classes):
+    model = exact({"x": range(12), "y": labels * 4})
+    assert (len(model.classes), model.fit.rows) == (classes, 4 * classes)
+
+
+def test_a_text_with_no_known_word_can_be_explained():
+    model = exact({"note": ["a b", "c d", "e f"], "y": [1, 2, 6]}, types={"note": "text"})
+    assert ask(model, [{"note": "a"}], explain=True).contributions == [{"note": 0}]

@@ -35,6 +35,8 @@ def description():
         ({"solver": "auto", "learning_rate": 0.1}, "learning_rate"),
         ({"solver": "gd", "l1": 1}, "l1"),
         ({"solver": "sgd", "l2": "auto"}, "l2 'auto'"),
+        ({"validation": {"folds": 31}}, "31 folds"),
+        ({"types": {"kind": "number"}}, "not a finite number"),
         ({"batch_size": 8}, "batch_size"),
         ({"l2": "auto", "validation": "none"}, "validation"),
         ({"validation": {"folds": 3, "holdout": 0.2}}, "not both"),

@@ -192,3 +192,22 @@ def test_a_threshold_is_chosen_for_an_aim():
     assert false + 4 * missed <= min(
         r["false_positives"] + 4 * r["false_negatives"] for r in by_threshold
     )
+
+
+def test_the_size_of_the_weights_does_not_decide_the_penalty():
+    table = synthetic(200, 3, 2)
+    table["kind"] = np.where(table.y * (table.index < 20), "rare", "usual")
+    for validation in (None, "none"):
+        usual, tiny = (
+            fit(table.assign(w=w), weights="w", validation=validation) for w in (1, 1e-6)
+        )
+        assert tiny.theta == pytest.approx(usual.theta, rel=1e-6)
+
+
+def test_a_rate_that_is_too_large_for_a_fold_alone_does_not_spoil_validation():
+    table = synthetic(40, 6)
+    safe = fit(table, solver="gd").fit.learning_rate
+    slow, fast = (fit(table, learning_rate=k * safe, iterations=200) for k in (1, 1.95))
+    assert fast.metrics["validation"]["r2"] == pytest.approx(
+        slow.metrics["validation"]["r2"], abs=0.05
+    )
