@@ -15,6 +15,7 @@ _ID_NAME = re.compile(
     rf"|index level [0-9]+|({_THINGS}) ?(id|no|nr|num|number|index|key)"
 )
 _WORD = re.compile(r"\b[^\W\d_]{2,}")
+_SENTENCE_START = re.compile("[A-Z][a-z]+ [a-z]")
 # Thai, kana and Chinese characters: these scripts put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 _MEASUREMENT = re.compile(r"-?[0-9][0-9.,]* ?[^\s0-9]{1,6}[23]?")
@@ -29,7 +30,8 @@ def are_prose(values: Sequence[str]) -> bool:
     """Whether these are phrases. Names have few words, and those start with capitals."""
     words = [word for value in values for word in _WORD.findall(value[:1000])]
     unspaced = sum(len(_UNSPACED.findall(value[:1000])) for value in values) / 2
-    lower = sum(not word[0].isupper() for word in words)
+    sentences = sum(bool(_SENTENCE_START.match(value)) for value in values)
+    lower = sentences + sum(not word[0].isupper() for word in words)
     return len(words) + unspaced >= 5 * len(values) or lower >= 3 * len(values)
 
 

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
@@ -73,3 +75,9 @@ def test_near_twins_are_named_but_kept():
     [warning] = table.description.warnings
     assert warning.detail.endswith("'Lyon', 'Lyon.'.")
     assert table.description.find("x").distinct == 4
+
+
+@pytest.mark.parametrize("case", [str.lower, str.capitalize])
+def test_short_phrases_are_text_with_or_without_a_first_capital(case):
+    phrases = [case(" ".join(words)) for words in permutations(["good", "dull", "plot", "cast"], 3)]
+    assert load(column(phrases)).types[0] == "text"

@@ -88,4 +88,5 @@ def _alike(lines: Sequence[str], separator: str) -> int:
     table = list(dropwhile(lambda width: width == 1, widths))
     most = max(Counter(width for width in table if width > 1).values(), default=0)
     # Under a lone name, a mark in only some of the lines is punctuation in a column of text.
-    return most if len(table) == len(widths) or most > max(1, 0.8 * len(table)) else 0
+    regular = most > max(1, len(table) / 2) and table[1] > 1
+    return most if regular or len(table) == len(widths) else 0

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from service.table.dates import read_date
+from service.table.levels import are_prose
 from service.table.names import fold
 from service.table.numerals import BOOLEAN, MISSING_WORDS, marks_that_fit
 
@@ -39,7 +40,15 @@ def is_header(top: Sequence[str], body: Sequence[Sequence[str]], expected: froze
         return True
     if any(map(is_value, top[:_MOST_COLUMNS])):
         return heads_values(top, body)
-    return heads_values(top, body) or not _recurs(top, body)
+    return heads_values(top, body) or not (_recurs(top, body) or _is_one_more_text(top, body))
+
+
+def _is_one_more_text(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Phrases over phrases are data, unless they are a survey's questions."""
+    if any(" " not in cell or cell.endswith(("?", ":")) for cell in top):
+        return False
+    below = [cell for row in body[:10] for cell in row]
+    return bool(below) and are_prose(top) and are_prose(below) and max(map(len, top)) > 25
 
 
 def heads_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:

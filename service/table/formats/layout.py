@@ -79,7 +79,12 @@ def _count_wide_titles(rows: Sequence[Row]) -> int:
         if is_value(above.cells[0]):
             break
         apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
-        if (apart or _is_remark(above.cells)) and _starts_table(row.cells, cells[count + 1 :]):
+        signs, body = apart + _is_remark(above.cells), cells[count + 1 :]
+        if (
+            signs
+            and _may_be_names(row.cells, body)
+            and (signs > 1 or heads_values(row.cells, body))
+        ):
             if heads_values(cells[0], cells[1:count]):
                 break
             titles = count
@@ -91,14 +96,12 @@ def _is_remark(cells: Sequence[str]) -> bool:
     return cells[0].startswith(("# ", "//")) or (len(cells) <= 5 and sum(map(is_value, cells)) == 1)
 
 
-def _starts_table(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+def _may_be_names(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     if not cells[0] or is_rule(cells) or any(map(is_value, cells[:SAMPLE_ROWS])):
         return False
-    return heads_values(cells, body) and not _comes_again(cells, body)
-
-
-def _comes_again(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    return any(cell and cell == own for row in body for cell, own in zip(row, cells, strict=False))
+    return not any(
+        cell and cell == own for row in body for cell, own in zip(row, cells, strict=False)
+    )
 
 
 def _count_subheads(under: Sequence[Sequence[str]], options: ReadOptions) -> int:
@@ -112,7 +115,8 @@ def _count_subheads(under: Sequence[Sequence[str]], options: ReadOptions) -> int
 
 
 def _count_narrow_titles(rows: Sequence[Row]) -> int:
-    usual = median_high(_filled(row.cells) for row in rows[len(rows) // 2 :])
+    lower = [row.cells for row in rows[len(rows) // 2 :]]
+    usual = max(median_high(map(_filled, lower)), min(2, median_high(map(_extent, lower))))
     titles = 0
     for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLE_ROWS]), 1):
         if _filled(row.cells) >= usual:

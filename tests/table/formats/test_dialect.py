@@ -1,7 +1,7 @@
 import pytest
 
 from service.table import Wanted
-from tests.table.tables import load, to_predict
+from tests.table.tables import load, refusal, to_predict
 
 
 @pytest.mark.parametrize("mark", [";", "|", "\t"])
@@ -23,3 +23,7 @@ def test_spaces_separate_a_table_with_words_among_its_numbers():
 def test_spaces_may_follow_a_closing_quote():
     table = load('"g" , "y" \n"say ""hi"" , go" , 1\n"a\n""b"" , c" , 2\n')
     assert table.columns == {"g": ['say "hi" , go', 'a\n"b" , c'], "y": [1, 2]}
+
+
+def test_a_title_and_a_footnote_do_not_hide_the_separator():
+    assert "Line 5 has 1 cells" in refusal("Sales\nx;y\n1;2\n3;4\nSource: us\n").detail

@@ -129,3 +129,14 @@ def test_a_last_row_of_separators_is_reported_but_blank_lines_there_are_not():
     wanted = [Wanted("x", "number")]
     assert [notice.code for notice in to_predict("x,y\n1,2\n,\n", wanted)[1]] == ["skipped_lines"]
     assert to_predict("x,y\n1,2\n\n\n", wanted)[1] == []
+
+
+def test_sentences_above_sentences_are_data_unless_they_ask():
+    texts = "the match ended in a late draw\nshares fell after the bank spoke\n"
+    assert load(texts).description.rows == 2
+    assert load("What did you read about this morning?\n" + texts).description.rows == 2
+
+
+def test_a_title_is_found_above_words_and_above_sparse_rows():
+    assert list(load("Export, March 2024\n\nsex,plan\nf,pro\nm,pro\n").columns) == ["sex", "plan"]
+    assert list(load("Export\ncabin,fare\n,1\nD5,2\n,3\n").columns) == ["cabin", "fare"]
