@@ -37,13 +37,17 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
         fits = [np.isclose(np.nanmean(a), last, 0.01) for a, last in _figures(columns, data, row)]
         return bool(fits) and all(fits)
     unlabelled = columns[0][row] is None and not columns[0][:data].null_count()
-    return unlabelled and _are_exact_sums(_figures(columns, data, row))
+    return unlabelled and _are_sums(_figures(columns, data, row))
 
 
-def _are_exact_sums(figures: Sequence[tuple[Numbers, float]]) -> bool:
+def _are_sums(figures: Sequence[tuple[Numbers, float]]) -> bool:
     """Among a few rows, or figures of both signs, one may be the others' sum by chance."""
-    telling = any((above > 0).sum() >= 4 and not (above < 0).any() for above, _ in figures)
-    return telling and all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
+    positive = [(above, last) for above, last in figures if not np.any(above < 0)]
+    terms = max((np.count_nonzero(above > 0) for above, _ in positive), default=0)
+    if terms >= 100:
+        return all(last >= 0.999 * np.nansum(above) for above, last in positive)
+    exact = all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
+    return exact and bool(terms >= 4)
 
 
 def _has_label(columns: Sequence[pl.Series], data: int, row: int, label: re.Pattern[str]) -> bool:

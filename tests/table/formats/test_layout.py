@@ -140,3 +140,8 @@ def test_sentences_above_sentences_are_data_unless_they_ask():
 def test_a_title_is_found_above_words_and_above_sparse_rows():
     assert list(load("Export, March 2024\n\nsex,plan\nf,pro\nm,pro\n").columns) == ["sex", "plan"]
     assert list(load("Export\ncabin,fare\n,1\nD5,2\n,3\n").columns) == ["cabin", "fare"]
+
+
+def test_unlabelled_totals_are_found_under_more_rows_than_a_batch():
+    assert load("g,x\n" + "a,1\n" * 200_000 + ",200000\n").description.rows == 200_000
+    assert load("g,x\n" + "a,1\n" * 200 + ",150\n").description.rows == 201
