@@ -18,7 +18,7 @@ RULE = "agree with its 'coefficients'"
 @np.errstate(all="ignore")
 def check_theta(model: Model) -> None:
     coefficients = np.atleast_2d(model.coefficients)
-    averaged = Centres(model.plan).with_unknown_as_average(coefficients.copy())
+    averaged = model.plan.with_unknown_as_average(coefficients)
     fits = _near(coefficients, averaged, np.abs(coefficients).max())
     require(fits, "coefficients", "give an unseen level the average of the known ones")
     require(_centres_agree(model) if model.clusters else _slopes_agree(model), "theta", RULE)
@@ -33,7 +33,7 @@ def _slopes_agree(model: Model) -> bool:
     sizes = np.abs(found) + np.abs(found).max()
     sizes[:, :count] = (abs(to_user) @ sizes[:, :count].T).T
     found[:, :count] = (to_user @ found[:, :count].T).T
-    found[:, [start - 1 for start in plan.factor_starts[1:]]] = 0
+    found[:, [start + len(shares) for start, shares in plan.averaged]] = 0
     stated = np.zeros_like(found)
     stated[:, [plan.terms[index].position for index in plan.order]] = model.theta
     return _near(found, stated, sizes)
@@ -42,7 +42,7 @@ def _slopes_agree(model: Model) -> bool:
 def _centres_agree(model: Model) -> bool:
     plan, view = model.plan, Centres(model.plan)
     centres = view.accept(model.theta)
-    expected = view.with_unknown_as_average(Space(model.metric).coefficients(centres))
+    expected = plan.with_unknown_as_average(Space(model.metric).coefficients(centres))
     # θ keeps fewer digits of a centre the farther its column lies from 0.
     blur = 1 + np.abs(centres) + 1e-5 * np.abs(view.accept(np.zeros_like(model.theta)))
     sizes = np.maximum(model.metric, 1) * blur

@@ -77,8 +77,7 @@ class Encoder:
         row[0], row[1 : len(self._names) + 1] = 1, self._fills
         self._multiply(row)
         shares = [plan.quantities[i].missing_share for i in plan.flagged]
-        shares += [share for factor in plan.factors for share in (*factor.shares, 0)]
-        shares += [mean for vocabulary in plan.vocabularies for mean in vocabulary.means]
+        shares += [share for _, some in plan.averaged for share in (*some, 0)]
         row[len(plan.monomials) : len(plan.monomials) + len(shares), 0] = shares
         return row[:, 0]
 

@@ -6,6 +6,9 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from service.blocks import Floats
 from service.features.factor import Factor
 from service.features.powers import Monomial, products, spell
 from service.features.quantity import Quantity
@@ -64,7 +67,7 @@ class Plan:
 
     @cached_property
     def vocabulary_starts(self) -> list[int]:
-        widths = (len(vocabulary.words) for vocabulary in self.vocabularies)
+        widths = (len(vocabulary.words) + 1 for vocabulary in self.vocabularies)
         return list(accumulate(widths, initial=self.factor_starts[-1]))
 
     @property
@@ -75,10 +78,27 @@ class Plan:
     def vocabulary_spans(self) -> list[tuple[Vocabulary, int]]:
         return list(zip(self.vocabularies, self.vocabulary_starts, strict=False))
 
+    @property
+    def averaged(self) -> list[tuple[int, Sequence[float]]]:
+        """Where the columns start that an unknown level or text averages, and their shares in it.
+
+        Its own column comes right after them.
+        """
+        levels = [(start, factor.shares) for factor, start in self.factor_spans]
+        return levels + [(start, vocabulary.means) for vocabulary, start in self.vocabulary_spans]
+
+    def with_unknown_as_average(self, coefficients: Floats) -> Floats:
+        """For (outputs, width). In a distance, a wordless text stays at the origin."""
+        filled = coefficients.copy()
+        for start, shares in self.averaged[: len(self.factors) if self.every_level else None]:
+            unknown = start + len(shares)
+            filled[:, unknown] = coefficients[:, start:unknown] @ np.array(shares)
+        return filled
+
     @cached_property
     def words(self) -> list[str]:
-        """Those of the design's last columns."""
-        return [word for vocabulary in self.vocabularies for word in vocabulary.words]
+        """Those of the design's last columns; blank for the mark of a wordless text."""
+        return [word for vocabulary in self.vocabularies for word in (*vocabulary.words, "")]
 
     @property
     def width(self) -> int:
@@ -118,6 +138,8 @@ class Plan:
             owners[term.position] = term.columns
         for factor, start in self.factor_spans:
             owners[start : start + factor.unknown + 1] = [(factor.column,)] * (factor.unknown + 1)
+        for vocabulary, start in self.vocabulary_spans:
+            owners[start + len(vocabulary.words)] = tuple(vocabulary.columns)
         return owners
 
     def columns_behind(self, positions: Sequence[int]) -> list[str]:

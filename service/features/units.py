@@ -125,11 +125,8 @@ def _standardising(diagonal: Floats, top: Floats) -> csr_array:
 
 
 def _unknown_as_average(plan: Plan) -> csr_array:
-    """Gives each factor's last slot the mean of the others' coefficients."""
-    shares = [share for factor in plan.factors for share in factor.shares]
-    slots = [
-        (at + f.unknown, at + slot) for f, at in plan.factor_spans for slot in range(f.unknown)
-    ]
+    shares = [share for _, some in plan.averaged for share in some]
+    slots = [(at + len(some), at + slot) for at, some in plan.averaged for slot in range(len(some))]
     return csr_array((shares, np.array(slots, np.intp).reshape(-1, 2).T), (plan.width,) * 2)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import repeat
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from service.features.words import count_words, ones, tells_of_a_topic
 from service.table import Chunk
@@ -47,7 +47,8 @@ class WordCounts:
 class Vocabulary:
     """A word's term is (1 + log count)·idf, and a row's terms are scaled to length 1.
 
-    `means` has each term's mean over the training rows.
+    `means` has each term's mean over the training rows. One more column of the design, after the
+    words, marks a text with none of them, which counts as the average one.
     """
 
     columns: Sequence[str]
@@ -82,7 +83,9 @@ class Vocabulary:
         values = (1 + np.log(terms.data)) * self._idf[terms.indices]
         rows = np.repeat(np.arange(chunk.rows), np.diff(terms.indptr))
         terms.data = values / np.sqrt(np.bincount(rows, values**2))[rows]
-        return terms
+        wordless = np.diff(terms.indptr) == 0
+        marks = ones([0] * np.count_nonzero(wordless), np.append(0, wordless.cumsum()), 1)
+        return hstack([terms, marks], format="csr")
 
     @cached_property
     def _index_of(self) -> dict[str, int]:

@@ -73,7 +73,7 @@ def cluster(data: TrainingSet, options: Options, history: History) -> Model:
     return Model(
         plan,
         None,
-        view.with_unknown_as_average(space.coefficients(centres)),
+        plan.with_unknown_as_average(space.coefficients(centres)),
         view.report(centres),
         fit,
         metrics={
@@ -93,6 +93,7 @@ def _space(plan: Plan, standardize: bool) -> Space:
         metric[position] = size * size
     for factor, start in plan.factor_spans:
         metric[start + factor.unknown] = np.square(factor.shares).sum()
+    metric[np.array(plan.vocabulary_starts[1:], np.intp) - 1] = 0  # A wordless text is the origin.
     return Space(metric, spherical=all(column.type == "text" for column in plan.columns))
 
 
@@ -102,6 +103,9 @@ def _start(
     """The first centres and, where k was chosen, the figures of each k that was tried."""
     plan, given = data.plan, options.initial_theta
     asked = options.clusters or (len(given) if given else None)
+    if space.spherical and not any(plan.words):
+        detail = "The texts have no word to group them by: each is too rare or too common."
+        raise InvalidInputError("no_features", f"{detail} Add rows, or other features.")
     distinct = _distinct_rows(data.problem.source, plan.width, asked or MOST_SEARCHED)
     check_distinct_rows(asked, distinct)
     if given and asked:

@@ -43,12 +43,6 @@ class Centres:
         centres[:, 0], centres[:, self.positions] = 1, reported
         return (centres - self._origins) / self._scales
 
-    def with_unknown_as_average(self, coefficients: Floats) -> Floats:
-        for factor, start in self.plan.factor_spans:
-            unknown = start + factor.unknown
-            coefficients[:, unknown] = coefficients[:, start:unknown] @ np.array(factor.shares)
-        return coefficients
-
 
 def describe_clusters(
     view: Centres, space: Space, sums: Floats, evidence: Sequence[Mapping[str, Any]]
@@ -87,5 +81,6 @@ def _traits(view: Centres, space: Space, mean: Floats, overall: Floats) -> list[
 
 
 def _words(plan: Plan, gaps: Floats) -> list[str]:
-    words, gaps = plan.words, gaps[plan.vocabulary_starts[0] :]
+    words = plan.words
+    gaps = gaps[plan.vocabulary_starts[0] :] * np.array([bool(word) for word in words])
     return [words[index] for index in np.argsort(-gaps)[:MOST_WORDS].tolist() if gaps[index] > 0]

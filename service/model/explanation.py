@@ -77,7 +77,7 @@ def _telling_words(model: Model, design: Design) -> list[list[dict[str, Any]]]:
                 for index, effect in zip(
                     indexes[best].tolist(), effects[best].tolist(), strict=True
                 )
-                if effect
+                if effect and plan.words[index]
             ]
         )
     return by_row

@@ -28,9 +28,9 @@ LIGHT_L2 = 1e-4
 
 def leakage(data: TrainingSet, solution: Solution, held_out: Evaluation) -> list[Notice]:
     task, columns = "classification" if data.target.classes else "regression", data.plan.columns
-    # A line through its points, with no other column to fall back on, is simply a good fit.
-    lone_line = task == "regression" and len(columns) == 1
-    if lone_line or data.problem.extent.rows < LEAST_ROWS or _left_over(held_out) > SUSPICIOUS:
+    # A line through its points, or a text that is sorted well, is simply a good model.
+    earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
+    if earned or data.problem.extent.rows < LEAST_ROWS or _left_over(held_out) > SUSPICIOUS:
         return []
     sample = _sample(data)
 

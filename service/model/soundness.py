@@ -63,7 +63,8 @@ def one_sided(data: TrainingSet) -> list[str]:
         return []
     found = one_sided_columns(data.problem.source, len(data.target.classes))
     slots = np.flatnonzero(found) + plan.dense_width
-    return plan.columns_behind(slots[~np.isin(slots + 1, plan.factor_starts)].tolist())
+    unknown = [start + len(shares) for start, shares in plan.averaged]
+    return plan.columns_behind(np.setdiff1d(slots, unknown).tolist())
 
 
 def separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> list[str]:

@@ -51,8 +51,9 @@ def test_text_mixes_with_other_columns_and_names_its_telling_words():
     assert "story for high: goal" in summary_table(model)
 
 
-def test_an_empty_or_unknown_text_still_gets_an_answer():
-    found = ask(fit(articles(90)), [{"story": None}, {"story": "zzz qqq"}])
+def test_an_empty_or_unknown_text_counts_as_the_average_one():
+    found = ask(exact(articles(90), l2=0.1), [{"story": None}, {"story": "zzz qqq"}], explain=True)
+    assert np.abs(found.explanation.values).max() < 1e-12
     assert found.probabilities[0].tolist() == found.probabilities[1].tolist()
     assert [(w.code, w.rows) for w in found.warnings] == [("missing_value", [0])]
 
