@@ -31,7 +31,6 @@ def submit(
         job = JobRecord(id=new_id("job"), dataset_id=dataset_id, options=options, name=name)
         with backend.database.writing() as session:
             retries.stamp(session, ticket, job.id)
-            check(Options(**options), _hold(session, dataset_id))
             return _queue(backend, session, job)
 
     return _announce(backend, retries.once(backend, ticket, JobRecord, make))
@@ -63,8 +62,8 @@ def submit_file(
 def _queue(backend: Backend, session: Session, job: JobRecord) -> JobRecord:
     chosen = Options(**job.options)
     job.validation_dataset_id = chosen.split.get("dataset")
-    if job.validation_dataset_id:
-        _hold(session, job.validation_dataset_id).find(chosen.target or "")
+    held_out = _hold(session, job.validation_dataset_id) if job.validation_dataset_id else None
+    check(chosen, _hold(session, job.dataset_id), held_out)
     _check_room(backend, session)
     return resources.add(session, job)
 

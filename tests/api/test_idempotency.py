@@ -38,15 +38,15 @@ def test_a_repeated_import_makes_no_second_version(each_api, once):
 
 
 def test_retries_that_race_make_one_job_one_dataset_and_one_file(each_api, once):
-    before = ids(each_api, "datasets")
+    shelf = each_api.home / "theta-data/datasets"
+    before, files = ids(each_api, "datasets"), set(shelf.iterdir())
     form = {"files": {"file": LINE}, "data": {"target": "y"}}
     url, headers = f"{each_api.url}/v1/jobs?wait=60", {**each_api.http.headers, **once}
     with ThreadPoolExecutor(8) as pool:
         jobs = list(pool.map(lambda _: ok(requests.post(url, headers=headers, **form)), range(8)))
     assert jobs == [jobs[0]] * 8
     assert ids(each_api, "datasets") == before | {jobs[0]["dataset"]}
-    files = {file.name for file in (each_api.home / "theta-data/datasets").iterdir()}
-    assert files == before | {jobs[0]["dataset"]}
+    assert set(shelf.iterdir()) - files == {shelf / jobs[0]["dataset"]}
 
 
 def test_a_key_cannot_be_used_for_another_request(api, once):

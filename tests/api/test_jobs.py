@@ -54,6 +54,14 @@ def test_form_fields_are_read_by_their_options_types(api):
     assert (model["terms"], model["l2"]) == (["x"], 0.5)
 
 
+def test_a_validation_dataset_without_a_feature_is_refused_at_once(api):
+    validation = {"dataset": api.upload("other,y\n1,2\n2,3\n")}
+    reply = api.post(
+        "/v1/jobs", json={"dataset": api.upload(), "target": "y", "validation": validation}
+    )
+    assert "'x'" in refusal(reply, 422)
+
+
 def test_a_refused_job_leaves_no_dataset(api):
     before = ok(api.get("/v1/datasets?limit=1"))
     reply = api.post("/v1/jobs", files={"file": LINE}, data={"target": "price"})
