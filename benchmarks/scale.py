@@ -150,11 +150,10 @@ def cluster(folder, share):
             fit = partial(fitted, theta, upload(theta, file))
             optimum = fit(**PLAIN)["theta"]
             jobs = {name: measured(dask, partial(fit, **o)) for name, o in JOBS.items()}
+            table = list(against_dask_glm(dask, file, rows, optimum, partial(fit, **PLAIN)))
         lines = [[name, alone[name], *jobs[name]] for name in JOBS]
         print_table([f"{rows:,} rows", "Alone, s", "On Dask, s", "Passes"], lines)
-        table = [["Theta", jobs["Fit"][0], None, 0]]
-        table += against_dask_glm(dask, file, rows, optimum)
-        print_table([f"{rows:,} rows", "Seconds", "Without loading", "Cost above the least"], table)
+        print_table(["dask-glm", "Loading, s", "Fit, s", "Theta, s", "Ratio", "Cost gap"], table)
         estimate(dask, {name: (CORES * alone[name] / rows, jobs[name][1]) for name in JOBS})
 
 
@@ -168,15 +167,17 @@ def measured(dask, job):
     return best_time(job, 3), round((tasks() - before) / 3 / len(dask.workers))
 
 
-def against_dask_glm(dask, file, rows, optimum):
+def against_dask_glm(dask, file, rows, optimum, ours):
+    """The two take turns, so that both meet the same load. Theta's time includes its loading."""
     load = partial(scale_peers.held_on_cluster, file, rows // large_files.PIECE_ROWS // 4)
     with dask.client.as_current():
-        loading, arrays = best_time(load), load()
+        arrays = load()
         for solver in scale_peers.SOLVERS:
             fit = partial(scale_peers.dask_glm, solver, *arrays)
             least, reached = costs(file, [optimum, fit()])
-            seconds = best_time(fit, 2)
-            yield [f"dask-glm, {solver}", loading + seconds, seconds, reached / least - 1]
+            turns = [[best_time(each, 1) for each in (load, fit, ours)] for _ in range(3)]
+            loading, theirs, own = map(min, zip(*turns, strict=True))
+            yield [solver, loading, theirs, own, (loading + theirs) / own, reached / least - 1]
 
 
 def empty_pass(dask, tasks):
