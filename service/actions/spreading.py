@@ -19,8 +19,6 @@ def spread(
     settings: Settings, options: Options, history: History, train: Callable[..., Model]
 ) -> Model:
     """`train` lacks only the arguments that say where it runs."""
-    # A job that waits for its storage comes here again and again.
-    history.stop_if_cancelled()
     address = settings.dask_address
     if address and options.chosen_solver != "sgd":
         from service.blocks.cluster import connected

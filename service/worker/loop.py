@@ -40,6 +40,7 @@ def work(settings: Settings) -> NoReturn:
             queued.clear()
             if job := _claim(backend, claims):
                 run(backend, job)
+                gc.collect()  # Cycles would keep the job's blocks, in memory or on disk.
             else:
                 queued.wait(POLL_SECONDS)
 

@@ -11,7 +11,8 @@ from service.blocks.spill import Spilling
 from service.descent.history import CancelledError
 from service.model import History
 from tests.blocks.jobs import assert_same, every_kind_of_job
-from tests.training import fit
+from tests.running import until
+from tests.training import fit, synthetic
 
 
 def mapped_files(directory):
@@ -67,3 +68,12 @@ def test_spilling_can_be_cancelled(tmp_path):
     runner = Spilling(history.stop_if_cancelled, directory=tmp_path)
     with pytest.raises(CancelledError):
         Source(range(50), lambda n: [history.cancel()], runner).keep()
+
+
+@pytest.mark.parametrize("options", [{}, {"learning_rate": 1e6}], ids=["succeeded", "failed"])
+def test_a_worker_frees_the_disk_when_the_job_ends(start, options):
+    service = start("--no-worker", THETA_FIT_MEMORY_BYTES=1)
+    worker = service.spawn("worker")
+    job = service.job(service.upload(synthetic(500, 3).to_csv(index=False)), **options)
+    assert job["state"] == ("failed" if options else "succeeded")
+    until(lambda: not [m for m in worker.memory_maps() if "theta-data/#" in m.path], 5)
