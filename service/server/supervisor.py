@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from service.errors import SetupError
+from service.server import stops
 from service.settings import Settings
 from service.store.scratch import Scratch
 
@@ -70,6 +71,7 @@ def _watch(web: BaseProcess, settings: Settings, with_worker: bool) -> NoReturn:
     while children[0].is_alive():
         if with_worker:
             children[1:] = [_start(partial(_run_worker, settings))]
+        stops.let_in()
         wait([child.sentinel for child in children])
         time.sleep(RESTART_SECONDS)
         log.warning("a process ended", extra={"fields": {"exits": [c.exitcode for c in children]}})
@@ -94,6 +96,8 @@ def _end(children: list[BaseProcess], number: int) -> None:
 
 
 def _start(run: Callable[[], None]) -> BaseProcess:
+    """Stops are held back until the caller has noted the child, and lets them in again."""
+    stops.hold_back()
     # Forking is safe here: this process has no threads and no connections.
     child = multiprocessing.get_context("fork").Process(target=_live, args=[run])
     child.start()
@@ -103,6 +107,7 @@ def _start(run: Callable[[], None]) -> BaseProcess:
 def _live(run: Callable[[], None]) -> None:
     for stop in STOPS:
         signal.signal(stop, signal.SIG_DFL)
+    stops.let_in()
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     run()
 

@@ -1,6 +1,7 @@
 """gunicorn, set up in code."""
 
 import gc
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from gunicorn.glogging import Logger
 from threadpoolctl import threadpool_limits
 
 from service.actions.backend import Backend
+from service.server import stops
 from service.server.gateway import Gateway
 from service.settings import Settings
 from service.table import files  # noqa: F401 (loaded before the fork, not by the first upload)
@@ -28,6 +30,7 @@ class SharedLog(Logger):  # type: ignore[misc]
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings, address: str, on_ready: Callable[[], None]) -> None:
         self._settings, self._address, self._on_ready = settings, address, on_ready
+        os.register_at_fork(after_in_parent=stops.let_in)
         super().__init__()
 
     def load_config(self) -> None:
@@ -46,6 +49,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "http_parser": "fast",
             "loglevel": "warning",
             "logger_class": SharedLog,
+            "pre_fork": lambda _arbiter, _process: stops.hold_back(),
             "post_worker_init": self._started,
             "worker_exit": self._stopped,
         }
@@ -58,6 +62,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def _started(self, process: Any) -> None:
         process.asgi.begin(is_stopping=lambda: not process.alive)
+        process.loop.call_soon(stops.let_in)
         gc.freeze()
         gc.set_threshold(20_000)  # A request makes hundreds of objects and almost no cycles.
         if process.age == 1:
