@@ -14,7 +14,7 @@ ROUGH_RIDGE = 1e-11
 
 
 @dataclass(frozen=True)
-class Factor:
+class GramFactor:
     """The triangular R with RᵀR = [X y]ᵀ[X y]. The squared error of w is |R·(w, −1)|².
 
     Unlike a cost expanded from XᵀX, that does not cancel when the fit is nearly perfect.
@@ -24,7 +24,7 @@ class Factor:
     well_conditioned: bool
 
     @staticmethod
-    def of(source: Source[Block], offset: float) -> "Factor":
+    def of(source: Source[Block], offset: float) -> "GramFactor":
         """`offset` is near the targets' mean. It is taken out while squares are summed."""
         gram = source.reduce(partial(augmented_gram, offset))
         triangle = sound_root(gram)
@@ -32,21 +32,21 @@ class Factor:
         if triangle is None:
             root = remeasured_root(gram, lambda weak: source.reduce(partial(_along, offset, weak)))
             triangle = np.asarray(np.linalg.qr(root, mode="r"))
-        return Factor(_restored(triangle, offset), well_conditioned)
+        return GramFactor(_restored(triangle, offset), well_conditioned)
 
     @staticmethod
-    def rough(gram: Floats, offset: float) -> "Factor":
+    def rough(gram: Floats, offset: float) -> "GramFactor":
         """From `augmented_gram` alone, with a trace of ridge: enough to compare models."""
         ridge = np.diag(ROUGH_RIDGE * gram.diagonal() + np.finfo(float).tiny)
         triangle = np.asarray(np.linalg.cholesky(gram + ridge, upper=True), dtype=np.float64)
-        return Factor(_restored(triangle, offset), False)
+        return GramFactor(_restored(triangle, offset), False)
 
 
 @dataclass
 class FactoredCost(RowCost):
     """The same cost, gradient and iterates as by passes, at O(terms²) a step."""
 
-    factor: Factor = field(kw_only=True)
+    factor: GramFactor = field(kw_only=True)
 
     @property
     def work(self) -> int:

@@ -33,7 +33,7 @@ def _slopes_agree(model: Model) -> bool:
     sizes = np.abs(found) + np.abs(found).max()
     sizes[:, :count] = (abs(to_user) @ sizes[:, :count].T).T
     found[:, :count] = (to_user @ found[:, :count].T).T
-    found[:, [start + len(shares) for start, shares in plan.averaged]] = 0
+    found[:, plan.unknown_positions] = 0
     stated = np.zeros_like(found)
     stated[:, [plan.terms[index].position for index in plan.order]] = model.theta
     return _near(found, stated, sizes)

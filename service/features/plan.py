@@ -87,6 +87,10 @@ class Plan:
         levels = [(start, factor.shares) for factor, start in self.factor_spans]
         return levels + [(start, vocabulary.means) for vocabulary, start in self.vocabulary_spans]
 
+    @property
+    def unknown_positions(self) -> list[int]:
+        return [start + len(shares) for start, shares in self.averaged]
+
     def with_unknown_as_average(self, coefficients: Floats) -> Floats:
         """For (outputs, width). In a distance, a wordless text stays at the origin."""
         filled = coefficients.copy()

@@ -10,7 +10,7 @@ from service.blocks import Block, Floats, Source
 from service.descent.basis import Basis
 from service.descent.cost import Extent, RowCost
 from service.descent.hessian import MOST_EXACT
-from service.descent.least_squares import Factor, FactoredCost, augmented_gram
+from service.descent.least_squares import FactoredCost, GramFactor, augmented_gram
 from service.descent.losses import Loss, SquaredLoss
 
 # Below this many cells, one block on one thread is quicker than several on a pool.
@@ -64,11 +64,11 @@ class Problem:
         return replace(parts[0], source=source, extent=extent, parts=parts)
 
     @cached_property
-    def factor(self) -> Factor:
+    def factor(self) -> GramFactor:
         if not self.rough:
-            return Factor.of(self.source, self.offset)
+            return GramFactor.of(self.source, self.offset)
         first, *others = (part.gram for part in self.parts or [self])
-        return Factor.rough(sum(others, first), self.offset)
+        return GramFactor.rough(sum(others, first), self.offset)
 
     @cached_property
     def gram(self) -> Floats:

@@ -63,8 +63,7 @@ def one_sided(data: TrainingSet) -> list[str]:
         return []
     found = one_sided_columns(data.problem.source, len(data.target.classes))
     slots = np.flatnonzero(found) + plan.dense_width
-    unknown = [start + len(shares) for start, shares in plan.averaged]
-    return plan.columns_behind(np.setdiff1d(slots, unknown).tolist())
+    return plan.columns_behind(np.setdiff1d(slots, plan.unknown_positions).tolist())
 
 
 def separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> list[str]:

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1
 STOP_SECONDS = 25
-STOPS = (signal.SIGINT, signal.SIGTERM)
 SHARED_MEMORY = Path("/dev/shm")
 
 
@@ -66,7 +65,7 @@ def _counters(settings: Settings) -> Scratch:
 
 def _watch(web: BaseProcess, settings: Settings, with_worker: bool) -> NoReturn:
     children = [web]
-    for stop in STOPS:
+    for stop in stops.STOPS:
         signal.signal(stop, partial(_stop, children))
     while children[0].is_alive():
         if with_worker:
@@ -105,7 +104,7 @@ def _start(run: Callable[[], None]) -> BaseProcess:
 
 
 def _live(run: Callable[[], None]) -> None:
-    for stop in STOPS:
+    for stop in stops.STOPS:
         signal.signal(stop, signal.SIG_DFL)
     stops.let_in()
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
