@@ -57,7 +57,7 @@ def storing(
     `upload` lies in a scratch directory. If `check` or the block raises, nothing is stored.
     """
     table = upload.with_name("table")
-    with turn_to_read(upload):
+    with turn_to_read(upload), backend.files.growing(table):
         description = ingest(upload, table, options, backend.settings.max_upload_bytes)
     check(description)
     record = DatasetRecord(id=new_id("dataset"), filename=filename)

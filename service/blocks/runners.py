@@ -5,15 +5,18 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Any, Protocol
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 RUNS_PER_CORE = 3
 THREAD_PREFIX = "theta-pass"
+# numpy copies rows shorter than its buffer into it, which is slow for a wide block's.
+BUFFER_CELLS = 1024
 
 Load = Callable[[Any], Iterable[Any]]
 Task = Callable[[Iterable[Any]], list[Any]]
@@ -70,7 +73,7 @@ def stretches(seeds: Sequence[Any], count: int) -> Runs:
 def pool() -> ThreadPoolExecutor:
     # One block to a core is faster than BLAS's own threads, and the two would fight.
     threadpool_limits(1, user_api="blas")
-    return ThreadPoolExecutor(CORES, thread_name_prefix=THREAD_PREFIX)
+    return ThreadPoolExecutor(CORES, THREAD_PREFIX, partial(np.setbufsize, BUFFER_CELLS))
 
 
 os.register_at_fork(after_in_child=pool.cache_clear)

@@ -10,6 +10,7 @@ from gunicorn.glogging import Logger
 from threadpoolctl import threadpool_limits
 
 from service.actions.backend import Backend
+from service.blocks.memory import reuse_freed_memory
 from service.server import stops
 from service.server.gateway import Gateway
 from service.settings import Settings
@@ -58,6 +59,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Gateway:
         threadpool_limits(1)  # Requests are the unit of parallel work here.
+        reuse_freed_memory()
         return Gateway(Backend(self._settings))
 
     def _started(self, process: Any) -> None:

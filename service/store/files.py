@@ -2,11 +2,17 @@
 
 import os
 import shutil
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Protocol
 
 from service.store.scratch import Scratch
 from service.table import StoredTable
+
+SYNC_SECONDS = 0.1
 
 
 class Shelf(Protocol):
@@ -25,6 +31,10 @@ class DatasetFiles:
     def __init__(self, data_dir: Path, storage_url: str | None = None) -> None:
         self.scratch = Scratch(data_dir / "scratch")
         self._shelf = _bucket(storage_url) if storage_url else Directory(data_dir / "datasets")
+
+    def growing(self, table: Path) -> AbstractContextManager[None]:
+        """Surrounds the writing of a table, so that little of it is left for `keep` to sync."""
+        return _syncing(table) if isinstance(self._shelf, Directory) else nullcontext()
 
     def keep(self, dataset_id: str, table: Path) -> None:
         """Moves a table out of scratch. Once this returns, it survives a power cut."""
@@ -69,6 +79,24 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def _syncing(path: Path) -> Iterator[None]:
+    done = threading.Event()
+
+    def keep_up() -> None:
+        while not done.wait(SYNC_SECONDS):
+            with suppress(FileNotFoundError):
+                sync(path)
+
+    with ThreadPoolExecutor(1) as thread:
+        syncs = thread.submit(keep_up)
+        try:
+            yield
+        finally:
+            done.set()
+    syncs.result()  # The kernel reports a failed write only once.
 
 
 def _bucket(url: str) -> Shelf:

@@ -22,6 +22,7 @@ from service.table.inference import Verdict
 from service.table.limits import check_width
 from service.table.numerals import MARKS
 from service.table.options import Wanted
+from service.table.prefetch import prefetched
 from service.table.values import bad_cell
 
 # Each thread holds a batch, so this bounds memory.
@@ -90,11 +91,9 @@ def _attempt(
 def _parts(job: Job, plan: Plan | None) -> Iterator[_Part]:
     """In order. One thread reads batches and others convert them, while the caller takes parts."""
     batches = (batch for batch in job.source.batches() if len(batch.places))
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(_THREADS) as converters:
+    with ThreadPoolExecutor(_THREADS) as converters:
         pending: deque[Future[_Part]] = deque()
-        batch = next(batches, None)
-        while batch:
-            following = reader.submit(next, batches, None)
+        for batch in prefetched(batches):
             if plan is None:
                 first = _convert_batch(job, batch, None)
                 plan = first.plan
@@ -104,7 +103,6 @@ def _parts(job: Job, plan: Plan | None) -> Iterator[_Part]:
                 pending.append(converters.submit(_convert_batch, job, batch, plan))
             if len(pending) >= _THREADS:
                 yield pending.popleft().result()
-            batch = following.result()
         yield from (future.result() for future in pending)
 
 

@@ -11,6 +11,7 @@ from typing import NoReturn, TypeVar
 from service.actions import status, sweeping, training
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
+from service.blocks.memory import reuse_freed_memory
 from service.errors import StorageFullError, ThetaError, UnavailableError
 from service.model import History, Model
 from service.settings import Settings
@@ -28,6 +29,7 @@ NICENESS = 10
 
 def work(settings: Settings) -> NoReturn:
     os.nice(NICENESS)  # Predictions come first on a shared machine.
+    reuse_freed_memory()
     backend = Backend(settings)
     claims = Claims(backend)
     claims.hand_back_on_stop()

@@ -5,27 +5,27 @@ any other block goes to Python's strict reader, which also knows the line of eac
 """
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import TextIO
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from service.errors import InvalidInputError
 from service.table.formats.dialect import SEPARATOR_LINE, find_separator, named_separator, records
 from service.table.formats.grid import grid_source
 from service.table.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from service.table.formats.shape import Shape, count_quotes, shape_of
 from service.table.formats.source import Batch, Source
 from service.table.formats.text import TextFile, read_line
 from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width
 from service.table.names import tidy
 from service.table.options import ReadOptions
+from service.table.prefetch import prefetched
 
-_QUOTE, _NEWLINE = ord('"'), ord("\n")
 # Every block starts with this, or Polars could take a row such as x^2,1 for compressed data.
 _LEAD = b"\n"
 _SAMPLE_CHARACTERS = 2**20
@@ -46,7 +46,7 @@ def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str
         named = options.separator if options.separator is not None else declared and declared[1]
         separator = find_separator(lines, expected) if named is None else named_separator(named)
         # The sample's last record may go on beyond it.
-        sample = list(_records_of(lines, stream, separator, above))
+        sample = list(_records_of(lines, _lines(stream), separator, above))
     layout = find_layout(sample, options, expected)
     line_length = sum(map(len, lines)) // len(sample) + 1
     size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
@@ -65,18 +65,28 @@ class _Reader:
     fractions: set[str] = field(default_factory=set)
 
     def batches(self) -> Iterator[Batch]:
+        return (split() for split in prefetched(self._blocks()))
+
+    def _blocks(self) -> Iterator[Callable[[], Batch]]:
+        """What is left to do for each block, once it is known where the next one starts."""
         with self.text.open() as stream:
             above = _pass_over(stream, self.layout.above_data)
-            while block := _read_block(stream, self.block_characters):
-                batch, above = self._quickly(block, above) or self._strictly(block, stream, above)
-                yield batch
+            # The first three are split before any column is known to hold fractions, so slowly.
+            sizes = chain([self.block_characters // 4] * 3, repeat(self.block_characters))
+            while block := _read_block(stream, next(sizes)):
+                if shape := shape_of(block, self.separator):
+                    yield partial(self._whole_records, block, shape, above)
+                    above += int(shape.ends[-1])
+                else:
+                    batch, above = self._strictly(block, _lines(stream), above)
+                    yield partial(replace, batch)
 
-    def _quickly(self, block: bytes, above: int) -> tuple[Batch, int] | None:
-        """The block's rows and last line, or None if anything about it is irregular."""
-        shape = _count_outside_quotes(block, ord(self.separator))
-        if shape is None:
-            return None
-        ends, separators = shape
+    def _whole_records(self, block: bytes, shape: Shape, above: int) -> Batch:
+        return self._quickly(block, shape, above) or self._strictly(block, (), above)[0]
+
+    def _quickly(self, block: bytes, shape: Shape, above: int) -> Batch | None:
+        """The block's rows, or None if they differ in width."""
+        ends, separators = shape.ends, shape.separators
         names = self.layout.names
         width = separators // len(ends) + 1
         if separators % len(ends) or not len(names) <= width <= MAX_COLUMNS:
@@ -88,7 +98,7 @@ class _Reader:
         if any(surplus.count() for surplus in columns[len(names) :]):
             return None
         firsts = above + 1 + np.concatenate([[0], ends[:-1]])
-        return Batch(dict(zip(names, columns, strict=False)), firsts), above + int(ends[-1])
+        return Batch(dict(zip(names, columns, strict=False)), firsts)
 
     def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
         types = [pl.Float64 if name in self.fractions else pl.String for name in self.layout.names]
@@ -101,12 +111,12 @@ class _Reader:
             self.fractions.clear()
             return self._split(block, width) if pl.Float64 in types else None
 
-    def _strictly(self, block: bytes, stream: TextIO, above: int) -> tuple[Batch, int]:
+    def _strictly(self, block: bytes, further: Iterable[str], above: int) -> tuple[Batch, int]:
         names = self.layout.names
         lines = io.StringIO(block[len(_LEAD) :].decode()).readlines()
         cells: list[str | None] = []
         places, empty = [], []
-        for row in _records_of(lines, stream, self.separator, above):
+        for row in _records_of(lines, further, self.separator, above):
             above = row.last
             if len(row.cells) == len(names) or any(map(tidy, row.cells)):
                 cells += self._fitted(row)
@@ -151,9 +161,9 @@ def _sample_lines(stream: TextIO) -> list[str]:
     return lines
 
 
-def _records_of(lines: Sequence[str], stream: TextIO, separator: str, above: int) -> Iterator[Row]:
-    """The records that start in `lines`. The last may take further lines from the stream."""
-    for row in records(chain(lines, _lines(stream)), separator, above):
+def _records_of(lines: Sequence[str], further: Iterable[str], separator: str, above: int) -> Iterator[Row]:
+    """The records that start in `lines`. The last may take `further` ones."""
+    for row in records(chain(lines, further), separator, above):
         yield row
         if row.last >= above + len(lines):
             return
@@ -161,31 +171,16 @@ def _records_of(lines: Sequence[str], stream: TextIO, separator: str, above: int
 
 def _read_block(stream: TextIO, characters: int) -> bytes:
     """Whole lines as UTF-8, ending if possible where no quote is open."""
-    parts = [
-        stream.read(_READ_CHARACTERS).encode() for _ in range(characters // _READ_CHARACTERS + 1)
-    ]
-    quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+    block, quotes = io.BytesIO(), 0
+    block.write(last := _LEAD)
+    pieces = (stream.read(_READ_CHARACTERS) for _ in range(characters // _READ_CHARACTERS + 1))
+    for piece in filter(None, pieces):
+        block.write(last := piece.encode())
+        quotes += count_quotes(last)
     for line in islice(_lines(stream), SAMPLE_ROWS):
-        parts.append(line.encode())
+        block.write(last := line.encode())
         if (quotes := quotes + line.count('"')) % 2 == 0:
             break
-    if not (parts := [part for part in parts if part]):
-        return b""
-    return b"".join([_LEAD, *parts, b"" if parts[-1].endswith(b"\n") else b"\n"])
-
-
-def _count_outside_quotes(block: bytes, separator: int) -> tuple[NDArray[np.intp], int] | None:
-    """The line on which each record ends, and the separators; None unless quotes enclose cells."""
-    data = np.frombuffer(block, np.uint8, offset=len(_LEAD))
-    if _QUOTE not in block:
-        lines = np.count_nonzero(data == _NEWLINE)
-        return np.arange(1, lines + 1), int(np.count_nonzero(data == separator))
-    is_quote = data == _QUOTE
-    quotes = np.flatnonzero(is_quote)
-    # Before the first byte comes, in numpy's way, the last one: a line end.
-    neighbours = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
-    if len(quotes) % 2 or not np.isin(neighbours, [separator, _NEWLINE, _QUOTE]).all():
-        return None
-    inside = np.logical_xor.accumulate(is_quote)
-    ends = np.flatnonzero(~inside[np.flatnonzero(data == _NEWLINE)]) + 1
-    return ends, int(np.count_nonzero((data == separator) > inside))
+    if not last.endswith(b"\n"):
+        block.write(b"\n")
+    return block.getvalue() if block.tell() > len(_LEAD) else b""

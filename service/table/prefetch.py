@@ -1,0 +1,17 @@
+"""Overlaps the stages of reading a file."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+
+
+def prefetched(items: Iterator[_Item]) -> Iterator[_Item]:
+    """The same items and errors, in order. A thread makes the next while the caller uses one."""
+    with ThreadPoolExecutor(1) as thread:
+        item = next(items, None)
+        while item is not None:
+            following = thread.submit(next, items, None)
+            yield item
+            item = following.result()
