@@ -10,6 +10,9 @@ import numpy as np
 from service.blocks import Block, Design, Floats, Source
 from service.descent.loop import Iterate
 
+# A cost below this share of the rows' squares has lost four digits when taken as a difference.
+TIGHT = 1e-4
+
 
 @dataclass(frozen=True)
 class Space:
@@ -24,10 +27,17 @@ class Space:
         coefficients[:, 0] = -np.einsum("kj,kj->k", coefficients, centres) / 2
         return coefficients
 
-    def squared_distances(self, design: Design, centres: Floats) -> Floats:
-        """(clusters, rows)"""
-        scores = design.scores(self.coefficients(centres))
-        return np.maximum(design.squared().scores(self.metric) - 2 * scores, 0)
+    def squared_distances(self, design: Design, centres: Floats, coefficients: Floats) -> Floats:
+        """To each row's nearest centre. Numbers are subtracted first, so nothing cancels."""
+        nearest, split = design.scores(coefficients).argmax(axis=0), len(design.dense)
+        gaps = design.dense - centres.T[:split].take(nearest, axis=1)
+        distances: Floats = np.dot(self.metric[:split], np.square(gaps, out=gaps))
+        if design.sparse is not None:
+            rest, metric = Design(design.dense[:0], design.sparse), self.metric[split:]
+            shared = rest.scores(coefficients[:, split:])[nearest, np.arange(design.rows)]
+            lengths = rest.squared().scores(metric) + (centres[:, split:] ** 2 @ metric)[nearest]
+            distances += np.maximum(lengths - 2 * shared, 0)
+        return distances
 
     def centres(self, sums: Floats) -> Floats:
         """From each cluster's sum of rows, whose first entry is its weight."""
@@ -60,8 +70,10 @@ class KMeans:
         """Each cluster's sum of rows, and the mean squared distance."""
         coefficients = self.space.coefficients(centres)
         sums = self.source.reduce(partial(_cluster_sums, coefficients))
-        explained = 2 * float((sums * coefficients).sum())
-        return sums, max(self._total - explained, 0) / float(sums[:, 0].sum())
+        cost = self._total - 2 * float((sums * coefficients).sum())
+        if cost < TIGHT * self._total:
+            cost = self.source.reduce(partial(_summed_distances, self.space, centres))
+        return sums, cost / float(sums[:, 0].sum())
 
     @cached_property
     def _squares(self) -> Floats:
@@ -117,6 +129,11 @@ def _cluster_sums(coefficients: Floats, block: Block) -> Floats:
     return block.design.sums(block.weighted(scores))
 
 
+def _summed_distances(space: Space, centres: Floats, block: Block) -> float:
+    distances = space.squared_distances(block.design, centres, space.coefficients(centres))
+    return float(block.weighted(distances).sum())
+
+
 def _farthest(space: Space, centres: Floats, block: Block) -> tuple[float, Floats]:
-    distances = space.squared_distances(block.design, centres).min(axis=0)
-    return float(distances.max()), block.design.take(distances.argmax(keepdims=True)).to_rows()
+    distances = space.squared_distances(block.design, centres, space.coefficients(centres))
+    return float(distances.max()), block.design.take(distances.argmax(0, keepdims=True)).to_rows()

@@ -87,6 +87,13 @@ class Model:
         return np.array(self.clusters.metric if self.clusters else ())
 
     @cached_property
+    def centres(self) -> Floats:
+        """Those of a clustering model, as rows of the design."""
+        centres: Floats = self.coefficients / np.where(self.metric > 0, self.metric, np.inf)
+        centres[:, self.plan.unknown_positions] = 0
+        return centres
+
+    @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.plan)
 

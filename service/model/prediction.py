@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from service.blocks import Design, Floats
+from service.descent.kmeans import Space
 from service.errors import InvalidInputError
 from service.features.oddities import FAR
 from service.model.explanation import Explanation, explain
@@ -94,10 +95,11 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
     if model.classes:
         _classify(model, scores, threshold, prediction)
     if model.clusters:
-        lengths = encoded.design.squared().scores(model.metric)
-        _check_finite(model, encoded.dense, lengths, first_row)
+        space = Space(model.metric)
+        squared = space.squared_distances(encoded.design, model.centres, model.coefficients)
+        _check_finite(model, encoded.dense, squared, first_row)
         prediction.predictions = scores.argmax(axis=0).tolist()
-        prediction.distances = np.sqrt(np.maximum(lengths - 2 * scores.max(axis=0), 0))
+        prediction.distances = np.sqrt(squared)
     if options.interval is not None:
         prediction.intervals = _intervals(model, encoded.design, scores, options.interval)
         _check_finite(model, encoded.dense, prediction.intervals.T, first_row)

@@ -101,3 +101,12 @@ def test_texts_are_grouped_by_topic_and_described_by_their_words():
 def test_what_cannot_be_clustered_is_refused(options, words):
     with pytest.raises(InvalidInputError, match=words):
         cluster({"a": [1, 2, 3] * 2, "b": [5, 6, 7] * 2}, **options)
+
+
+@pytest.mark.parametrize("gap", [1e3, 1e6, 1e9])
+def test_tight_clusters_far_apart_keep_the_digits_of_their_distances(gap):
+    table = pd.DataFrame({"a": [-1, 1, gap - 1, gap + 1] * 3, "kind": list("xxyy") * 3})
+    model = cluster(table, clusters=2, standardize=False)
+    assert model.fit.cost == pytest.approx(1, rel=1e-12)
+    rows = [{"a": gap, "kind": "y"}, {"a": 0.25, "kind": "x"}, {"a": gap + 1, "kind": "x"}]
+    assert ask(model, rows).distances == pytest.approx([0, 0.25, 3**0.5], rel=1e-12)
