@@ -10,6 +10,8 @@ from scipy.sparse import csr_array
 
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters are written without spaces.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
+# They only choose how the character before them is drawn.
+_VARIATION_SELECTORS = range(0xFE00, 0xFE10)
 
 # Words that say nothing of a topic: English, then the commonest of five other languages.
 STOP_WORDS = frozenset(
@@ -30,11 +32,13 @@ STOP_WORDS = frozenset(
 )
 
 
-class _Letters(dict[int, int]):
-    """For `str.translate`: keeps letters, their marks and digits, and blanks the rest."""
+class _Letters(dict[int, str]):
+    """For `str.translate`: keeps letters, their marks and digits, and makes each emoji a word."""
 
-    def __missing__(self, code: int) -> int:
-        self[code] = code if unicodedata.category(chr(code))[0] in "LMN" else ord(" ")
+    def __missing__(self, code: int) -> str:
+        kind = unicodedata.category(character := chr(code))
+        is_letter = kind[0] in "LMN" and code not in _VARIATION_SELECTORS
+        self[code] = character if is_letter else f" {character} " if kind == "So" else " "
         return self[code]
 
 
@@ -42,9 +46,7 @@ _LETTERS = _Letters()
 
 
 # Does `words_in`'s work on ASCII bytes, and leaves all other characters whole.
-_ASCII_LETTERS = bytes(ord(chr(_LETTERS[code]).lower()) for code in range(128)) + bytes(
-    range(128, 256)
-)
+_ASCII_LETTERS = bytes(ord(_LETTERS[code].lower()) for code in range(128)) + bytes(range(128, 256))
 
 
 def count_words(texts: Sequence[str]) -> tuple[csr_array, list[str]]:

@@ -4,7 +4,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from service.features.words import count_words
+from service.features.words import count_words, words_in
 from service.model import summary, summary_table
 from tests.training import articles, ask, exact, fit, warned
 
@@ -66,3 +66,7 @@ def test_a_word_counts_across_columns_unless_they_disagree():
     model = fit({"pros": stories, "cons": others, "y": balance})
     rows = [{"pros": "goal match", "cons": "bank"}, {"pros": "bank", "cons": "goal match"}]
     assert np.sign(ask(model, rows).predictions).tolist() == [1, -1]
+
+
+def test_each_emoji_is_a_word_however_it_is_drawn():
+    assert words_in("Great👍👍 ❤\ufe0f, 5$") == ["great", "👍", "👍", "❤", "5"]
