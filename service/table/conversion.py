@@ -6,7 +6,7 @@ evidence is gathered, and only if the whole file says otherwise is it read a sec
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -76,34 +76,34 @@ def _attempt(
         sink.restart()
     evidence: dict[str, Evidence] = {}
     strays: dict[str, Example] = {}
-    for part in _parts(job, plan):
-        plan, strays = part.plan, part.strays | strays
-        for name, found in part.evidence.items():
-            evidence.setdefault(name, Evidence()).add(found)
-        check_width(len(evidence))
-        for sink in sinks:
-            sink.add(part.chunk)
+    with ThreadPoolExecutor(_THREADS) as converters:
+        for part in _parts(job, plan, converters):
+            plan, strays = part.plan, part.strays | strays
+            for name, found in part.evidence.items():
+                evidence.setdefault(name, Evidence()).add(found)
+            check_width(len(evidence))
+            for sink in sinks:
+                sink.add(part.chunk)
     if plan is None or not evidence:
         raise InvalidInputError("no_rows", "The table has no rows, or no columns.")
     return plan, job.decide(evidence), strays
 
 
-def _parts(job: Job, plan: Plan | None) -> Iterator[_Part]:
+def _parts(job: Job, plan: Plan | None, converters: Executor) -> Iterator[_Part]:
     """In order. One thread reads batches and others convert them, while the caller takes parts."""
     batches = (batch for batch in job.source.batches() if len(batch.places))
-    with ThreadPoolExecutor(_THREADS) as converters:
-        pending: deque[Future[_Part]] = deque()
-        for batch in prefetched(batches):
-            if plan is None:
-                first = _convert_batch(job, batch, None)
-                plan = first.plan
-                job.source.fractions.update(_fractions(first))
-                yield first
-            else:
-                pending.append(converters.submit(_convert_batch, job, batch, plan))
-            if len(pending) >= _THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+    pending: deque[Future[_Part]] = deque()
+    for batch in prefetched(batches):
+        if plan is None:
+            first = _convert_batch(job, batch, None)
+            plan = first.plan
+            job.source.fractions.update(_fractions(first))
+            yield first
+        else:
+            pending.append(converters.submit(_convert_batch, job, batch, plan))
+        if len(pending) >= _THREADS:
+            yield pending.popleft().result()
+    yield from (future.result() for future in pending)
 
 
 def _fractions(part: _Part) -> Iterator[str]:

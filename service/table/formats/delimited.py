@@ -161,7 +161,9 @@ def _sample_lines(stream: TextIO) -> list[str]:
     return lines
 
 
-def _records_of(lines: Sequence[str], further: Iterable[str], separator: str, above: int) -> Iterator[Row]:
+def _records_of(
+    lines: Sequence[str], further: Iterable[str], separator: str, above: int
+) -> Iterator[Row]:
     """The records that start in `lines`. The last may take `further` ones."""
     for row in records(chain(lines, further), separator, above):
         yield row
