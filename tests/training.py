@@ -13,9 +13,9 @@ from service.table import ReadOptions, RowReader, StoredTable, ingest
 SCRATCH = tempfile.TemporaryDirectory()
 
 
-def stored(table):
+def stored(table, write=pd.DataFrame.to_csv):
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
-    pd.DataFrame(table).to_csv(folder / "upload", index=False)
+    write(pd.DataFrame(table), folder / "upload", index=False)
     description = ingest(folder / "upload", folder / "table", ReadOptions(), 2**32)
     return Labelled(StoredTable(folder / "table"), description)
 

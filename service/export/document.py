@@ -1,6 +1,7 @@
 """Reads a model's JSON document from outside: only what training could have made gets through."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -23,6 +24,8 @@ from service.model.training_set import MOST_THETA
 MOST_TERM_CHARACTERS = 2**27
 # With room for a time zone.
 FIRST_DAY, LAST_DAY = -719_170, 2_932_905
+# How a column of numbers spells labels that were given as strings.
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
 
 
 def read_document(document: Any) -> Model:
@@ -169,7 +172,8 @@ def _check_target(target: Target, plan: Plan) -> None:
     # A summary names the class beside each term.
     fits = len(classes) < 3 or len("".join(map(str, classes))) * plan.width <= MOST_TERM_CHARACTERS
     require(fits, "target.classes", "have shorter labels, for so many terms")
-    types = ("number",) * (kinds <= {float}) + ("category", "text") * bool(classes)
+    numeric = kinds <= {float} or all(_NUMBER.fullmatch(str(label)) for label in classes)
+    types = ("number",) * numeric + ("category", "text") * bool(classes)
     require(column.type in types, "target.column.type", f"be {' or '.join(types)}")
     _check_table(list(target.guess), None, max(len(classes), 1), "target.guess")
     shares = min(target.guess) > 0 and math.isclose(sum(target.guess), 1)

@@ -114,7 +114,9 @@ class Plan:
         terms = [Term("intercept", (), 0, 0)] if self.intercept else []
         for position, monomial in enumerate(self.monomials[1:], 1):
             columns = tuple(names[i] for i in dict.fromkeys(monomial))
-            terms.append(Term(spell(monomial, names), columns, position, len(monomial)))
+            name = spell(monomial, names)
+            name = "`intercept`" if name == "intercept" else name
+            terms.append(Term(name, columns, position, len(monomial)))
         for position, i in enumerate(self.flagged, len(self.monomials)):
             terms.append(Term(f"{names[i]}=(missing)", (names[i],), position))
         for index, factor in enumerate(self.factors):

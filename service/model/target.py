@@ -38,7 +38,7 @@ class Target:
         if not self.classes:
             return chunk.numbers(name)
         cells = chunk.columns[name]
-        values = cells.values if isinstance(cells, Words) else self.classes
+        values = cells.values if isinstance(cells, Words) else map(float, self.classes)
         indexes = {value: find_label(value, self.classes) for value in values}
         targets = looked_up(cells, {v: i for v, i in indexes.items() if i is not None}, np.nan)
         if np.isnan(targets).any():
@@ -81,7 +81,8 @@ def learn_classes(
         detail = f"The rows that can be used have one value of {column.name!r}: nothing to learn."
         raise InvalidInputError("one_class", detail)
     labels, weights = [_as_given(value, column) for value in values], [tally[v] for v in values]
-    if len(labels) == 2 and _positive_index(labels, weights, positive, previous) == 0:
+    ordered = column.type == "number" or bool(column.spelling.decimal or column.spelling.boolean)
+    if len(labels) == 2 and _positive_index(labels, weights, ordered, positive, previous) == 0:
         return labels[::-1], weights[::-1]
     return labels, weights
 
@@ -111,20 +112,25 @@ def _spell(label: Label) -> str:
 
 
 def _as_given(value: str | float, column: ColumnProfile) -> Label:
-    if isinstance(value, str) and column.literal != "number":
-        return value == "true" if column.literal == "boolean" else value
+    if column.literal != "number":
+        return value == "true" if column.literal == "boolean" else _spell(value)
     number = float(value)
     return int(number) if number.is_integer() and abs(number) <= 2**53 else number
 
 
 def _positive_index(
-    labels: list[Label], weights: list[float], asked: Label | None, previous: Sequence[Label] | None
+    labels: list[Label],
+    weights: list[float],
+    ordered: bool,
+    asked: Label | None,
+    previous: Sequence[Label] | None,
 ) -> int:
+    """`ordered` labels are numbers or booleans, however they were given, the larger last."""
     if asked is not None:
         return _required_index(asked, labels)
     if previous and len(previous) == 2 and (found := find_label(previous[1], labels)) is not None:
         return found
-    if not isinstance(labels[0], str):
+    if ordered:
         return 1
     words = [fold(str(label)) for label in labels]
     for word in AFFIRMATIVE:

@@ -41,7 +41,7 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
         findings = [
             f for f in findings if f.profile.distinct or f.profile.name not in source.unnamed
         ]
-        columns = [found.profile for found in findings]
+        columns = [_as_given(found.profile, source) for found in findings]
         writer.finish(
             {c.name: c.type for c in columns}, {f.profile.name: f.merges for f in findings}
         )
@@ -109,6 +109,11 @@ def _prediction_job(source: Source, wanted: Sequence[Wanted], options: ReadOptio
         return [judge.settle(column) for column in wanted]
 
     return Job(source, select, decide)
+
+
+def _as_given(column: ColumnProfile, source: Source) -> ColumnProfile:
+    """A label that came as the string "1" goes back as one."""
+    return replace(column, literal="string") if source.strings.get(column.name) else column
 
 
 def _given_types(options: ReadOptions, names: Sequence[str]) -> dict[str, ColumnType]:

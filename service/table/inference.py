@@ -35,6 +35,7 @@ class Judge:
         self._evidence = evidence
         self._unit = source.unit
         self._separator = source.reading.get("separator")
+        self._strings = source.strings
         self._options = options
         self._marks = {"."} if self._separator == "," else set()
         self._orders: set[DateOrder] = set()
@@ -54,7 +55,8 @@ class Judge:
         whole = (
             evidence.share("number") == 1 and not evidence.fits["code"] and _has_no_mark(evidence)
         )
-        spelling = Spelling("." if whole else None, boolean=evidence.share("boolean") == 1, na=na)
+        boolean = evidence.share("boolean") == 1 and not self._strings.get(name)
+        spelling = Spelling("." if whole else None, boolean=boolean, na=na)
         return Verdict(Wanted(name, kind, spelling), () if given else (*self._near_misses(name),))
 
     def settle(self, wanted: Wanted) -> Verdict:

@@ -1,10 +1,15 @@
+from functools import partial
+
 import numpy as np
+import orjson
+import pandas as pd
 import pytest
 
 from service.errors import InvalidInputError
+from service.export.document import read_document
 from service.model import Prediction, PredictOptions, predict
 from service.table import RowReader
-from tests.training import ask, exact, synthetic
+from tests.training import ask, exact, stored, synthetic
 
 COLOURS = {
     "colour": ["red", "red", "red", "blue"] * 2,
@@ -124,3 +129,20 @@ def test_a_target_that_says_it_is_missing_is_not_a_class(labels, classes):
 def test_a_text_with_no_known_word_can_be_explained():
     model = exact({"note": ["a b", "c d", "e f"], "y": [1, 2, 6]}, types={"note": "text"})
     assert ask(model, [{"note": "a"}], explain=True).contributions == [{"note": 0}]
+
+
+@pytest.mark.parametrize(
+    "write", [partial(pd.DataFrame.to_json, orient="records"), pd.DataFrame.to_parquet]
+)
+@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("2", "10.5"), ("False", "True"), (0, 1)])
+def test_a_format_that_tells_strings_from_numbers_gets_its_own_labels_back(no, yes, write):
+    dataset = stored({"x": range(1, 8), "y": [no, no, yes, no, yes, yes, yes]}, write)
+    model = read_document(orjson.loads(orjson.dumps(exact(dataset).to_document())))
+    found = ask(model, [{"x": 1}, {"x": 7}])
+    assert found.predictions == found.classes == [no, yes]
+    assert exact(dataset, positive=no).classes == [yes, no]
+
+
+def test_a_column_called_intercept_has_a_term_of_its_own():
+    model = exact({"intercept": [1, 2, 4], "y": [3, 5, 9]})
+    assert dict(zip(model.terms, model.theta, strict=True)) == {"intercept": 1, "`intercept`": 2}

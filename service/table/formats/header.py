@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from service.table.dates import read_date
@@ -35,12 +36,35 @@ def are_units(cells: Sequence[str], body: Sequence[Sequence[str]], na: Sequence[
     return len(units) > 1 or bool(_BRACKETED.fullmatch(units[0]))
 
 
-def is_header(top: Sequence[str], body: Sequence[Sequence[str]], expected: frozenset[str]) -> bool:
-    if not expected.isdisjoint(map(fold, top)):
+def is_header(
+    top: Sequence[str], body: Sequence[Sequence[str]], names: frozenset[str]
+) -> bool | None:
+    """None if nothing tells. `names` are the folded ones that the columns are known to have."""
+    if not names.isdisjoint(map(fold, top)) or heads_values(top, body):
         return True
     if any(map(is_value, top[:_MOST_COLUMNS])):
-        return heads_values(top, body)
-    return heads_values(top, body) or not (_recurs(top, body) or _is_one_more_text(top, body))
+        return False
+    if heads_phrases(top, body):
+        return True
+    columns = [(cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS])]
+    # In a column that repeats, one more row would mostly hold a cell that comes again.
+    again = [cell in below for cell, below in columns if len({cell, *below}) <= len(below)]
+    if sum(again) > len(again) / 2 or _is_one_more_text(top, body):
+        return False
+    # A new cell is telling where every other comes again, or in several columns at once.
+    closed = (
+        below and cell not in below and 1 not in Counter(below).values() for cell, below in columns
+    )
+    return True if again.count(False) > 1 or any(closed) else None
+
+
+def heads_phrases(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether a row holds a single word above cells of several."""
+    columns = ((cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS]))
+    return any(
+        cell.isidentifier() and below and all(" " in text for text in below)
+        for cell, below in columns
+    )
 
 
 def _is_one_more_text(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
@@ -74,17 +98,6 @@ def _are_numbered_names(top: Sequence[str], body: Sequence[Sequence[str]]) -> bo
         return sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below) / 2
     counts_up = names == [str(number) for number in range(len(names))]
     return counts_up and (len(names) > 4 or not top[0] or not any(map(str.isdigit, below)))
-
-
-def _recurs(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Whether a row of words is one more row: its cells come again in columns that repeat."""
-    columns = [(cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS])]
-    if any(
-        cell.isalpha() and below and all(" " in text for text in below) for cell, below in columns
-    ):
-        return False
-    again = [cell in below for cell, below in columns if len({cell, *below}) <= len(below)]
-    return sum(again) > len(again) / 2
 
 
 def is_value(cell: str) -> bool:

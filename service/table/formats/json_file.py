@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from service.errors import InvalidInputError
-from service.table.formats.json_scanner import Scanner
+from service.table.formats.json_objects import schema_of
+from service.table.formats.json_scanner import Rows, Scanner
 from service.table.formats.source import Batch, Source, series_of
 from service.table.formats.text import TextFile
 from service.table.names import fold, refuse_repeats, tidy
@@ -26,48 +29,72 @@ def is_json(text: TextFile) -> bool:
 
 def open_json(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> Source:
     """Where columns are `expected`, the others may hold anything."""
+    strings: dict[str, bool] = {}
 
     def batches() -> Iterator[Batch]:
-        start, spellings = 0, dict[str, str]()
-        for rows, names in _rows(text, options):
-            yield _batch(rows, names, spellings, start, expected)
-            start += len(rows)
+        with text.open() as stream:
+            scanner = Scanner(stream)
+            yield from _Reader(scanner, expected, strings).batches(*_rows(scanner, text, options))
+            scanner.expect("")
 
-    return Source(batches, {"format": "json"})
-
-
-def _batch(
-    rows: list[Any], names: object, spellings: dict[str, str], start: int, expected: frozenset[str]
-) -> Batch:
-    def locate(position: int) -> str:
-        return f"row {start + position}"
-
-    given = transpose(rows, names, spellings, locate)
-    refuse_repeats(map(tidy, given), "among the keys")
-    columns = {}
-    for name, values in given.items():
-        if expected and fold(name) not in expected:
-            values = [None] * len(rows)
-        refuse_nested(values, name, locate)
-        columns[tidy(name)] = series_of(values)
-    return Batch(columns, np.arange(start, start + len(rows)))
+    return Source(batches, {"format": "json"}, strings=strings)
 
 
-def _rows(text: TextFile, options: ReadOptions) -> Iterator[tuple[list[Any], object]]:
-    """Batches of rows, each with the names of the columns if the rows are lists."""
-    names: object = list(options.columns) if options.columns else None
-    with text.open() as stream:
-        scanner = Scanner(stream)
-        if scanner.next_mark() == "[":
-            batches = scanner.elements()
-        elif _is_envelope(text):
-            names = names or _envelope_names(text)
-            batches = _envelope_rows(scanner)
-        else:
-            batches = scanner.values()
-        for rows in batches:
-            yield rows, names
-        scanner.expect("")
+@dataclass
+class _Reader:
+    scanner: Scanner
+    expected: frozenset[str]
+    strings: dict[str, bool]
+    spellings: dict[str, str] = field(default_factory=dict)
+    start: int = 0
+
+    def batches(self, parts: Iterator[Rows], names: object) -> Iterator[Batch]:
+        for rows in parts:
+            columns = self._of_list(rows, names) if isinstance(rows, list) else self._of_frame(rows)
+            places = np.arange(self.start, self.start + len(rows))
+            yield Batch({tidy(name): cells for name, cells in columns.items()}, places)
+            self.start += len(rows)
+
+    def _of_list(self, rows: list[Any], names: object) -> dict[str, pl.Series]:
+        given = transpose(rows, names, self.spellings, self._locate)
+        refuse_repeats(map(tidy, given), "among the keys")
+        types = {name: set(map(type, values)) for name, values in given.items()}
+        # Where X stands beside x, only a row's other keys tell which of the two it means.
+        are_plain_keys = names is None and all(self.spellings[name] == name for name in given)
+        self.scanner.schema = schema_of(types) if are_plain_keys else None
+        columns = {}
+        for name, values in given.items():
+            if self.expected and fold(name) not in self.expected:
+                values = [None] * len(rows)
+            refuse_nested(values, name, self._locate)
+            columns[name] = series_of(values)
+            if seen := types[name] - {type(None)}:
+                self._note(name, seen == {str})
+        return columns
+
+    def _of_frame(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
+        columns = {}
+        for cells in frame.get_columns():
+            columns[cells.name] = cells.cast(pl.String) if cells.dtype == pl.Boolean else cells
+            if cells.count():
+                self._note(cells.name, cells.dtype == pl.String)
+        return columns
+
+    def _note(self, key: str, are_strings: bool) -> None:
+        self.strings[tidy(key)] = self.strings.get(tidy(key), True) and are_strings
+
+    def _locate(self, position: int) -> str:
+        return f"row {self.start + position}"
+
+
+def _rows(scanner: Scanner, text: TextFile, options: ReadOptions) -> tuple[Iterator[Rows], object]:
+    """Batches of rows, and the names of the columns if the rows are lists."""
+    names = list(options.columns) if options.columns else None
+    if scanner.next_mark() == "[":
+        return scanner.elements(), names
+    if _is_envelope(text):
+        return _envelope_rows(scanner), names or _envelope_names(text)
+    return scanner.values(), names
 
 
 def _is_envelope(text: TextFile) -> bool:
@@ -95,7 +122,7 @@ def _envelope_names(text: TextFile) -> object:
     return None
 
 
-def _envelope_rows(scanner: Scanner) -> Iterator[list[Any]]:
+def _envelope_rows(scanner: Scanner) -> Iterator[Rows]:
     for key in scanner.members():
         if key == "rows":
             yield from scanner.elements()

@@ -6,13 +6,18 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 import orjson
+import polars as pl
+import pyarrow as pa
 
 from service.errors import InvalidInputError
+from service.table.formats.json_objects import read_objects
 from service.table.limits import MAX_ROW_CHARACTERS, too_long
 from service.table.names import refuse_repeats
 
 _BUFFER_CHARACTERS = 2**22
 _MARK = re.compile(r"\s*(.?)")
+
+Rows = list[Any] | pl.DataFrame
 
 
 def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -27,6 +32,8 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 class Scanner:
     def __init__(self, stream: TextIO) -> None:
+        # Set by a caller that knows what the next objects are like, to get them as a frame.
+        self.schema: pa.Schema | None = None
         self._stream = stream
         self._text = ""
         self._at = 0
@@ -79,7 +86,7 @@ class Scanner:
             yield str(key)
             more = self.expect(",", "}") == ","
 
-    def elements(self) -> Iterator[list[Any]]:
+    def elements(self) -> Iterator[Rows]:
         """The values of a list, in batches."""
         self.expect("[")
         more = self.next_mark() != "]" or not self.expect("]")
@@ -87,13 +94,25 @@ class Scanner:
             yield self._batch(",")
             more = self.expect(",", "]") == ","
 
-    def values(self) -> Iterator[list[Any]]:
+    def values(self) -> Iterator[Rows]:
         """Values that follow one another, as in JSON Lines, in batches."""
         while self.next_mark():
             yield self._batch("\n")
 
-    def _batch(self, gap: str) -> list[Any]:
+    def _batch(self, gap: str) -> Rows:
         """At least one value, and those after it that the buffer holds."""
+        frame = self._frame(gap) if self.schema else None
+        return self._list(gap) if frame is None else frame
+
+    def _frame(self, gap: str) -> pl.DataFrame | None:
+        if len(self._text) - self._at < _BUFFER_CHARACTERS // 2:
+            self._refill()
+        end = self._text.rfind("}" + gap, self._at) + 1
+        frame = read_objects(self._text[self._at : end], gap, self.schema) if end else None
+        self._at = self._at if frame is None else end
+        return frame
+
+    def _list(self, gap: str) -> list[Any]:
         rows = [self.value()]
         rows += self._at_once("]" if isinstance(rows[0], list) else "}", gap)
         buffer = self._text

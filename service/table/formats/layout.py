@@ -8,7 +8,14 @@ from statistics import median_high
 
 from service.errors import InvalidInputError
 from service.notices import Notice
-from service.table.formats.header import are_units, heads_values, is_header, is_rule, is_value
+from service.table.formats.header import (
+    are_units,
+    heads_phrases,
+    heads_values,
+    is_header,
+    is_rule,
+    is_value,
+)
 from service.table.limits import check_width
 from service.table.names import fold, refuse_repeats, tidy
 from service.table.options import ReadOptions
@@ -47,7 +54,10 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
     top, *under = rows[titles:]
     subheads = _count_subheads([row.cells for row in under], options)
     body = [row.cells for row in under[subheads:]]
-    header = is_header(top.cells, body, expected) if options.header is None else options.header
+    known = expected | frozenset(map(fold, options.columns or ()))
+    shown = is_header(top.cells, body, known) if options.header is None else options.header
+    # With nothing to go by, whoever gives names has a file that lacks them.
+    header = not options.columns if shown is None else shown
     # A separator at the end of the header starts no column, unless there are values under it.
     width = max(map(_extent, [top.cells, *body])) if header else len(top.cells)
     written = top.cells[:width] if header else [""] * width
@@ -55,7 +65,7 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
     _check_names(names, written if header else top.cells)
     unnamed = [] if options.columns else [n for n, w in zip(names, written, strict=True) if not w]
     notices = [_title_notice(top)] if titles else []
-    if options.header is None and (notice := _header_notice(top, header, options)):
+    if options.header is None and (notice := _header_notice(top, shown, options)):
         notices.append(notice)
     if not header:
         return Layout(names, unnamed, (), top.first - 1, top.first - 1, notices)
@@ -83,12 +93,16 @@ def _count_wide_titles(rows: Sequence[Row]) -> int:
         if (
             signs
             and _may_be_names(row.cells, body)
-            and (signs > 1 or heads_values(row.cells, body))
+            and (signs > 1 or heads_values(row.cells, body) or _heads_one_text(row.cells, body))
         ):
             if heads_values(cells[0], cells[1:count]):
                 break
             titles = count
     return titles
+
+
+def _heads_one_text(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    return len(cells) == 1 and len(body) > 2 and heads_phrases(cells, body)
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
@@ -161,8 +175,12 @@ def _subhead_notice(row: Row) -> Notice:
     return Notice("skipped_lines", f"{detail} {remedy}")
 
 
-def _header_notice(top: Row, header: bool, options: ReadOptions) -> Notice | None:
-    if header and any(map(is_value, top.cells)):
+def _header_notice(top: Row, header: bool | None, options: ReadOptions) -> Notice | None:
+    if header is None and options.columns:
+        detail = "was taken for data. If it is a header, add ?header=true."
+    elif header is None:
+        detail = "was taken for the header. If it is data, add ?header=false."
+    elif header and any(map(is_value, top.cells)):
         detail = (
             "was taken for the header, though it holds values. If it is data, add ?header=false."
         )

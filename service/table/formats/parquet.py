@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from service.table.limits import batch_rows, check_size, check_width
 from service.table.names import refuse_repeats, tidy
 
 _DICTIONARY_BYTES = 2**24
-_KINDS = "integer floating decimal boolean null date timestamp time string large_string string_view"
+_STRINGS = "string large_string string_view"
+_SCALARS = f"integer floating decimal boolean null date timestamp time {_STRINGS}"
 _FAULTS = (
     pa.ArrowException,
     OSError,
@@ -31,14 +33,17 @@ _FAULTS = (
 def open_parquet(path: Path, max_bytes: int) -> Source:
     with _opened(path) as file:
         fields, metadata = list(file.schema_arrow), file.metadata
-        names = [field.name for field in fields if _is_scalar(field.type)]
+        names = [field.name for field in fields if _is_one_of(_SCALARS, field.type)]
         check_width(len(fields))
         refuse_repeats((tidy(field.name) for field in fields), "in the file")
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), max_bytes)
         check_size(metadata.num_rows * len(names), max_bytes)
-    source = Source(lambda: _batches(path, names, max_bytes), {"format": "parquet"})
-    if others := [field.name for field in fields if not _is_scalar(field.type)]:
+    strings = {tidy(field.name): _is_one_of(_STRINGS, field.type) for field in fields}
+    source = Source(
+        partial(_batches, path, names, max_bytes), {"format": "parquet"}, strings=strings
+    )
+    if others := [field.name for field in fields if not _is_one_of(_SCALARS, field.type)]:
         detail = f"Left out, since they hold lists, records, bytes or durations: {quoted(others)}."
         source.warn(Notice("skipped_columns", detail, others))
     return source
@@ -80,10 +85,10 @@ def _repetitive_columns(metadata: Any) -> list[int]:
     return [i for i in columns if all(is_repetitive(group.column(i)) for group in groups)]
 
 
-def _is_scalar(kind: Any) -> bool:
+def _is_one_of(kinds: str, kind: Any) -> bool:
     if pa.types.is_dictionary(kind):
-        return _is_scalar(kind.value_type)
-    return any(getattr(pa.types, f"is_{name}")(kind) for name in _KINDS.split())
+        return _is_one_of(kinds, kind.value_type)
+    return any(getattr(pa.types, f"is_{name}")(kind) for name in kinds.split())
 
 
 def _series(array: Any) -> pl.Series:

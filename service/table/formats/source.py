@@ -39,6 +39,8 @@ class Source:
     empty_places: list[int] = field(default_factory=list)
     # Columns known to hold ordinary fractions, which a format may give as numbers straight away.
     fractions: set[str] = field(default_factory=set)
+    # Whether a column's cells were all strings, in a format that tells "1" from 1.
+    strings: Mapping[str, bool] = field(default_factory=dict)
 
     def warn(self, notice: Notice) -> None:
         if notice not in self.notices:

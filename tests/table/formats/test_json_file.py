@@ -1,9 +1,12 @@
 import json
+import random
 
 import pytest
 
+from service.errors import ThetaError
 from service.table import Wanted
 from service.table.formats import json_scanner
+from service.table.formats.json_objects import read_objects
 from tests.table.tables import load, refusal, to_predict
 
 ROWS = [{"x": n * 1234.5, "word": f'a}},{{"{n % 3}\n\u00e9😀],z'} for n in range(40)]
@@ -59,3 +62,42 @@ def test_a_fault_is_named(text, part):
 
 def test_a_column_that_a_prediction_does_not_need_may_hold_anything():
     assert to_predict('{"x": 1, "meta": {"a": []}}', [Wanted("x", "number")])[0] == {"x": [1]}
+
+
+CELLS = [
+    lambda r: r.choice([r.random() * 10.0 ** r.randint(-300, 12), r.randint(-9, 9), None]),
+    lambda r: r.choice(["a", "2024-01-01T00:00:00", "é\n", None, "{", "007"]),
+    lambda r: r.choice([True, False, None]),
+]
+ODDITIES = [
+    *['"n": 9007199254740993', '"n": "NA"', '"n": NaN', '"N": 1', '"late": 2', '"s": "},"', ""],
+    *['"n": [1]', '"n": 01', '"s": "a\nb"', '"s": "\\ud800"', '"b": 1', '"n": 1} {"n": 2'],
+]
+
+
+def outcome(text):
+    try:
+        table = load(text)
+    except ThetaError as error:
+        return error.code, error.detail.split(", near")[0]
+    return table.columns, [column.literal for column in table.description.columns]
+
+
+@pytest.mark.parametrize("gap", [",", ",\n  ", "\n"])
+@pytest.mark.parametrize("oddity", ODDITIES)
+def test_objects_read_as_columns_are_those_read_one_by_one(oddity, gap, monkeypatch):
+    monkeypatch.setattr(json_scanner, "_BUFFER_CHARACTERS", 1000)
+    r = random.Random(oddity + gap)
+    rows = [json.dumps(dict(zip("nsb", (c(r) for c in CELLS), strict=True))) for _ in range(200)]
+    rows[r.randrange(100, 190)] = f"{{{oddity}}}"
+    text = gap.join(rows) if gap == "\n" else f"[{gap.join(rows)}]"
+    frames = []
+    monkeypatch.setattr(
+        json_scanner,
+        "read_objects",
+        lambda *given: frames.append(read_objects(*given)) or frames[-1],
+    )
+    quickly = outcome(text)
+    assert any(frame is not None for frame in frames)
+    monkeypatch.setattr(json_scanner, "read_objects", lambda *_: None)
+    assert quickly == outcome(text)

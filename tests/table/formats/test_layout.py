@@ -145,3 +145,26 @@ def test_a_title_is_found_above_words_and_above_sparse_rows():
 def test_unlabelled_totals_are_found_under_more_rows_than_a_batch():
     assert load("g,x\n" + "a,1\n" * 200_000 + ",200000\n").description.rows == 200_000
     assert load("g,x\n" + "a,1\n" * 200 + ",150\n").description.rows == 201
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "columns", "warned"),
+    [
+        ("Lyon\nNice\nMetz\n", {"columns": ["city"]}, {"city": ["Lyon", "Nice", "Metz"]}, True),
+        ("City\nNice\nMetz\n", {"columns": ["city"]}, {"city": ["Nice", "Metz"]}, False),
+        ("Lyon\nNice\nMetz\n", {}, {"Lyon": ["Nice", "Metz"]}, True),
+        ("a,b\nx,y\nx,y\n", {}, {"a": ["x", "x"], "b": ["y", "y"]}, False),
+    ],
+)
+def test_a_first_row_of_words_is_not_judged_in_silence_if_nothing_tells(
+    text, options, columns, warned
+):
+    table = load(text, **options)
+    assert table.columns == columns
+    assert ("assumed_header" in table.warnings) == warned
+
+
+def test_a_title_above_one_column_of_text_is_left_out():
+    table = load("Reviews of March\n\nreview\nvery good\ntoo dear\nnot bad\n")
+    assert table.columns == {"review": ["very good", "too dear", "not bad"]}
+    assert "skipped_lines" in table.warnings
