@@ -9,19 +9,16 @@ file from disk. Theta's time includes the upload and making the dataset durable.
 import gzip
 import sys
 import tempfile
-import threading
-from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import best_time, curl, print_table, service, synthetic
+from benchmarks.harness import best_time, curl, print_table, service, synthetic, watched
 
 PEERS = {
     "regression": LinearRegression,
@@ -91,26 +88,6 @@ def first_prediction(task, path):
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-6)
         seconds, peer_seconds = best_time(ours, 5), best_time(theirs, 5)
     return task, seconds, peer_seconds, peer_seconds / seconds
-
-
-@contextmanager
-def watched(theta):
-    """Gives a list that fills with the private megabytes of the service's largest process."""
-    seen, done = [], threading.Event()
-
-    def watch():
-        while not done.wait(0.02):
-            for process in theta.processes():
-                with suppress(psutil.NoSuchProcess):
-                    memory = process.memory_info()
-                    seen.append((memory.rss - memory.shared) / 1e6)
-
-    (watcher := threading.Thread(target=watch)).start()
-    try:
-        yield seen
-    finally:
-        done.set()
-        watcher.join()
 
 
 def uploads(name, path):

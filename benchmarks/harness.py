@@ -7,12 +7,14 @@ with service() as theta:
 
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 import orjson
 import polars as pl
+import psutil
 
 from tests.postgres import Postgres
 from tests.running import KEY, Service
@@ -57,6 +59,26 @@ def best_time(action, repeats=3):
         action()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+@contextmanager
+def watched(theta):
+    """Gives a list that fills with the private megabytes of the service's largest process."""
+    seen, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(0.02):
+            for process in theta.processes():
+                with suppress(psutil.NoSuchProcess):
+                    memory = process.memory_info()
+                    seen.append((memory.rss - memory.shared) / 1e6)
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield seen
+    finally:
+        done.set()
+        watcher.join()
 
 
 def print_table(header, rows):

@@ -22,7 +22,7 @@ import psutil
 import requests
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.harness import best_time, curl, print_table, service, synthetic
+from benchmarks.harness import best_time, curl, print_table, service, synthetic, watched
 from tests.running import KEY, free_port, kill, ok, until
 
 CONNECTIONS = 32
@@ -156,8 +156,8 @@ def harder_cases(theta, table, large, seconds):
 def compare_files(theta, model, names, large):
     ours, theirs = large.with_name("theta.csv"), large.with_name("script.csv")
 
-    def through_theta():
-        options = ["-X", "POST", "-T", large, "-H", "Accept: text/csv", "-o", ours]
+    def through_theta(file=large):
+        options = ["-X", "POST", "-T", file, "-H", "Accept: text/csv", "-o", ours]
         curl(theta, "/v1/models/plain/predict", *options)
 
     def by_script():
@@ -172,6 +172,13 @@ def compare_files(theta, model, names, large):
         ["File in, CSV out", "Theta s", "pandas and scikit-learn s", "Times the peer"],
         [["1,000,000 × 20", seconds, script_seconds, script_seconds / seconds]],
     )
+    peaks, (header, rows) = [], large.read_bytes().split(b"\n", 1)
+    for millions in (1, 5):
+        (longer := large.with_name("longer.csv")).write_bytes(header + b"\n" + rows * millions)
+        with watched(theta) as memory:
+            through_theta(longer)
+        peaks.append([f"{millions},000,000", max(memory)])
+    print_table(["Rows in, CSV out", "Largest process, MB"], peaks)
 
 
 def main(seconds):

@@ -79,8 +79,8 @@ class Dask(Processes):
 class S3(Processes):
     """moto's server, with one empty bucket."""
 
-    def __init__(self, home):
-        super().__init__(home)
+    def __init__(self, home, environment=None):
+        super().__init__(home, environment)
         self.variables = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
             "AWS_ACCESS_KEY_ID": "dummy",

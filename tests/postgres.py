@@ -21,7 +21,9 @@ def find_binaries():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, within=()):
+        """`within` is a command that the server's own is appended to."""
+        self._within = within
         self.home, self.port = Path(tempfile.mkdtemp()), free_port()
         self._user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
         self._numbers = itertools.count()
@@ -40,7 +42,9 @@ class Postgres:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.home} -N 300"
-        self._run("pg_ctl", "-w", "-l", self.home / "log", "-o", options, "start")
+        self._run(
+            "pg_ctl", "-w", "-l", self.home / "log", "-o", options, "start", within=self._within
+        )
 
     def stop(self):
         self._run("pg_ctl", "-w", "-m", "immediate", "stop")
@@ -54,7 +58,7 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
-    def _run(self, program, *arguments):
-        command = [find_binaries() / program, "-D", self.home / "data", *arguments]
+    def _run(self, program, *arguments, within=()):
+        command = [*within, find_binaries() / program, "-D", self.home / "data", *arguments]
         quiet = subprocess.DEVNULL
         subprocess.run(command, check=True, user=self._user, cwd=self.home, stdout=quiet)

@@ -1,5 +1,6 @@
 """The mean loss as a function of θ, found by passes over the rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,6 +17,9 @@ SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
 MOST_CORE_CELLS = 2**23
 MOST_SAMPLE_CELLS = 2**23
+MOST_BENT_SCORES = 2**20
+# Multiplications between two chances to cancel: a fraction of a second's worth.
+MOST_UNINTERRUPTED_WORK = 2**33
 # A sample stands in for all rows only if it has this many, and this many for each entry of θ.
 LEAST_SAMPLE_ROWS = 2000
 LEAST_SAMPLE_ROWS_PER_ENTRY = 15
@@ -97,16 +101,26 @@ class RowCost:
         source = self.source.map(lambda block: block.only(columns))
         return RowCost(source, self.extent, self.loss, basis, self.unit)
 
+    @property
+    def _filled(self) -> int:
+        """The entries of θ that a row touches in a Hessian. Softmax takes its rows as dense."""
+        return self.size if self.loss.outputs > 1 else self.extent.cells // self.extent.rows
+
+    def _pieces(self, rows: int) -> Source[Block]:
+        return self.source.derive(partial(_cut, rows + 1))
+
     def _along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
         changes = np.array([self.basis.coefficients(direction) for direction in directions])
-        across, within = self.source.reduce(partial(_bent, self.loss, coefficients, changes))
+        pieces = self._pieces(MOST_BENT_SCORES // (len(changes) * self.loss.outputs))
+        across, within = pieces.reduce(partial(_bent, self.loss, coefficients, changes))
         across = self.basis.pull(across).reshape(directions.shape)
         return across / self.extent.weight, within / self.extent.weight
 
     def _hessian(self, coefficients: Floats | None) -> Hessian:
         weight = self.extent.weight
         if self.exact:
-            gram = self.source.reduce(partial(_whole_curvature, self.loss, coefficients))
+            pieces = self._pieces(MOST_UNINTERRUPTED_WORK // (self.size * self._filled + 1))
+            gram = pieces.reduce(partial(_whole_curvature, self.loss, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
         dense = self.basis.dense
         if dense > MOST_EXACT or self.loss.outputs * dense**2 > MOST_CORE_CELLS:
@@ -124,20 +138,19 @@ def loss_and_gradient(loss: Loss, coefficients: Floats, block: Block) -> tuple[f
     return float(block.weighted(losses).sum()), block.design.sums(block.weighted(slopes))
 
 
+def _cut(rows: int, block: Block) -> Iterable[Block]:
+    if block.rows <= rows:
+        return [block]
+    return (block.take(slice(at, at + rows)) for at in range(0, block.rows, rows))
+
+
 def _bent(loss: Loss, coefficients: Floats, changes: Floats, block: Block) -> tuple[Floats, Floats]:
-    """V·H and V·H·Vᵀ, for the changes V in the coefficients, a few rows at a time."""
-    flat = changes.reshape(-1, changes.shape[-1])
-    across, within, step = (
-        np.zeros_like(flat),
-        np.zeros((len(changes),) * 2),
-        2**20 // len(flat) + 1,
-    )
-    for rows in (block.take(slice(at, at + step)) for at in range(0, block.rows, step)):
-        moves = rows.design.scores(flat).reshape(*changes.shape[:-1], rows.rows)
-        slopes = rows.weighted(loss.bent(rows.design.scores(coefficients), moves))
-        across += rows.design.sums(slopes.reshape(len(flat), -1))
-        within += np.dot(slopes.reshape(len(changes), -1), moves.reshape(len(changes), -1).T)
-    return across, within
+    """V·H and V·H·Vᵀ, for the changes V in the coefficients."""
+    flat, design = changes.reshape(-1, changes.shape[-1]), block.design
+    moves = design.scores(flat).reshape(*changes.shape[:-1], block.rows)
+    slopes = block.weighted(loss.bent(design.scores(coefficients), moves))
+    within = np.dot(slopes.reshape(len(changes), -1), moves.reshape(len(changes), -1).T)
+    return design.sums(slopes.reshape(len(flat), -1)), within
 
 
 def _whole_curvature(loss: Loss, coefficients: Floats | None, block: Block) -> Floats:

@@ -1,12 +1,15 @@
-"""The data directory on a small tmpfs, which only the service's own processes can see."""
+"""The data directory or the database on a small tmpfs, which only its own server can see."""
 
+import json
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import psycopg
 import pytest
 from pytest import approx
 
+from tests.postgres import Postgres
 from tests.running import LINE, THETA, ok, refusal, until
 
 PRIVATELY = ["unshare", "--user", "--map-root-user", "--mount"]
@@ -14,10 +17,14 @@ MOUNT = "mkdir -p theta-data && mount -t tmpfs -o size=12m theta theta-data"
 
 
 @pytest.fixture
-def cramped(start, database, tmp_path):
+def may_mount(tmp_path):
     trial = subprocess.run(["sh", "-c", f"{' '.join(PRIVATELY)} sh -c '{MOUNT}'"], cwd=tmp_path)
     if trial.returncode:
         pytest.skip("this machine lets no process mount a file system of its own")
+
+
+@pytest.fixture
+def cramped(may_mount, start, database, tmp_path):
     program = tmp_path / "cramped-theta"
     script = f'{MOUNT} && exec "$0" "$@"'
     program.write_text(f"#!/bin/sh\nexec {' '.join(PRIVATELY)} sh -c '{script}' {THETA} \"$@\"\n")
@@ -61,3 +68,29 @@ def test_a_full_disk_is_a_clear_error_and_deleting_cures_it(cramped):
     assert stored(cramped) == {model["dataset"]}
     assert cramped.fit()["theta"] == approx([1, 2])
     assert cramped.processes() == processes
+
+
+@pytest.mark.usefixtures("may_mount", "postgres")
+def test_postgress_own_full_disk_is_a_clear_error_that_passes(start):
+    # Postgres refuses to run as the root that mounting takes.
+    script = f'{MOUNT} && chmod 700 theta-data && exec unshare --map-user=1 "$0" "$@"'
+    with (
+        Postgres([*PRIVATELY, "sh", "-c", script]) as server,
+        psycopg.connect(server.url(), autocommit=True) as admin,
+    ):
+        admin.execute(f"CREATE TABLESPACE small LOCATION '{server.home}/theta-data'")
+        admin.execute("CREATE DATABASE cramped TABLESPACE small")
+        service = start(THETA_DATABASE_URL=server.url("cramped"))
+        service.data, model = service.home / "theta-data", service.fit()
+        filler = f"COPY (SELECT repeat('x', {{}})) TO '{server.home}/theta-data/filler'"
+        with pytest.raises(psycopg.errors.DiskFull):
+            admin.execute(filler.format(2**24))
+
+        kept, wide = {model["dataset"]}, json.dumps([{f"x{n}": n / 7 for n in range(500)}])
+        while (reply := service.post("/v1/datasets", data=wide)).ok and len(kept) < 50:
+            kept.add(reply.json()["id"])
+        assert "full" in refusal(reply, 507)
+        assert stored(service) == kept
+        assert service.predict(model["id"], [{"x": 5}])["predictions"] == approx([11])
+        admin.execute(filler.format(0))
+        assert service.fit()["theta"] == approx([1, 2])

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
-from tests.conftest import DEFAULTS
+from tests.conftest import DATABASES, DEFAULTS
 from tests.running import Service, ok, refusal
 from tests.table.tables import parquet, workbook
 
@@ -60,9 +60,11 @@ PAST_A_LIMIT = {
 }
 
 
-@pytest.fixture(scope="module")
-def capped(tmp_path_factory):
+@pytest.fixture(scope="module", params=DATABASES)
+def capped(request, tmp_path_factory):
     settings = DEFAULTS | {"THETA_MAX_UPLOAD_BYTES": 20_000_000, "THETA_WEB_PROCESSES": 1}
+    if request.param == "postgres":
+        settings["THETA_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
     with Service(tmp_path_factory.mktemp("capped"), **settings) as service:
         service.fit(name="line")
         for process in service.processes():

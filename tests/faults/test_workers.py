@@ -78,8 +78,8 @@ def test_a_stopped_worker_hands_its_job_back_without_waiting_for_the_lease(start
     assert look(service, job)["state"] == "queued"
 
 
-def test_by_default_a_killed_workers_job_is_taken_over_within_30_seconds(start):
-    service = start()
+def test_by_default_a_killed_workers_job_is_taken_over_within_30_seconds(start, database):
+    service = start(**database)
     job = service.job(service.upload(), **ENDLESS)
     await_attempt(service, job, 1)
     kill_latest_worker(service)

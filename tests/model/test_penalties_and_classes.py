@@ -1,9 +1,13 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
+from service.blocks import Threads
+from service.descent import cost
 from tests.training import ask, exact, features, standardised, synthetic
 
 
@@ -118,3 +122,15 @@ def test_balanced_classes_weigh_the_fit_but_not_the_metrics():
         ask(model, table).probabilities, peer.fit(x, table.y).predict_proba(x), 1e-7
     )
     assert model.metrics["train"]["accuracy"] == pytest.approx(peer.score(x, table.y))
+
+
+def test_many_classes_leave_chances_to_cancel_inside_a_block(monkeypatch):
+    table, chances, errors = synthetic(900, 3, classes=4), [], []
+    for work in (2**33, 2**14):
+        monkeypatch.setattr(cost, "MOST_UNINTERRUPTED_WORK", work)
+        calls = itertools.count()
+        model = exact(table, given={"runner": Threads(calls.__next__)})
+        chances.append(next(calls))
+        errors.append(model.inference.std_errors)
+    assert chances[1] > chances[0] + 10
+    assert errors[1] == pytest.approx(errors[0], rel=1e-10)

@@ -52,8 +52,8 @@ def test_an_upload_cut_short_stores_nothing(api, way):
     assert ok(api.get("/v1/datasets?limit=1")) == ok(marker)
 
 
-def test_stalled_uploads_and_waiting_clients_stop_nothing(start):
-    service = start()
+def test_stalled_uploads_and_waiting_clients_stop_nothing(start, database):
+    service = start(**database)
     model = service.fit()
     job = service.job(model["dataset"], wait=0, learning_rate=1e-9, iterations=10_000_000)
     with ExitStack() as connections:
@@ -66,8 +66,8 @@ def test_stalled_uploads_and_waiting_clients_stop_nothing(start):
         assert service.get("/readyz", timeout=10).ok
 
 
-def test_a_stalled_client_is_dropped_in_the_end(start):
-    service = start("--no-worker", THETA_STALL_SECONDS=3)
+def test_a_stalled_client_is_dropped_in_the_end(start, database):
+    service = start("--no-worker", THETA_STALL_SECONDS=3, **database)
     in_headers = begin(service, "GET /v1/models", rest="")
     in_body = begin(service, "POST /v1/datasets", BROKEN_OFF["large"])
     with in_headers, in_body:

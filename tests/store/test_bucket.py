@@ -67,7 +67,9 @@ def test_a_chunk_takes_one_request_unless_its_columns_lie_far_apart(s3, local, t
 
     def requests_for(*numbers):
         before = s3.requests()
-        table.read(0, [Wanted(f"x{number}", "number") for number in numbers])
+        table.read(
+            np.argmax(local.chunk_rows), [Wanted(f"x{number}", "number") for number in numbers]
+        )
         return s3.requests() - before
 
     assert requests_for(*range(9)) == 2, "the footer, and the chunk"
@@ -88,6 +90,16 @@ def test_a_bucket_that_does_not_exist_is_named_as_the_cause(local, tmp_path):
     for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
         with pytest.raises(bucket.StorageRefusedError, match="does not exist"):
             use()
+
+
+def test_a_store_that_denies_access_is_named_as_the_cause(local, tmp_path, monkeypatch):
+    # moto checks credentials after its first request, which makes the bucket.
+    with S3(tmp_path / "strict", {"INITIAL_NO_AUTH_ACTION_COUNT": "1"}) as strict:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", strict.variables["AWS_ENDPOINT_URL"])
+        files = DatasetFiles(tmp_path, "s3://tables")
+        for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
+            with pytest.raises(bucket.StorageRefusedError, match="is denied"):
+                use()
 
 
 def test_a_store_that_is_down_is_unavailable(local, tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 import pytest
 from sqlalchemy import text
 
-from service.errors import StorageFullError
 from service.store import database, revision
 from service.store.database import Database, DatabaseDownError
 
@@ -28,9 +27,3 @@ def test_a_process_frozen_in_a_transaction_loses_its_locks(backend, monkeypatch)
         freeze_while_another_writes()
     with backend.database.reading() as session:
         assert revision.current(session) == 1
-
-
-@on_postgres
-def test_postgress_own_full_disk_is_told_as_one(backend):
-    with pytest.raises(StorageFullError), backend.database.writing() as session:
-        session.execute(text("DO $$ BEGIN RAISE disk_full; END $$"))
