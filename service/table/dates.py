@@ -13,6 +13,8 @@ from service.table.options import DateOrder
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 DAY_MICROSECONDS = 86_400_000_000
+# Two-digit years start here, since tables hold more dates of birth than of the far future.
+FIRST_SHORT_YEAR = 1940
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTH_NAMES = (
@@ -37,6 +39,7 @@ _CALENDAR = "|".join(
         f"{_DAY}[-/. ]{{0,2}}{_MONTH}[-/., ]{{0,2}}{_YEAR}",
         f"{_MONTH}[-/. ]{{1,2}}{_DAY}[-/, ]{{1,2}}{_YEAR}",
         f"{_MONTH}[-/., ]{{1,2}}[0-9]{{4}}",
+        f"{_MONTH}-[0-9]{{2}}",  # How Excel saves a month.
         f"[0-9]{{4}}[-/ ]{_MONTH}[-/ ][0-9]{{1,2}}",
     ]
 )
@@ -49,6 +52,10 @@ GRAMMAR = f"(?i)^{_WEEKDAY}({_CALENDAR})(?:(?:[t:]|,? +){_CLOCK}{_ZONE})?$"
 _DATE = re.compile(GRAMMAR, re.ASCII)
 # These read as numbers unless a date is asked for.
 DIGITS_ONLY = "^([12][0-9]{3})(?:([0-9]{2})([0-9]{2}))?$"
+# A short last field that could be a year of either century.
+EITHER_CENTURY = (
+    r"(?i)^(?:(?:[0-9]{1,2}|[a-z]+)[-/. ]+[0-9a-z]+|[a-z]+)[-/., ]+[3-6][0-9](?:$| [0-9]+:)"
+)
 _NO_DATE = (math.nan,) * len(ORDERS)
 
 
@@ -90,8 +97,7 @@ def _midnights(calendar: str) -> tuple[float, ...]:
 
 
 def _midnight(year: str, month: str, day: str = "1") -> float:
-    # Two-digit years follow POSIX: 69 to 99 are in the 1900s.
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    century = 0 if len(year) == 4 else 1900 if int(year) >= FIRST_SHORT_YEAR % 100 else 2000
     try:
         moment = datetime(century + int(year), int(month), int(day), tzinfo=UTC)
     except ValueError:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.table.cells import Cells
-from service.table.dates import ORDERS
+from service.table.dates import EITHER_CENTURY, ORDERS
 from service.table.distinct import Distinct
 from service.table.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS
 
@@ -30,15 +30,24 @@ class Evidence:
     filled: int = 0
     # Cells by what they can be: "number", "date", "code" and so on, or a way of reading.
     fits: Counter[str] = field(default_factory=Counter)
-    # The first cell that is a "word", a "code", or a "number" or "date" with several values.
+    # The first "word" or "code", and the first doubtful "number", "date" or "century".
     examples: dict[str, Example] = field(default_factory=dict)
     currencies: set[str] = field(default_factory=set)
+    # The earliest and the latest day in each order, where the orders differ.
+    ends: dict[str, list[float]] = field(default_factory=dict)
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
         self.fits.update(later.fits)
         self.examples = later.examples | self.examples
         self.currencies |= later.currencies
+        for order, days in later.ends.items():
+            days = [*days, *self.ends.get(order, ())]
+            self.ends[order] = [min(days), max(days)]
+
+    def span(self, order: str) -> float:
+        first, last = self.ends.get(order, (0, 0))
+        return last - first
 
     def share(self, kind: str) -> float:
         return self.fits[kind] / self.filled if self.filled else 0.0
@@ -75,7 +84,12 @@ def _survey_others(cells: Cells, places: NDArray[np.intp]) -> Evidence:
         fits,
         {kind: Example(int(places[row]), cells.text(row)) for kind, row in rows.items()},
         others.extracts(CURRENCY, kinds["number"]) if kinds and kinds["number"].any() else set(),
+        {order: _ends(others.reading(order)) for order in ORDERS if "date" in rows and fits[order]},
     )
+
+
+def _ends(days: NDArray[np.float64]) -> list[float]:
+    return [float(np.nanmin(days)), float(np.nanmax(days))]
 
 
 def _classify(others: Distinct) -> tuple[_Masks, _Masks]:
@@ -91,6 +105,8 @@ def _classify(others: Distinct) -> tuple[_Masks, _Masks]:
     kinds["number"] |= others.matches(INFINITY)
     if kinds["code"].any():
         kinds["long"] = others.matches(LONG)
+    if kinds["date"].any():
+        notable["century"] = kinds["date"] & others.matches(EITHER_CENTURY)
     if kinds["number"].any():
         kinds["percentage"] = kinds["number"] & others.matches("%")
     notable["word"] = ~(kinds["number"] | kinds["date"] | others.is_missing)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.chunk import ColumnType
-from service.table.dates import ORDERS, likely
+from service.table.dates import FIRST_SHORT_YEAR, ORDERS, likely
 from service.table.evidence import Evidence
 from service.table.formats.source import Source
 from service.table.levels import is_id_name
@@ -89,8 +89,9 @@ class Judge:
         # Semicolons speak for a decimal comma as strongly as a model's point speaks against it.
         if doubt and "," in doubt.text and self._separator == ";" and usual.decimal == ".":
             return None
-        # 1.234 is a fraction, unless semicolons or decimal commas hint at another custom.
-        ordinary = not doubt or ("." in doubt.text and self._separator != ";" and not self._marks)
+        # 1.234 is a fraction, unless it is money or the file hints at another custom.
+        hinted = evidence.currencies or self._separator == ";" or self._marks
+        ordinary = not doubt or ("." in doubt.text and not hinted)
         return usual.decimal or ("." if ordinary else None)
 
     def _order(self, evidence: Evidence, usual: Spelling) -> DateOrder | None:
@@ -107,6 +108,12 @@ class Judge:
         if doubt and guessed and wanted.spelling.decimal not in (None, *doubt.text):
             detail = f"In column {name!r}, {doubt.text!r} was read as having a thousands mark."
             yield Notice("assumed_thousands", f"{detail} ?decimal= names the decimal mark.", [name])
+        if (short := evidence.examples.get("century")) and wanted.spelling.dates != "ymd":
+            detail = (
+                f"In column {name!r}, years such as that of {short.text!r} were read as "
+                f"{FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}. For others, write four digits."
+            )
+            yield Notice("assumed_century", detail, [name])
         units = sorted(evidence.currencies)
         if 0 < evidence.fits["percentage"] < evidence.fits["number"]:
             units += ["percentages", "other numbers"]
@@ -157,4 +164,7 @@ def _has_no_mark(evidence: Evidence) -> bool:
 def _best_orders(evidence: Evidence) -> list[DateOrder]:
     doubt = evidence.examples.get("date")
     best = evidence.best(ORDERS)
-    return list(likely(best, doubt.text) if doubt else best)
+    # Days read as years scatter a few weeks over decades, so then the year may well come first.
+    if not doubt or all(3 * evidence.span("ymd") < evidence.span(o) for o in best if o != "ymd"):
+        return list(best)
+    return list(likely(best, doubt.text))

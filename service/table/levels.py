@@ -14,6 +14,7 @@ _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid)( .*)?|index|idx|key|no|nr|#|s ?no|row|row ?names?|unnamed [0-9]+"
     rf"|index level [0-9]+|({_THINGS}) ?(id|no|nr|num|number|index|key)"
 )
+_FRAME_INDEX = re.compile(r"unnamed_1|Unnamed: 0(\.[0-9]+)?|__index_level_0__")
 _WORD = re.compile(r"\b[^\W\d_]{2,}")
 _SENTENCE_START = re.compile("[A-Z][a-z]+ [a-z]")
 # Thai, kana and Chinese characters: these scripts put no spaces between words.
@@ -24,6 +25,11 @@ _MEASUREMENT = re.compile(r"-?[0-9][0-9.,]* ?[^\s0-9]{1,6}[23]?")
 def is_id_name(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.:-]", " ", name)
     return bool(_ID_NAME.fullmatch(fold(words)))
+
+
+def is_frame_index(name: str) -> bool:
+    """Whether pandas gives this name to row numbers, which repeat once frames are joined."""
+    return bool(_FRAME_INDEX.fullmatch(name))
 
 
 def are_prose(values: Sequence[str]) -> bool:

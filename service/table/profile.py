@@ -65,7 +65,8 @@ class NumberProfiler:
             figures["sd"] = math.sqrt(self._squares / (self._filled - 1))
         finite: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
         unique = distinct == self._filled or distinct >= max(_EXACT_DISTINCT, 0.97 * self._filled)
-        identifier = self._may_identify and unique and distinct > 1
+        numbers_rows = unique or levels.is_frame_index(wanted.name)
+        identifier = self._may_identify and numbers_rows and distinct > 1
         return Findings(replace(profile, identifier=identifier, literal="number", **finite))
 
     def _add_moments(self, numbers: Numbers) -> None:

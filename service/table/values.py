@@ -21,8 +21,8 @@ NUMBER_TYPES = frozenset({float, int, type(None)})
 _MANY = 8
 _SCALAR_TYPES = NUMBER_TYPES | {str, bool}
 # How other programs write the cells of a column that was true and false in training.
-_BOOLEANS = dict.fromkeys(["1", "1.0", "t", "y", "yes"], "true")
-_BOOLEANS |= dict.fromkeys(["0", "0.0", "f", "n", "no"], "false")
+BOOLEANS = dict.fromkeys(["1", "1.0", "t", "y", "yes"], "true")
+BOOLEANS |= dict.fromkeys(["0", "0.0", "f", "n", "no"], "false")
 
 
 def read_values(
@@ -74,7 +74,7 @@ def spell_level(value: object, spelling: Spelling) -> str:
     if (spelling.decimal or spelling.boolean) and text.lower() in MISSING_WORDS:
         return ""
     if spelling.boolean:
-        return _BOOLEANS.get(text.lower(), text.lower())
+        return BOOLEANS.get(text.lower(), text.lower())
     if not (spelling.decimal and isinstance(value, str)):
         return text
     numbers = (read_number(text, mark) for mark in (spelling.decimal, *MARKS))

@@ -6,7 +6,7 @@ import pytest
 
 from service.table.cells import Cells
 from service.table.dates import read_date, spell_date
-from tests.table.tables import column, load
+from tests.table.tables import column, load, refusal
 
 DAY = ["2024-01-31", "2024/1/31", "31.01.2024", "31/1/24", "1-31-2024", "31-Jan-24", "2024-JAN-31"]
 DAY += ["31st January 2024", "Wed, Jan 31, 2024", "31JAN2024", "2024年1月31日", "2024-01-31 00:00"]
@@ -23,6 +23,7 @@ EVENING += ["1/31/2024 6:30 PM", "2024-02-01 00:00:00 +0530", "Wed, 31 Jan 2024 
         ("03/2024", "2024-03-01"),
         ("31JAN2024:18:30:00", "2024-01-31T18:30:00Z"),
         ("Sept 1999", "1999-09-01"),
+        ("Jan-15", "2015-01-01"),
         ("31/12/69 12:00 am", "1969-12-31"),
     ],
 )
@@ -57,3 +58,17 @@ def test_the_ends_of_the_calendar_can_be_spelled():
         "0001-01-01",
         "9999-12-31",
     ]
+
+
+def test_short_years_that_could_be_of_either_century_are_warned_of():
+    table = load(column(["1/13/55", "2/3/39", "4/5/88"]))
+    assert table.columns["x"] == ["1955-01-13", "2039-02-03", "1988-04-05"]
+    assert table.warnings == {"assumed_century"}
+    assert not load(column(["1/30/24", "2024-01-31", "12/31/1955", "1/2/99"])).warnings
+
+
+def test_short_years_that_may_come_first_are_not_taken_for_days():
+    cells = [f"24/01/{day:02}" for day in range(1, 29)]
+    assert refusal(column(cells)).code == "ambiguous_date"
+    assert load(column(cells), dates="ymd").columns["x"][-1] == "2024-01-28"
+    assert load(column([f"{day}/01/24" for day in range(1, 29)])).columns["x"][-1] == "2024-01-28"

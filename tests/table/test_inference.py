@@ -151,3 +151,9 @@ def test_a_boolean_column_takes_other_spellings_in_a_prediction():
 def test_a_models_point_does_not_settle_a_comma_between_semicolons():
     with pytest.raises(InvalidInputError, match="decimal="):
         to_predict("x;y\n1,500;2\n", [Wanted("x", "number", Spelling("."))])
+
+
+def test_a_point_before_three_digits_of_money_is_not_taken_for_a_fraction():
+    text = column(["1.200 €", "950 €", "12.500 €"], separator="\t")
+    assert refusal(text).code == "ambiguous_number"
+    assert load(text, decimal=",").columns["x"] == [1200, 950, 12500]

@@ -30,7 +30,8 @@ def test_many_distinct_values_are_estimated_closely(step):
 )
 def test_unique_whole_numbers_under_an_id_like_name_are_identifiers(name):
     assert load(column(range(30), name=name)).identifiers
-    assert not load(column([*range(30), 0], name=name)).identifiers
+    is_index = name in ("", "Unnamed: 0")
+    assert bool(load(column([*range(30), 0], name=name)).identifiers) == is_index
     assert not load(column([*range(30), 0.5], name=name)).identifiers
 
 
@@ -81,3 +82,8 @@ def test_near_twins_are_named_but_kept():
 def test_short_phrases_are_text_with_or_without_a_first_capital(case):
     phrases = [case(" ".join(words)) for words in permutations(["good", "dull", "plot", "cast"], 3)]
     assert load(column(phrases)).types[0] == "text"
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "__index_level_0__"])
+def test_the_row_numbers_of_joined_frames_are_an_identifier(name):
+    assert load(column([0, 1, 2, 0, 1], name=name)).description.columns[0].identifier

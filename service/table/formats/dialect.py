@@ -18,6 +18,7 @@ from service.table.numerals import marks_that_fit
 # On a tie the earlier wins, since commas also stand in numbers.
 _SEPARATORS = "\t;|,"
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
+_SPACED_CELL = re.compile(r'"[^"]*"|\S+')
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
@@ -73,7 +74,8 @@ def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
 
 def _are_spaced(lines: Sequence[str]) -> bool:
     """Whether spaces part these lines into columns, of which at least two are numbers."""
-    widths = {len(line.split()) for line in lines}
+    # A header may differ: R names no column of row numbers, and numpy starts it with a #.
+    widths = {len(_SPACED_CELL.findall(line)) for line in lines[len(lines) > 2 :]}
     if len(widths) != 1 or " " not in lines[-1] or not all(map(math.isnan, read_date(lines[-1]))):
         return False
     return sum(bool(marks_that_fit(cell.strip('"'))) for cell in lines[-1].split()) > 1

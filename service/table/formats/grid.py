@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.notices import Notice
-from service.table.formats.foot import count_summaries
 from service.table.formats.layout import Layout
 from service.table.formats.source import Batch, Source
+from service.table.formats.totals import count_foot, subtotals
 from service.table.names import SPACES
 
 _MOST_EMPTY_PLACES = 10
@@ -31,11 +31,19 @@ def _data_rows(batches: Iterator[Batch], header: Sequence[str], source: Source) 
     held: Batch | None = None
     empty: list[int] = []
     cleared: list[int] = []
+    has_subtotals = False
     for batch in batches:
         # In a file of one column, an empty line between rows is a missing cell.
         if len(batch.columns) > 1:
             batch, places = _without_empty_rows(_without_headers(batch, header, source))
             cleared = [*cleared, *places][:_MOST_EMPTY_PLACES]
+            if (summing := subtotals(list(batch.columns.values()), has_subtotals)).any():
+                if not has_subtotals:
+                    first = f"{source.unit} {batch.places[summing.argmax()]}"
+                    source.warn(
+                        Notice("skipped_lines", f"Subtotals, as at {first}, were left out.")
+                    )
+                batch, has_subtotals = _where(batch, ~summing), True
         empty = [*empty, *batch.empty_places][:_MOST_EMPTY_PLACES]
         if len(batch.places):
             if held:
@@ -79,7 +87,7 @@ def _without_foot(batch: Batch, source: Source) -> Batch:
     if len(batch.columns) == 1:
         [series] = batch.columns.values()
         return _where(batch, rows <= rows[series.is_not_null().to_numpy()].max(initial=-1))
-    if not (count := count_summaries(list(batch.columns.values()))):
+    if not (count := count_foot(list(batch.columns.values()))):
         return batch
     detail = f"The totals or averages from {source.unit} {batch.places[-count]} on were left out."
     source.warn(Notice("skipped_lines", detail))

@@ -18,6 +18,8 @@ from service.table.limits import batch_rows, check_size, check_width
 from service.table.names import refuse_repeats, tidy
 
 _DICTIONARY_BYTES = 2**24
+# Spark's timestamps would be read as nanoseconds, in which the year 9999 wraps round to 1816.
+_READING = {"pre_buffer": False, "buffer_size": 2**16, "coerce_int96_timestamp_unit": "us"}
 _STRINGS = "string large_string string_view"
 _SCALARS = f"integer floating decimal boolean null date timestamp time {_STRINGS}"
 _FAULTS = (
@@ -66,7 +68,7 @@ def _batches(path: Path, names: Sequence[str], max_bytes: int) -> Iterator[Batch
 @contextmanager
 def _opened(path: Path, **options: Any) -> Iterator[Any]:
     try:
-        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16, **options) as file:
+        with pq.ParquetFile(path, **_READING, **options) as file:
             yield file
     except _FAULTS as error:
         detail = f"The Parquet file is damaged or cut short: {str(error)[:200]}"

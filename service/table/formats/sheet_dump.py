@@ -7,12 +7,15 @@ the process. So this runs apart, under a limit, and imports nothing of the servi
 import pickle
 import resource
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 
 def dump(path: Path, asked: str | None) -> None:
@@ -23,9 +26,26 @@ def dump(path: Path, asked: str | None) -> None:
     matches = shown if asked is None else [n for n in names if n.lower() == asked.lower()]
     pickle.dump((names, shown, matches[0] if matches else None), sys.stdout.buffer)
     sheet = workbook.get_sheet_by_name(matches[0]) if matches else None
-    rows = sheet.iter_rows() if sheet and sheet.start else iter(())
+    rows = _unmerged(sheet) if sheet else iter(())
     while batch := [[_plain(cell) for cell in row] for row in islice(rows, 256)]:
         pickle.dump(batch, sys.stdout.buffer)
+
+
+def _unmerged(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """A cell that is merged down a column stands for each of its rows. One across is a title."""
+    if sheet.start is None:
+        return
+    starts = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right >= sheet.start[1]:
+            starts[top].append((left - sheet.start[1], bottom))
+    merged: dict[int, tuple[int, Any]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        merged = {at: held for at, held in merged.items() if number <= held[0]}
+        merged |= {at: (end, row[at]) for at, end in starts.pop(number, ()) if at < len(row)}
+        for at, (_, value) in merged.items():
+            row[at] = value
+        yield row
 
 
 def _plain(cell: object) -> object:

@@ -168,3 +168,16 @@ def test_a_title_above_one_column_of_text_is_left_out():
     table = load("Reviews of March\n\nreview\nvery good\ntoo dear\nnot bad\n")
     assert table.columns == {"review": ["very good", "too dear", "not bad"]}
     assert "skipped_lines" in table.warnings
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x" "y"\n"1" 1.5 7\n"2" 2.5 8\n"3" 3.5 9\n',
+        "x,y\n1,1.5,7\n2,2.5,8\n3,3.5,9\n",
+        "# x y\n1.5e+00 7\n2.5e+00 8\n3.5e+00 9\n",
+    ],
+)
+def test_the_headers_of_r_and_numpy_line_up_with_their_columns(text):
+    columns = load(text).columns
+    assert (columns["x"], columns["y"]) == ([1.5, 2.5, 3.5], [7, 8, 9])

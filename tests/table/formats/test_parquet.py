@@ -48,3 +48,8 @@ def test_an_infinity_is_refused_unless_it_means_missing():
 
 def test_a_file_cut_short_is_refused():
     assert refusal(parquet({"x": [1]})[:-9]).code == "bad_file"
+
+
+def test_sparks_timestamps_reach_the_end_of_the_calendar():
+    file = parquet({"x": [datetime(9999, 12, 31)]}, use_deprecated_int96_timestamps=True)
+    assert load(file).columns["x"] == ["9999-12-31"]

@@ -2,6 +2,10 @@ import io
 import zipfile
 from datetime import datetime
 
+import openpyxl
+import pandas as pd
+import pytest
+
 from tests.table.tables import load, refusal, workbook
 
 
@@ -33,3 +37,21 @@ def test_another_archive_is_refused():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("table.csv", "x\n1\n")
     assert "Send the table itself" in refusal(buffer.getvalue()).detail
+
+
+@pytest.mark.parametrize("corner", [0, 2])
+def test_a_cell_merged_down_a_column_stands_for_each_of_its_rows(corner):
+    columns = {"region": list("NNNSS"), "shop": [1, 2, 3, 1, 2], "y": [5, None, 7, 8, 9]}
+    frame = pd.DataFrame(columns).set_index(["region", "shop"])
+    frame.to_excel(file := io.BytesIO(), startrow=corner, startcol=corner)
+    assert load(file.getvalue()).columns == columns
+
+
+def test_a_name_merged_down_two_header_rows_names_its_column():
+    book = openpyxl.Workbook()
+    for row in (["region", "sales"], [None, "units", "euros"], ["N", 1, 2], ["S", 3, 4]):
+        book.active.append(row)
+    book.active.merge_cells("A1:A2")
+    book.active.merge_cells("B1:C1")
+    book.save(file := io.BytesIO())
+    assert load(file.getvalue()).columns == {"region": ["N", "S"], "units": [1, 3], "euros": [2, 4]}
