@@ -16,6 +16,7 @@ from service.notices import quoted
 from service.table import RowReader, Wanted
 from service.table.dates import ORDERS, read_date
 from service.table.numerals import MISSING_WORDS
+from service.table.values import BOOLEANS
 
 Key = TypeVar("Key")
 
@@ -68,6 +69,9 @@ def slots_by_text(factor: Factor, column: Wanted) -> dict[str, int]:
     # How a number or a boolean may look once another system has made text of it.
     printed: dict[str, object] = {f"{text}.0": int(text) for text in known if WHOLE.fullmatch(text)}
     printed |= {"1": True, "0": False} if column.spelling.boolean else {}
+    # DuckDB, for one, loads a column of yes and no as booleans.
+    if all(level.lower() in BOOLEANS for level in factor.levels):
+        printed |= {BOOLEANS[level.lower()]: level for level in factor.levels}
     return _slots(factor, column, printed | cells)
 
 

@@ -210,3 +210,13 @@ def test_sqlite_never_guesses_at_a_cell(cells, outcome):
         else:
             with pytest.raises(sqlite3.OperationalError, match=outcome):
                 select()
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "duckdb"])
+@pytest.mark.parametrize(("no", "yes"), [("No", "Yes"), ("f", "t")])
+def test_yes_and_no_may_have_been_loaded_as_booleans(dialect, no, yes, postgres_url):
+    model = exact({"paid": [no, yes] * 3, "y": [1, 3] * 3})
+    with closing(connect(dialect, postgres_url)) as database:
+        load(database, dialect, [{"paid": False}, {"paid": True}], {"paid": "BOOLEAN"})
+        found = database.execute(to_sql(model, dialect, TABLE)).fetchall()
+    assert [row[0] for row in found] == pytest.approx([1, 3])
