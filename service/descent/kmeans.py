@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -75,6 +75,11 @@ class KMeans:
             cost = self.source.reduce(partial(_summed_distances, self.space, centres))
         return sums, cost / float(sums[:, 0].sum())
 
+    def telling_sample(self, centres: Floats, cost: float, share: float) -> Block:
+        """About this share of the rows, far ones more often, weighted to stand for them all."""
+        drawn = self.source.map(partial(_drawn_by_distance, self.space, centres, cost, share))
+        return Block.join(drawn.gather())
+
     @cached_property
     def _squares(self) -> Floats:
         return self.source.reduce(lambda block: block.design.squares(block.row_weights))
@@ -132,6 +137,15 @@ def _cluster_sums(coefficients: Floats, block: Block) -> Floats:
 def _summed_distances(space: Space, centres: Floats, block: Block) -> float:
     distances = space.squared_distances(block.design, centres, space.coefficients(centres))
     return float(block.weighted(distances).sum())
+
+
+def _drawn_by_distance(
+    space: Space, centres: Floats, cost: float, share: float, block: Block
+) -> Block:
+    distances = space.squared_distances(block.design, centres, space.coefficients(centres))
+    chances = np.minimum(share * (1 + distances / cost) / 2, 1)
+    rows = np.flatnonzero(np.random.default_rng(block.rows).random(block.rows) < chances)
+    return replace(block.take(rows), weights=block.row_weights[rows] / chances[rows])
 
 
 def _farthest(space: Space, centres: Floats, block: Block) -> tuple[float, Floats]:

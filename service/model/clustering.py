@@ -24,6 +24,8 @@ from service.notices import Notice
 RESTARTS = 10
 SEARCH_RESTARTS = 3
 SAMPLE_ROWS = 10_000
+# A sample has missed a few far rows if its centres cost this many times as much on all rows.
+MISLEADING = 1.05
 SILHOUETTE_ROWS = 1500
 USUALLY_SEARCHED, MOST_SEARCHED = 10, 30
 ITERATIONS = 500
@@ -43,13 +45,13 @@ class _Trial:
 def cluster(data: TrainingSet, options: Options, history: History) -> Model:
     plan, problem = data.plan, data.problem
     view, space = Centres(plan), _space(plan, options.standardize)
-    start, evidence = _start(data, options, space)
+    kmeans = KMeans(problem.source, space)
+    start, evidence = _start(data, options, kmeans)
 
     history.restart(lambda theta: view.report(theta.reshape(len(start), -1)))
     # A small table is taken to where no row changes its cluster.
     usual = TOLERANCE if problem.extent.rows > SAMPLE_ROWS else 1e-9
     limits = Limits(options.iterations or ITERATIONS, options.tolerance or usual, noise=np.inf)
-    kmeans = KMeans(problem.source, space)
     outcome = descend(kmeans.iterates(start), limits, history)
     centres, cost = outcome.last.theta.reshape(start.shape), outcome.last.cost
     if outcome.stop is Stop.DIVERGED:
@@ -98,37 +100,40 @@ def _space(plan: Plan, standardize: bool) -> Space:
 
 
 def _start(
-    data: TrainingSet, options: Options, space: Space
+    data: TrainingSet, options: Options, whole: KMeans
 ) -> tuple[Floats, list[dict[str, Any]]]:
     """The first centres and, where k was chosen, the figures of each k that was tried."""
-    plan, given = data.plan, options.initial_theta
+    plan, given, space = data.plan, options.initial_theta, whole.space
     asked = options.clusters or (len(given) if given else None)
     if space.spherical and not any(plan.words):
         detail = "The texts have no word to group them by: each is too rare or too common."
         raise InvalidInputError("no_features", f"{detail} Add rows, or other features.")
-    distinct = _distinct_rows(data.problem.source, plan.width, asked or MOST_SEARCHED)
+    distinct = _distinct_rows(data.problem.source, asked or MOST_SEARCHED)
     check_distinct_rows(asked, distinct)
     if given and asked:
         check_initial_theta(given, asked, len(plan.terms))
         return Centres(plan).accept(np.array(given, dtype=np.float64)), []
 
     sample, evidence = data.problem.sample(max(SAMPLE_ROWS, 50 * (asked or 0))), []
-    search = _Search(sample, space, bool(plan.vocabularies), options.seed, data.problem.source)
+    search_in = partial(_Search, whole=whole, text=bool(plan.vocabularies), seed=options.seed)
+    search = search_in(sample)
     if asked is None:
         evidence = search.evidence(max(min(distinct, MOST_SEARCHED, sample.rows - 1), 2))
         asked = _clearest(evidence)
     best = search.best(asked, RESTARTS)
-    # Where the sample is the whole table, the history shows the winning run from its own start.
-    return best.start if sample.rows == data.problem.extent.rows else best.centres, evidence
+    if (share := sample.rows / data.problem.extent.rows) == 1:
+        return best.start, evidence  # The history then shows the winning run from its own start.
+    if (cost := whole.assign(best.centres)[1]) > MISLEADING * best.cost:
+        again = search_in(whole.telling_sample(best.centres, cost, share)).best(asked, RESTARTS)
+        best = again if whole.assign(again.centres)[1] < cost else best
+    return best.centres, evidence
 
 
 class _Search:
-    def __init__(
-        self, sample: Block, space: Space, text: bool, seed: int, whole: Source[Block]
-    ) -> None:
-        self._sample, self._space, self._seed = sample, space, seed
+    def __init__(self, sample: Block, whole: KMeans, text: bool, seed: int) -> None:
+        self._sample, self._space, self._seed = sample, whole.space, seed
         self._begin = random_start if text else spread_start
-        self._kmeans = KMeans(whole.here([sample]), space)
+        self._kmeans = KMeans(whole.source.here([sample]), whole.space)
 
     def best(self, clusters: int, restarts: int) -> _Trial:
         runs = self._kmeans.source.here(range(restarts))
@@ -160,18 +165,14 @@ def _clearest(evidence: Sequence[dict[str, Any]]) -> int:
     return int(max(evidence, key=lambda tried: tried["silhouette"] or 0)["clusters"])
 
 
-def _distinct_rows(source: Source[Block], width: int, enough: int) -> int:
-    """Counts until there are enough. Rows that differ differ in a random direction too."""
-    direction = np.random.default_rng(0).standard_normal(width)
-    return len(source.reduce(partial(_shadows, direction, enough), lambda a, b: a | b))
+def _distinct_rows(source: Source[Block], enough: int) -> int:
+    """Counts until there are enough."""
+    return len(source.reduce(partial(_shadows, enough), lambda a, b: a | b))
 
 
-def _shadows(direction: Floats, enough: int, block: Block) -> set[float]:
+def _shadows(enough: int, block: Block) -> set[float]:
     for design in (block.design.take(slice(2 * enough)), block.design):
-        # Summed term by term, since BLAS may round two equal rows differently.
-        shadows = (design.dense * direction[: len(design.dense), None]).sum(axis=0)
-        shadows += 0 if design.sparse is None else design.sparse @ direction[len(design.dense) :]
-        if len(distinct := np.unique(shadows)) >= enough:
+        if len(distinct := np.unique(design.shadows())) >= enough:
             break
     return set(distinct[:enough].tolist())
 

@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from service.errors import InvalidInputError
-from service.model import History, summary_table
+from service.model import History, clustering, summary_table
 from tests.training import TOPICS, articles, ask, fit, warning
 
 
@@ -110,3 +110,12 @@ def test_tight_clusters_far_apart_keep_the_digits_of_their_distances(gap):
     assert model.fit.cost == pytest.approx(1, rel=1e-12)
     rows = [{"a": gap, "kind": "y"}, {"a": 0.25, "kind": "x"}, {"a": gap + 1, "kind": "x"}]
     assert ask(model, rows).distances == pytest.approx([0, 0.25, 3**0.5], rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_far_rows_that_the_sample_misses_get_their_cluster(seed, monkeypatch):
+    monkeypatch.setattr(clustering, "SAMPLE_ROWS", 500)
+    centres = [[0, 0], [10, 0], [400, 400]]
+    points, _ = make_blobs([20_000, 10_000, 4], centers=centres, random_state=seed)
+    model = cluster(pd.DataFrame(points, columns=["a", "b"]), clusters=3, standardize=False)
+    assert sorted(c["size"] for c in model.clusters.descriptions) == [4, 10_000, 20_000]
