@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from service.model.flexibility import gain_from_curves
-from service.model.metrics import Evaluation
+from service.model.metrics import Evaluation, Verdicts
 from service.model.solving import Solution, trial
 from service.model.splitting import Split
 from service.model.validation import Validator
+from service.notices import quoted
 
 # Overfit: the cost on new rows is this many times that on the training rows.
 OVERFIT_RATIO = 1.3
@@ -18,7 +19,7 @@ OVERFIT_RATIO = 1.3
 UNDERFIT_GAIN = 0.1
 # Differences in cost, as shares of what a guess costs.
 CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
-LITTLE_SKILL = 0.02
+LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
 
 CURVE_STRIDES = (16, 8, 4, 2, 1)
 LEAST_CURVE_ROWS = 4
@@ -28,9 +29,19 @@ MOST_CURVE_CELLS = 2**22
 
 
 def diagnose(
-    validator: Validator, solution: Solution, trained: Evaluation, held_out: Evaluation
+    validator: Validator,
+    solution: Solution,
+    trained: Evaluation,
+    held_out: Evaluation,
+    outlying: Sequence[str],
 ) -> dict[str, Any]:
+    """`outlying` names the columns that hold a value far from all others."""
     verdict, advice = _verdict(validator, solution, trained, held_out)
+    if outlying:
+        advice = (
+            f"A far value in {quoted(outlying)} distorts both the fit and this verdict. "
+            "Correct it, or mark it as missing, and train again."
+        )
     return {
         "verdict": verdict,
         "advice": advice,
@@ -66,7 +77,10 @@ def _verdict(
             "The model is clearly worse on new rows than on those it learned from (high variance). "
             f"Try to {', '.join(changes[:-1])} or {changes[-1]}."
         )
-    if held_out.cost > (1 - LITTLE_SKILL) * held_out.guess_cost:
+    # Weighted classes make the probabilities poor on purpose, however well the rows are ranked.
+    weighted = validator.data.class_factors is not None
+    ranks_well = weighted and isinstance(held_out, Verdicts) and (held_out.auc or 0) > USEFUL_AUC
+    if held_out.cost > (1 - LITTLE_SKILL) * held_out.guess_cost and not ranks_well:
         return "good", (
             "The model is neither too simple nor too flexible, but it is hardly better than a "
             "guess: these columns say little about the target. Look for ones that say more."
@@ -80,8 +94,12 @@ def _verdict(
 def _loosening(solution: Solution, needs_curves: bool, degree: int) -> str:
     if needs_curves:
         return f"Try degree {degree + 1}."
+    if not solution.converged and solution.outcome.overshooting and solution.learning_rate:
+        return "The descent keeps overshooting: lower learning_rate, or use solver 'auto'."
     if not solution.converged:
         return "The descent stopped early: raise iterations, or use solver 'auto'."
+    if solution.stopped_early:
+        return "The descent stopped early: lower tolerance."
     if solution.penalty:
         return "The penalty is too strong: lower it, or set it to 'auto'."
     if not solution.units.plan.intercept:

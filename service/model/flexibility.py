@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.blocks import Block, Design, Floats
+from service.blocks import Block, Design, Floats, Mask
 from service.descent.basis import Basis
 from service.descent.penalty import Penalty
 from service.model.solving import Solution, trial
@@ -23,6 +23,9 @@ FOLDS = 3
 # A gain must be this many standard errors to count, or half as many if it is a decisive share.
 SIGNIFICANT = 2
 DECISIVE = 0.5
+BEYOND_DOUBT = 4
+# With fewer rows outside the commonest class, a trial would learn only which were drawn.
+LEAST_MINORITY_ROWS = 20
 
 
 class Gain(NamedTuple):
@@ -36,8 +39,10 @@ def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     outputs = data.problem.loss.outputs
     sample = data.problem.sample(SAMPLE_ROWS)
     scores = sample.design.scores(solution.coefficients)
-    own = data.problem.loss.losses_and_slopes(sample.targets, scores)[0]
-    numbers = _numbers(data, solution, sample)[: max(MOST_CURVED // outputs, 2)]
+    if data.target.classes and _minority_rows(sample) < min(LEAST_MINORITY_ROWS, sample.rows / 10):
+        return Gain(0.0, False)
+    own, slopes = data.problem.loss.losses_and_slopes(sample.targets, scores)
+    numbers = _numbers(data, solution, sample, slopes)[: max(MOST_CURVED // outputs, 2)]
     straight = [*np.atleast_2d(scores), *numbers] if outputs <= MOST_SCORES else numbers
     degree = data.plan.degree
     curves = [power for n in numbers for power in np.cumprod([n] * (degree + 2), axis=0)[1:]]
@@ -51,15 +56,29 @@ def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     return Gain(share, without < share / 2)
 
 
-def _numbers(data: TrainingSet, solution: Solution, sample: Block) -> list[Floats]:
+def _minority_rows(sample: Block) -> int:
+    return sample.rows - int(np.bincount(sample.targets.astype(np.intp)).max())
+
+
+def _numbers(data: TrainingSet, solution: Solution, sample: Block, slopes: Floats) -> list[Floats]:
     """The numeric features that vary, standardised, those that matter most first."""
     numeric = {column.name for column in data.plan.columns if column.type == "number"}
     positions = [i for i, q in enumerate(data.plan.quantities, 1) if q.column in numeric]
     values = sample.design.dense[positions]
+    values -= values.mean(axis=1, keepdims=True)
     sds = values.std(axis=1)
+    values = (values / np.maximum(sds, 1e-12)[:, None]).clip(-REACH, REACH)
     effects = np.abs(np.atleast_2d(solution.coefficients)[:, positions]).max(axis=0) * sds
-    chosen = [index for index in np.argsort(-effects)[:MOST_CURVED] if sds[index] > 1e-12]
-    return [((values[i] - values[i].mean()) / sds[i]).clip(-REACH, REACH) for i in chosen]
+    # A bowl has no slope, so it only shows as errors that follow the square.
+    order = np.lexsort((-effects, ~_follow(np.atleast_2d(slopes) / data.problem.unit, values**2)))
+    return [values[index] for index in order[:MOST_CURVED] if sds[index] > 1e-12]
+
+
+def _follow(errors: Floats, terms: Floats) -> Mask:
+    """Which terms are correlated with any output's errors beyond doubt."""
+    terms = terms - terms.mean(axis=1, keepdims=True)
+    beyond = np.abs(errors @ terms.T) > BEYOND_DOUBT * np.sqrt(errors**2 @ (terms**2).T)
+    return np.asarray(beyond.any(axis=0))
 
 
 def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> Floats:

@@ -15,6 +15,7 @@ from service.model.options import Options
 from service.model.solving import Solution
 from service.model.soundness import NULL_SHARE
 from service.model.training_set import TrainingSet
+from service.notices import quoted
 
 # The most terms for which a model stores θ's covariance. Past it, intervals use the mean leverage.
 MOST_COVARIANCE_TERMS = 400
@@ -43,7 +44,14 @@ class Scatter:
     root: Floats | None
 
 
-def why_invalid(solution: Solution, data: TrainingSet, options: Options) -> str | None:
+def why_invalid(
+    solution: Solution, data: TrainingSet, options: Options, separating: list[str] | None
+) -> str | None:
+    if separating and not data.plan.words:
+        return (
+            f"Some rows' class follows without error from {quoted(separating)}, so θ has no finite "
+            "best value to measure errors about. Exclude those columns, or pool their rare levels."
+        )
     if solution.penalty:
         return "A penalty biases θ, so its standard errors would mislead. Train with l2 set to 0."
     if not solution.converged:

@@ -26,19 +26,22 @@ SUSPICIOUS = 0.1
 LIGHT_L2 = 1e-4
 
 
-def leakage(data: TrainingSet, solution: Solution, held_out: Evaluation) -> list[Notice]:
+def leakage(
+    data: TrainingSet, solution: Solution, held_out: Evaluation, separating: Sequence[str]
+) -> list[Notice]:
     task, columns = "classification" if data.target.classes else "regression", data.plan.columns
     # A line through its points, or a text that is sorted well, is simply a good model.
     earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
-    if earned or data.problem.extent.rows < LEAST_ROWS or _left_over(held_out) > SUSPICIOUS:
+    suspicious = _left_over(held_out) <= SUSPICIOUS
+    if earned or data.problem.extent.rows < LEAST_ROWS or not (suspicious or separating):
         return []
     sample = _sample(data)
 
     def reveals(names: Sequence[str]) -> bool:
         return _left_over_by(data, solution, sample, names) <= LEFT_OVER[task]
 
-    suspects = _suspects(data, solution, sample)
-    found = {name for name in suspects if reveals([name])}
+    suspects = _suspects(data, solution, sample) if suspicious else []
+    found = {name for name in suspects if reveals([name])} | _splitting(data, sample, separating)
     together = _fewest([name for name in suspects if name not in found], reveals)
     # Where every one of three or more columns is needed, the target is simply their function.
     if len(together) <= MOST_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
@@ -49,6 +52,19 @@ def leakage(data: TrainingSet, solution: Solution, held_out: Evaluation) -> list
         "fact, exclude it: the model will do far worse in use than its metrics say."
     )
     return [Notice("leakage", detail, names)] if names else []
+
+
+def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> set[str]:
+    """Numbers on which two classes do not overlap. A penalised fit blurs a skewed one's edge."""
+    sides = [sample.design.dense[1:, sample.targets == label] for label in (0, 1)]
+    if len(data.target.classes) != 2 or min(side.shape[1] for side in sides) < LEAST_ROWS / 2:
+        return set()
+    return {
+        quantity.column
+        for quantity, first, second in zip(data.plan.quantities, *sides, strict=False)
+        if quantity.column in separating
+        and (first.max() < second.min() or second.max() < first.min())
+    }
 
 
 def _sample(data: TrainingSet) -> Block:

@@ -98,6 +98,11 @@ class Verdicts:
     def guess_cost(self) -> float:
         return -float(self.confusion.sum(axis=1) @ np.log(self.guess) / self.confusion.sum())
 
+    @property
+    def auc(self) -> float | None:
+        aucs = [auc for ranking in self.rankings if (auc := ranking.auc()) is not None]
+        return sum(aucs) / len(aucs) if aucs else None
+
     def metrics(self, threshold: float | None = None) -> Metrics:
         confusion, guessed = self.confusion, int(np.argmax(self.guess))
         if threshold is not None:
@@ -107,8 +112,7 @@ class Verdicts:
             )
         guesses = np.zeros_like(confusion)
         guesses[:, guessed] = confusion.sum(axis=1)
-        aucs = [auc for ranking in self.rankings if (auc := ranking.auc()) is not None]
-        model = {"log_loss": self.cost, "auc": sum(aucs) / len(aucs) if aucs else None}
+        model = {"log_loss": self.cost, "auc": self.auc}
         guess = {"log_loss": self.guess_cost, "auc": 0.5}
         return (
             model

@@ -1,6 +1,7 @@
 """From a fitted θ to a model: its last digits, metrics, statistics, warnings and diagnosis."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from service.model.leakage import leakage
 from service.model.metrics import Evaluation, Verdicts, evaluate
 from service.model.model import Fit, Model
 from service.model.options import Options
+from service.model.outliers import outliers
 from service.model.solving import Solution, Solver, not_converged
 from service.model.training_set import TrainingSet
 from service.model.validation import Validator
@@ -26,6 +28,7 @@ from service.notices import Notice
 
 # Up to this many cells the last digits are always refined; above it, only where they are at risk.
 CHEAP_CELLS = 2**21
+MOST_OUTLIERS = 10
 
 
 def report(
@@ -35,15 +38,17 @@ def report(
     coefficients, theta = _last_digits(data, solution)
     trained = evaluate(data.problem.source, coefficients, data.target, data.class_factors)
     threshold, curves = _threshold(options, trained, held_out)
-    reason = why_invalid(solution, data, options)
+    reason = why_invalid(solution, data, options, fitted.separating)
     hessian = None if reason else solution.objective.hessian(solution.theta, precise=True)
 
     warnings = list(_warnings(data, options, solver, fitted, hessian))
     validation = diagnosis = None
     if validator and held_out:
         validation = held_out.metrics(threshold) | {"method": validator.method}
-        diagnosis = diagnose(validator, solution, trained, held_out)
-        warnings += leakage(data, solution, held_out)
+        far = list(islice(outliers(data, trained), MOST_OUTLIERS))
+        outlying = list(dict.fromkeys(notice.columns[0] for notice in far))
+        diagnosis = diagnose(validator, solution, trained, held_out, outlying)
+        warnings += far + leakage(data, solution, held_out, fitted.separating or [])
     return Model(
         plan=data.plan,
         target=data.target,
@@ -85,7 +90,8 @@ def _threshold(
         return None, None
     [ranking] = judge.rankings
     rows = {"measured_on": "validation" if held_out else "train"}
-    return thresholds.choose(options.threshold, ranking), rows | thresholds.curves(ranking)
+    threshold = thresholds.choose(options.threshold, ranking)
+    return threshold, rows | thresholds.curves(ranking, threshold)
 
 
 def _warnings(

@@ -33,7 +33,7 @@ def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Me
     evaluation = evaluate(blocks, model.coefficients, model.target)
     result = {"metrics": evaluation.metrics(threshold)}
     if isinstance(evaluation, Verdicts) and threshold is not None:
-        table = thresholds.curves(evaluation.rankings[0])["thresholds"]
+        table = thresholds.curves(evaluation.rankings[0], threshold)["thresholds"]
         result |= {"threshold": threshold, "thresholds": table}
     return result
 

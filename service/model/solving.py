@@ -30,6 +30,8 @@ WORDS_TOLERANCE = 1e-4
 # Enough to compare models: the cost is then within about 5e-8 of its least.
 TRIAL_TOLERANCE = 3e-4
 WIDE_TRIAL_TOLERANCE = 1e-3
+# Beyond this, a fit predicts noticeably worse than the optimum.
+LOOSE_TOLERANCE = 1e-2
 # The steps allowed when a job sets no limit: as many as fit in the work, within these bounds.
 ITERATIONS = {"auto": (2000, 2000), "gd": (2000, 100_000), "sgd": (30, 5000)}
 WORK = {"auto": 0, "gd": 2e10, "sgd": 2e8}
@@ -52,6 +54,12 @@ class Solution:
     @cached_property
     def coefficients(self) -> Floats:
         return self.units.basis.coefficients(self.theta)
+
+    @property
+    def stopped_early(self) -> bool:
+        """By the limit on its steps, or by a loose tolerance."""
+        loose = self.outcome.stop is Stop.CONVERGED and self.outcome.last.distance > LOOSE_TOLERANCE
+        return loose or self.outcome.stop is Stop.ITERATIONS
 
     @property
     def penalty(self) -> Penalty:
@@ -153,7 +161,7 @@ def trial(cost: RowCost, penalty: Penalty, start: Floats | None = None) -> Float
 def not_converged(solution: Solution, options: Options, separated: bool) -> Notice:
     outcome, rate, safe_rate = solution.outcome, solution.learning_rate, solution.safe_rate
     if separated:
-        advice = "There is no optimum to reach. Leave l2 out, or give it a value above 0."
+        advice = "There is no optimum to reach. Set l2 above 0."
     elif outcome.stop is Stop.STALLED:
         advice = "Rounding error hides any further progress. Raise tolerance, or add an l2."
     elif rate is None or safe_rate is None:

@@ -77,7 +77,7 @@ def separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> li
 
 
 def separation(names: list[str], penalty: Penalty) -> Notice:
-    remedy = "θ grows without limit as the descent goes on. Leave l2 out, or set it above 0."
+    remedy = "θ grows without limit as the descent goes on. Set l2 above 0."
     if penalty:
         remedy = (
             f"An {'l2' if penalty.l2 else 'l1'} of {penalty.l2 or penalty.l1:g} keeps θ finite."

@@ -26,6 +26,8 @@ LARGE_ROWS = 20_000
 # With more entries in θ than this each fit is dear, and the holdout comes sooner.
 WIDE_ENTRIES = 600
 LARGE_WIDE_ROWS = 2500
+# With fewer rows outside the commonest class, a holdout would have too few to judge by.
+AMPLE_MINORITY_ROWS = 200
 FOLDS = 5
 HOLDOUT = 0.2
 # The part that a separate validation dataset is.
@@ -62,7 +64,8 @@ def choose_scheme(
         return None, []
     asked = options.split
     check_folds(options, rows)
-    rare = _rare_classes(chunks, target) if target.classes else []
+    counts = chunks.reduce(partial(_class_counts, target)) if target.classes else np.empty(0)
+    rare = np.flatnonzero(counts < LEAST_CLASS_ROWS).tolist()
     if "dataset" not in asked and (reason := _why_not(rows, rare, target, bool(asked))):
         return None, [not_validated(reason)]
 
@@ -78,7 +81,8 @@ def choose_scheme(
         placer = placing.by_order(recipe.splitter.name, chunks, rows)
     else:
         placer = placing.by_group(recipe.splitter.name, chunks, options.seed)
-    return _scheme(placer, asked, large), notices
+    scarce = bool(target.classes) and rows - counts.max() < AMPLE_MINORITY_ROWS
+    return _scheme(placer, asked, large and not scarce), notices
 
 
 def not_validated(reason: str) -> Notice:
@@ -110,11 +114,6 @@ def _why_not(rows: int, rare: list[int], target: Target, asked: bool) -> str | N
     if target.classes and len(target.classes) - len(rare) < 2:
         return f"that takes two classes with at least {LEAST_CLASS_ROWS} rows each"
     return None
-
-
-def _rare_classes(chunks: Source[Chunk], target: Target) -> list[int]:
-    counts = chunks.reduce(partial(_class_counts, target))
-    return [int(k) for k in np.flatnonzero(counts < LEAST_CLASS_ROWS)]
 
 
 def _class_counts(target: Target, chunk: Chunk) -> np.ndarray:

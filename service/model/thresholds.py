@@ -41,9 +41,9 @@ def choose(aim: Aim, ranking: Ranking) -> float:
     return float(thresholds[np.flatnonzero(merit == merit.max())[-1]])
 
 
-def curves(ranking: Ranking) -> dict[str, Any]:
+def curves(ranking: Ranking, chosen: float) -> dict[str, Any]:
     """The table by threshold, the ROC curve and the calibration curve: totals, never rows."""
-    thresholds = np.arange(1, 100) / 100
+    thresholds = np.union1d(np.arange(1, 100) / 100, [chosen])
     table = {"threshold": thresholds} | _rates(ranking, logit(thresholds))
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     return {

@@ -10,7 +10,6 @@ import numpy as np
 from service.blocks import Block, Floats, Mask, Source, add
 from service.descent.cost import Extent
 from service.descent.history import History
-from service.descent.loop import Stop
 from service.descent.penalty import Penalty
 from service.model.metrics import Evaluation, evaluate
 from service.model.problem import Problem
@@ -70,11 +69,12 @@ class Validator:
     def _coefficients(self, split: Split, penalty: Penalty, solution: Solution) -> Floats:
         if EXTERNAL in split.test:
             return solution.coefficients
-        if solution.outcome.stop is Stop.ITERATIONS:
+        if solution.stopped_early:
             # θ is wherever the descent stopped, so only the same descent is a fair test.
             repeated = self.solver.repeat(self.problem(split.train), penalty, History())
             # Unless the rate that suited all rows is just too large for these.
-            if not repeated.outcome.overshooting:
+            alike = solution.outcome.overshooting or not repeated.outcome.overshooting
+            if alike and math.isfinite(repeated.outcome.last.cost):
                 return repeated.coefficients
         return self.solver.units(penalty).basis.coefficients(self.theta(split.train, penalty))
 

@@ -1,9 +1,10 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.training import fit, standardised, stored, synthetic, warned
+from tests.training import fit, standardised, stored, synthetic, warned, warning
 
 
 def parabola(rows, seed):
@@ -97,3 +98,69 @@ def test_a_leak_is_found_beside_thousands_of_levels_in_little_memory():
 
 def test_a_line_through_its_points_is_not_a_leak():
     assert fit({"x": range(50), "y": range(1, 101, 2)}).warnings == []
+
+
+def noise(rows, width, seed=0):
+    cells = np.random.default_rng(seed).normal(size=(rows, width + 1)).round(4)
+    return pd.DataFrame(cells, columns=[*(f"x{n}" for n in range(width)), "y"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bowl_is_found_among_many_columns(seed):
+    table = noise(2000, 60, seed).eval("y = 3 * x3 ** 2 + x0 + y / 3")
+    assert "degree 2" in fit(table).diagnosis["advice"]
+
+
+@pytest.mark.parametrize("column", ["x1", "y"])
+@pytest.mark.parametrize("far", [999999999, -9999])
+def test_a_stand_in_for_unknown_is_named(column, far):
+    table = noise(500, 3).eval("y = x0 + x1 + y")
+    table.loc[[7, 8], column], table.loc[9, "x1"] = far, np.nan
+    model = fit(table)
+    assert warned(model, "outlier") == {column}
+    assert f"?na={far}" in warning(model, "outlier").detail
+    assert repr(column) in model.diagnosis["advice"]
+
+
+def test_a_long_tail_or_a_rare_flag_is_no_outlier():
+    table = noise(20_000, 2).eval("x0 = exp(1.5 * x0)").eval("x1 = 1000 * (x1 > 3.5)")
+    assert not warned(fit(table), "outlier")
+
+
+def test_balanced_classes_that_are_ranked_well_are_not_called_a_guess():
+    table = noise(3000, 2).eval("y = 1 * (2 * x0 + y > 4)")
+    assert "guess" not in fit(table, class_weight="balanced").diagnosis["advice"]
+
+
+def test_a_skewed_number_that_only_one_class_has_is_leakage():
+    table = noise(1000, 3).eval("y = 1 * (x0 + y > 0)").eval("x1 = y * exp(3 + 2 * x1)")
+    assert warned(fit(table), "leakage") == {"x1"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_positives_in_a_large_table_are_all_held_out(seed):
+    table = noise(25_000, 3, seed).assign(y=1 * (np.arange(25_000) % 4200 == 7))
+    model = fit(table)
+    assert sum(model.metrics["validation"]["confusion_matrix"][1]) == 6
+    assert model.diagnosis["verdict"] == "good"
+
+
+def test_copies_of_rows_do_not_flatter_validation_but_rows_alike_by_chance_count():
+    assert fit(pd.concat([noise(100, 40)] * 3), l2=0).metrics["validation"]["r2"] < 0
+    flags = (noise(400, 2) > 0).astype(int)
+    metrics = fit(flags, l2=0).metrics
+    assert metrics["validation"]["log_loss"] == pytest.approx(metrics["train"]["log_loss"], 0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"learning_rate": 50, "iterations": 200}, "lower learning_rate"),
+        ({"learning_rate": 0.01, "tolerance": 0.5}, "lower tolerance"),
+    ],
+)
+def test_a_descent_that_ends_far_from_the_optimum_is_validated_as_it_is(options, advice):
+    table = noise(1000, 3).eval("y = 1 * (4 * x0 + 3 * x1 + 1.7 * y > 0)")
+    model, best = fit(table, **options), fit(table)
+    assert model.metrics["validation"]["log_loss"] > 1.3 * best.metrics["validation"]["log_loss"]
+    assert advice in model.diagnosis["advice"]
