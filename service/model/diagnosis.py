@@ -38,10 +38,7 @@ def diagnose(
     """`outlying` names the columns that hold a value far from all others."""
     verdict, advice = _verdict(validator, solution, trained, held_out)
     if outlying:
-        advice = (
-            f"A far value in {quoted(outlying)} distorts both the fit and this verdict. "
-            "Correct it, or mark it as missing, and train again."
-        )
+        advice = f"First see to the far value in {quoted(outlying)}, which can sway this. {advice}"
     return {
         "verdict": verdict,
         "advice": advice,

@@ -38,7 +38,7 @@ def _far_ends(name: str, values: Floats, low: float, high: float) -> Iterator[No
         if gap > FAR * (inner[-1] - inner[0]):
             detail = (
                 f"Column {name!r} holds {end:.15g}, while its usual values run from {inner[0]:.4g} "
-                f"to {inner[-1]:.4g}. That distorts the fit. Correct it or, if it means missing, "
+                f"to {inner[-1]:.4g}. That sways the fit. Correct it or, if it means missing, "
                 f"upload the file with ?na={end:.15g}."
             )
             yield Notice("outlier", detail, [name])

@@ -1,13 +1,11 @@
 """Gives each row a place in [0, 1]: at random within its class, by its group, or by its time."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from service.blocks import Block, Floats, Source
 from service.features.encoder import Encoder
@@ -18,10 +16,7 @@ from service.table import Chunk
 ORDER_SAMPLE = 200_000
 # The place of a row that is always trained on.
 KEPT = 1.0
-# Copies are told from chance by columns that have this many values, among the first of them.
-LEAST_VARIED, MOST_COUNTED = 10, 100
 
-Rows = NDArray[np.intp]
 Placer = Callable[[Chunk, Block], Floats]
 
 
@@ -69,33 +64,10 @@ def _stratified(
     random = np.random.default_rng([seed, block.rows, int(block.targets.sum()) if classes else 0])
     strata = block.targets[order] if classes else np.zeros(block.rows)
     places = np.full(block.rows, KEPT)
-    originals = order if ruler is None else _originals(block, order, ruler[1])
-    is_original = originals == order
     for stratum in np.setdiff1d(strata, rare):
-        members = order[(strata == stratum) & is_original]
+        members = order[strata == stratum]
         places[members] = (random.permutation(len(members)) + random.random()) / len(members)
-    places[order] = places[originals]
     return places
-
-
-def _originals(block: Block, order: Rows, ruler: Floats) -> Rows:
-    """For each row in `order`, the first that it is a copy of. A copy would give its target away.
-
-    Rows that may well be alike by chance are no copies: new rows will be like them too.
-    """
-    design = block.design
-    shadows = design.shadows()[order] + 1j * block.targets[order]
-    _, firsts, groups, sizes = np.unique(shadows, True, True, True)
-    if len(firsts) == block.rows:
-        return order
-    numbers = design.dense[np.flatnonzero(ruler[: len(design.dense)])[:MOST_COUNTED]]
-    counts = [len(np.unique(cells)) for cells in (block.targets, *numbers)]
-    variety = sum(math.log(count) for count in counts if count >= LEAST_VARIED)
-    if design.sparse is not None and (design.sparse.data != 1).any():
-        variety = math.inf  # Only words have other weights than 1.
-    if len(firsts) < LEAST_VARIED or variety < 2 * math.log(len(firsts)):
-        return order
-    return np.where(sizes[groups] <= block.rows / LEAST_VARIED, order[firsts[groups]], order)
 
 
 def _by_order(name: str, times: Floats, chunk: Chunk, _: Block) -> Floats:

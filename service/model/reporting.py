@@ -13,6 +13,7 @@ from service.descent.refinement import correction
 from service.errors import InvalidInputError
 from service.features.units import report_exactly
 from service.model import soundness, thresholds
+from service.model.copies import copies
 from service.model.diagnosis import diagnose
 from service.model.fitting import Fitted
 from service.model.inference import Inference, infer, scatter, why_invalid
@@ -48,7 +49,7 @@ def report(
         far = list(islice(outliers(data, trained), MOST_OUTLIERS))
         outlying = list(dict.fromkeys(notice.columns[0] for notice in far))
         diagnosis = diagnose(validator, solution, trained, held_out, outlying)
-        warnings += far + leakage(data, solution, held_out, fitted.separating or [])
+        warnings += far + copies(data) + leakage(data, solution, held_out, fitted.separating or [])
     return Model(
         plan=data.plan,
         target=data.target,

@@ -59,7 +59,7 @@ NO_TARGET = Target(Wanted("", "number"), (), (0.0,))
 
 def without_blanks(column: ColumnProfile) -> ColumnProfile:
     """In a feature, NA can stand as a level. In a target it would be predicted, so it cannot."""
-    if column.type != "category" or column.literal != "string":
+    if column.type != "category" or column.literal != "string" or column.spelling.boolean:
         return column
     levels = column.levels or {}
     others = [level for level in levels if level not in BLANKS]
@@ -98,8 +98,8 @@ def find_label(label: Label, classes: Sequence[Label]) -> int | None:
     text, spellings = _spell(label), [_spell(known) for known in classes]
     if text in spellings:
         return spellings.index(text)
-    if not isinstance(classes[0], str):
-        with suppress(ValueError):
+    with suppress(ValueError):
+        if all(spelling == spell_number(float(spelling)) for spelling in spellings):
             text = spell_number(float(text))
     loose = [index for index, spelling in enumerate(spellings) if fold(spelling) == fold(text)]
     return loose[0] if len(loose) == 1 else None

@@ -26,6 +26,7 @@ _MONTHS = {
     for length in (3, 4, len(name))
 }
 _MONTH = f"(?:{'|'.join(_MONTHS)})"
+SHORT_MONTH = f"{_MONTH}-[0-9]{{2}}"  # How Excel saves a month.
 _DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
 _YEAR = "(?:[0-9]{4}|[0-9]{2})"
 _CALENDAR = "|".join(
@@ -39,7 +40,7 @@ _CALENDAR = "|".join(
         f"{_DAY}[-/. ]{{0,2}}{_MONTH}[-/., ]{{0,2}}{_YEAR}",
         f"{_MONTH}[-/. ]{{1,2}}{_DAY}[-/, ]{{1,2}}{_YEAR}",
         f"{_MONTH}[-/., ]{{1,2}}[0-9]{{4}}",
-        f"{_MONTH}-[0-9]{{2}}",  # How Excel saves a month.
+        SHORT_MONTH,
         f"[0-9]{{4}}[-/ ]{_MONTH}[-/ ][0-9]{{1,2}}",
     ]
 )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.table.cells import Cells
-from service.table.dates import EITHER_CENTURY, ORDERS
+from service.table.dates import EITHER_CENTURY, ORDERS, SHORT_MONTH
 from service.table.distinct import Distinct
 from service.table.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS
 
@@ -30,7 +30,7 @@ class Evidence:
     filled: int = 0
     # Cells by what they can be: "number", "date", "code" and so on, or a way of reading.
     fits: Counter[str] = field(default_factory=Counter)
-    # The first "word" or "code", and the first doubtful "number", "date" or "century".
+    # The first "word" or "code", and the first doubtful "number", "date", "century" or "month".
     examples: dict[str, Example] = field(default_factory=dict)
     currencies: set[str] = field(default_factory=set)
     # The earliest and the latest day in each order, where the orders differ.
@@ -107,6 +107,7 @@ def _classify(others: Distinct) -> tuple[_Masks, _Masks]:
         kinds["long"] = others.matches(LONG)
     if kinds["date"].any():
         notable["century"] = kinds["date"] & others.matches(EITHER_CENTURY)
+        notable["month"] = others.matches(f"(?i)^{SHORT_MONTH}$")
     if kinds["number"].any():
         kinds["percentage"] = kinds["number"] & others.matches("%")
     notable["word"] = ~(kinds["number"] | kinds["date"] | others.is_missing)

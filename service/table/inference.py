@@ -35,7 +35,6 @@ class Judge:
         self._evidence = evidence
         self._unit = source.unit
         self._separator = source.reading.get("separator")
-        self._strings = source.strings
         self._options = options
         self._marks = {"."} if self._separator == "," else set()
         self._orders: set[DateOrder] = set()
@@ -55,7 +54,7 @@ class Judge:
         whole = (
             evidence.share("number") == 1 and not evidence.fits["code"] and _has_no_mark(evidence)
         )
-        boolean = evidence.share("boolean") == 1 and not self._strings.get(name)
+        boolean = evidence.share("boolean") == 1
         spelling = Spelling("." if whole else None, boolean=boolean, na=na)
         return Verdict(Wanted(name, kind, spelling), () if given else (*self._near_misses(name),))
 
@@ -114,6 +113,10 @@ class Judge:
                 f"{FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}. For others, write four digits."
             )
             yield Notice("assumed_century", detail, [name])
+        if month := evidence.examples.get("month"):
+            detail = f"In column {name!r}, {month.text!r} was read as a month and a year."
+            remedy = f"If it is a month and a day, add ?types={name}:category."
+            yield Notice("assumed_year", f"{detail} {remedy}", [name])
         units = sorted(evidence.currencies)
         if 0 < evidence.fits["percentage"] < evidence.fits["number"]:
             units += ["percentages", "other numbers"]
@@ -164,7 +167,8 @@ def _has_no_mark(evidence: Evidence) -> bool:
 def _best_orders(evidence: Evidence) -> list[DateOrder]:
     doubt = evidence.examples.get("date")
     best = evidence.best(ORDERS)
-    # Days read as years scatter a few weeks over decades, so then the year may well come first.
-    if not doubt or all(3 * evidence.span("ymd") < evidence.span(o) for o in best if o != "ymd"):
+    # The days of a month, read as years, scatter a short time over all the years from 01 to 28.
+    least = max(3 * evidence.span("ymd"), 26.5 * 365)
+    if not doubt or all(evidence.span(order) > least for order in best if order != "ymd"):
         return list(best)
     return list(likely(best, doubt.text))

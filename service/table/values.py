@@ -89,7 +89,9 @@ def bad_cell(wanted: Wanted, place: str, text: str, remedy: str) -> InvalidInput
 
 def ambiguous_cell(wanted: Wanted, place: str, text: str, remedy: str) -> InvalidInputError:
     doubt = (
-        "a decimal mark or a thousands mark" if wanted.type == "number" else "day or month first"
+        "a decimal mark or a thousands mark"
+        if wanted.type == "number"
+        else "day, month or year first"
     )
     detail = f"Column {wanted.name!r} holds {text!r} at {place}, which could have {doubt}"
     code = f"ambiguous_{wanted.type}"

@@ -145,11 +145,12 @@ def test_a_few_positives_in_a_large_table_are_all_held_out(seed):
     assert model.diagnosis["verdict"] == "good"
 
 
-def test_copies_of_rows_do_not_flatter_validation_but_rows_alike_by_chance_count():
-    assert fit(pd.concat([noise(100, 40)] * 3), l2=0).metrics["validation"]["r2"] < 0
+def test_copies_of_rows_are_named_but_rows_alike_by_chance_are_not():
+    assert "200 of 300 rows" in warning(fit(pd.concat([noise(100, 40)] * 3)), "copied_rows").detail
     flags = (noise(400, 2) > 0).astype(int)
-    metrics = fit(flags, l2=0).metrics
-    assert metrics["validation"]["log_loss"] == pytest.approx(metrics["train"]["log_loss"], 0.03)
+    orders = pd.concat([noise(40, 3)] * 10).assign(y=flags.y.to_numpy())
+    for table in (flags, flags.assign(y=flags.x0 + flags.x1), orders):
+        assert not warning(fit(table), "copied_rows")
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,7 @@ def test_a_text_with_no_known_word_can_be_explained():
 @pytest.mark.parametrize(
     "write", [partial(pd.DataFrame.to_json, orient="records"), pd.DataFrame.to_parquet]
 )
-@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("2", "10.5"), ("False", "True"), (0, 1)])
+@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("2", "10.5"), ("false", "true"), (0, 1)])
 def test_a_format_that_tells_strings_from_numbers_gets_its_own_labels_back(no, yes, write):
     dataset = stored({"x": range(1, 8), "y": [no, no, yes, no, yes, yes, yes]}, write)
     model = read_document(orjson.loads(orjson.dumps(exact(dataset).to_document())))

@@ -72,3 +72,12 @@ def test_short_years_that_may_come_first_are_not_taken_for_days():
     assert refusal(column(cells)).code == "ambiguous_date"
     assert load(column(cells), dates="ymd").columns["x"][-1] == "2024-01-28"
     assert load(column([f"{day}/01/24" for day in range(1, 29)])).columns["x"][-1] == "2024-01-28"
+
+
+def test_the_ends_of_quarters_are_day_first():
+    ends = [f"{day}/{year}" for year in range(10, 27) for day in ("31/03", "30/06", "31/12")]
+    assert load(column(ends)).columns["x"][0] == "2010-03-31"
+
+
+def test_a_month_and_two_digits_is_said_to_be_read_as_a_year():
+    assert load(column(["Jan-01", "Jan-02"])).warnings == {"assumed_year"}

@@ -15,7 +15,13 @@ import numpy as np
 import polars as pl
 
 from service.errors import InvalidInputError
-from service.table.formats.dialect import SEPARATOR_LINE, find_separator, named_separator, records
+from service.table.formats.dialect import (
+    SEPARATOR_LINE,
+    find_separator,
+    lined_up,
+    named_separator,
+    records,
+)
 from service.table.formats.grid import grid_source
 from service.table.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.shape import Shape, count_quotes, shape_of
@@ -47,6 +53,8 @@ def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str
         separator = find_separator(lines, expected) if named is None else named_separator(named)
         # The sample's last record may go on beyond it.
         sample = list(_records_of(lines, _lines(stream), separator, above))
+    if separator == " " and sample:
+        sample[0] = lined_up(sample[0], sample[1:])
     layout = find_layout(sample, options, expected)
     line_length = sum(map(len, lines)) // len(sample) + 1
     size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)

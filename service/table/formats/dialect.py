@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import dropwhile, islice
 
 from service.errors import InvalidInputError, ThetaError
@@ -74,11 +75,21 @@ def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
 
 def _are_spaced(lines: Sequence[str]) -> bool:
     """Whether spaces part these lines into columns, of which at least two are numbers."""
-    # A header may differ: R names no column of row numbers, and numpy starts it with a #.
-    widths = {len(_SPACED_CELL.findall(line)) for line in lines[len(lines) > 2 :]}
+    # R names no column of row numbers, and numpy starts its header with a #.
+    is_apart = len(lines) > 2 and lines[0].startswith(('"', "# ")) and " " in lines[0]
+    widths = {len(_SPACED_CELL.findall(line)) for line in lines[is_apart:]}
     if len(widths) != 1 or " " not in lines[-1] or not all(map(math.isnan, read_date(lines[-1]))):
         return False
     return sum(bool(marks_that_fit(cell.strip('"'))) for cell in lines[-1].split()) > 1
+
+
+def lined_up(top: Row, body: Sequence[Row]) -> Row:
+    """The header of a spaced table from R or numpy, with a cell for each column."""
+    widths = {len(row.cells) - len(top.cells) for row in body if row.cells}
+    if top.cells[:1] == ["#"] and widths == {-1}:
+        return replace(top, cells=top.cells[1:])
+    are_numbered = all(row.cells[0] == str(n) for n, row in enumerate(body, 1) if row.cells)
+    return replace(top, cells=["", *top.cells]) if widths == {1} and are_numbered else top
 
 
 def _alike(lines: Sequence[str], separator: str) -> int:

@@ -37,10 +37,10 @@ def are_units(cells: Sequence[str], body: Sequence[Sequence[str]], na: Sequence[
 
 
 def is_header(
-    top: Sequence[str], body: Sequence[Sequence[str]], names: frozenset[str]
+    top: Sequence[str], body: Sequence[Sequence[str]], expected: frozenset[str]
 ) -> bool | None:
-    """None if nothing tells. `names` are the folded ones that the columns are known to have."""
-    if not names.isdisjoint(map(fold, top)) or heads_values(top, body):
+    """None if nothing tells."""
+    if not expected.isdisjoint(map(fold, top)) or heads_values(top, body):
         return True
     if any(map(is_value, top[:_MOST_COLUMNS])):
         return False

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
 
@@ -50,13 +50,14 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
     if not rows:
         raise InvalidInputError("no_rows", "The table has no rows.")
     check_width(_extent(rows[0].cells))
-    rows[0] = replace(rows[0], cells=_aligned(rows[0].cells, [row.cells for row in rows[1:]]))
     titles = _count_titles(rows, expected) if options.skip is None else 0
     top, *under = rows[titles:]
     subheads = _count_subheads([row.cells for row in under], options)
     body = [row.cells for row in under[subheads:]]
-    known = expected | frozenset(map(fold, options.columns or ()))
-    shown = is_header(top.cells, body, known) if options.header is None else options.header
+    are_given = [*map(fold, top.cells)] == [*map(fold, options.columns or ())]
+    shown = options.header
+    if shown is None:
+        shown = are_given or is_header(top.cells, body, expected)
     # With nothing to go by, whoever gives names has a file that lacks them.
     header = not options.columns if shown is None else shown
     # A separator at the end of the header starts no column, unless there are values under it.
@@ -72,16 +73,6 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
         return Layout(names, unnamed, (), top.first - 1, top.first - 1, notices)
     notices += map(_subhead_notice, under[:subheads])
     return Layout(names, unnamed, written, top.first - 1, rows[titles + subheads].last, notices)
-
-
-def _aligned(top: Sequence[str], body: Sequence[Sequence[str]]) -> Sequence[str]:
-    """R gives its row numbers no cell in the header, and numpy puts a # before the names."""
-    widths = {len(row) for row in body}
-    if top[0] == "#" and widths == {len(top) - 1}:
-        return top[1:]
-    are_numbered = len(body) > 2 and all(row[0] == str(n) for n, row in enumerate(body, 1))
-    is_short = len(top) > 1 and widths == {len(top) + 1} and any(row[-1] for row in body)
-    return ["", *top] if are_numbered and is_short and not any(map(is_value, top)) else top
 
 
 def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
@@ -100,11 +91,9 @@ def _count_wide_titles(rows: Sequence[Row]) -> int:
         if is_value(above.cells[0]):
             break
         apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
-        # A name that spans a group of columns leaves a blank above all but the first.
-        grouping = (
-            bool(above.cells[0]) and "" in above.cells[: _extent(row.cells)] and all(row.cells)
-        )
-        signs, body = apart + _is_remark(above.cells) or grouping, cells[count + 1 :]
+        # Under names of groups, a name that was merged down both rows comes twice.
+        grouping = above.cells[0] == row.cells[0] and "" in above.cells[: _extent(row.cells)]
+        signs, body = apart + _is_remark(above.cells) + grouping, cells[count + 1 :]
         if (
             signs
             and _may_be_names(row.cells, body)

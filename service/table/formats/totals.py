@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from service.blocks import Mask
 from service.table.cells import Cells
 from service.table.chunk import Numbers
 from service.table.formats.header import is_value
@@ -16,6 +17,7 @@ _SUM = "totals?|totale|totaal|sum|suma|summa|summe|ergebnis|итого?|合计|�
 _TOTAL = re.compile(
     rf"\s*((grand |eind|sub)?({_SUM})( g[eé]n[eé]ral)?|gesamt({_SUM})?|overall):?\s*", re.I
 )
+_PLAIN_TOTAL = re.compile(r"\s*(grand )?totals?:?\s*", re.I)
 _MEAN = re.compile(r"\s*(average|avg|mean|mittelwert|moyenne|promedio):?\s*", re.I)
 # Polars runs these two. A bare "Total" that comes again and again is a level, as in "M, F, Total".
 _GROUP_TOTAL = rf"(?i)^\s*(?:{_SUM})\b|(?:\b|gesamt)(?:{_SUM}):?\s*$"
@@ -37,24 +39,36 @@ def count_foot(columns: Sequence[pl.Series]) -> int:
     return 0
 
 
-def subtotals(columns: Sequence[pl.Series], seen_before: bool) -> NDArray[np.bool_]:
+def subtotals(columns: Sequence[pl.Series], seen_before: bool) -> Mask:
     """The rows labelled as a group's total, if most of them do sum up the rows above them."""
     labelled = np.zeros(len(columns[0]), bool)
     for cells in columns[:_MOST_LABEL_COLUMNS]:
         if cells.dtype == pl.String and cells.str.contains(f"{_GROUP_TOTAL}|{_SUBTOTAL}").any():
             found = cells.str.contains(_GROUP_TOTAL) & cells.is_unique()
             labelled |= (found | cells.str.contains(_SUBTOTAL)).fill_null(False).to_numpy()
-    if seen_before or np.count_nonzero(labelled) < 2:
-        return labelled & seen_before
     rows = np.flatnonzero(labelled)
+    if len(rows) < (1 if seen_before else 2):
+        return np.zeros_like(labelled)
+    checks = (_check_groups(_numbers(cells), rows) for cells in columns[:_MOST_COLUMNS])
+    fits, exceeds = max(checks, key=lambda check: (check[0].sum(), check[1].sum()))
     terms = np.diff(rows, prepend=-1) - 1
-    for numbers in map(_numbers, columns[:_MOST_COLUMNS]):
-        above = np.cumsum(np.where(labelled | ~np.isfinite(numbers), 0, numbers))
-        sums = np.diff(above[rows], prepend=0)
-        fits = np.isclose(numbers[rows], sums, 1e-3, 0) & (sums != 0) & (terms > 1)
-        if np.count_nonzero(fits) >= max(np.count_nonzero(terms > 1) / 2, 2):
-            return labelled
-    return np.zeros_like(labelled)
+    # A total of totals has no rows of its own, and a batch's first group began in the one before.
+    is_open = (terms == 0) | (seen_before & (rows == rows[0]))
+    proven = np.count_nonzero(fits & (terms > 1)) >= max(np.count_nonzero(terms > 1) / 2, 2)
+    labelled[rows] = (fits | exceeds & is_open) & (seen_before or proven)
+    return labelled
+
+
+def _check_groups(numbers: Numbers, rows: NDArray[np.intp]) -> tuple[Mask, Mask]:
+    """Whether each of `rows` is the sum since the one before, and whether it is at least that."""
+    terms = np.where(np.isfinite(numbers), numbers, 0)
+    own = terms[rows]
+    terms[rows] = 0
+    sums = np.diff(np.cumsum(terms)[rows], prepend=0)
+    least = np.where(np.diff(rows, prepend=-2) == 1, np.roll(own, 1), sums)
+    return np.isclose(own, sums, 1e-3, 0) & (own != 0), (abs(own) >= 0.999 * abs(least)) & (
+        own != 0
+    )
 
 
 def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
@@ -62,7 +76,8 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
     if _has_label(columns, data, row, _TOTAL):
         # Earlier batches are out of sight, so a total may exceed this one's sum.
         sums = [(abs(np.nansum(above)), abs(last)) for above, last in _figures(columns, data, row)]
-        return not sums or any(last >= 0.999 * above > 0 for above, last in sums)
+        is_plain = not sums and _has_label(columns, data, row, _PLAIN_TOTAL)
+        return is_plain or any(last >= 0.999 * above > 0 for above, last in sums)
     if _has_label(columns, data, row, _MEAN):
         fits = [np.isclose(np.nanmean(a), last, 0.01) for a, last in _figures(columns, data, row)]
         return bool(fits) and all(fits)
@@ -74,7 +89,8 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
         return False
     figures = _figures(columns, data, row)
     exact = all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
-    return exact and data * len(figures) >= 10 and _are_sums(figures)
+    terms = sum(np.count_nonzero(above > 0) for above, _ in figures)
+    return exact and bool(terms * len(figures) >= 30) and _are_sums(figures)
 
 
 def _are_sums(figures: Sequence[tuple[Numbers, float]]) -> bool:

@@ -174,10 +174,31 @@ def test_a_title_above_one_column_of_text_is_left_out():
     "text",
     [
         '"x" "y"\n"1" 1.5 7\n"2" 2.5 8\n"3" 3.5 9\n',
-        "x,y\n1,1.5,7\n2,2.5,8\n3,3.5,9\n",
         "# x y\n1.5e+00 7\n2.5e+00 8\n3.5e+00 9\n",
     ],
 )
 def test_the_headers_of_r_and_numpy_line_up_with_their_columns(text):
     columns = load(text).columns
     assert (columns["x"], columns["y"]) == ([1.5, 2.5, 3.5], [7, 8, 9])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "names", "rows"),
+    [
+        (
+            "spam,win it\nham,see you\nham,ok\nspam,cash\n",
+            {"columns": ["spam", "x"]},
+            ["spam", "x"],
+            4,
+        ),
+        ("name,age,\nann,?,x\nbob,3,y\ncy,5,z\n", {}, ["name", "age", "unnamed_3"], 3),
+        ("size\n10 x 20\n14 x 20\n15 x 30\n", {}, ["size"], 3),
+    ],
+)
+def test_tables_that_only_resemble_a_special_layout(text, options, names, rows):
+    table = load(text, **options)
+    assert (list(table.columns), table.description.rows) == (names, rows)
+
+
+def test_unquoted_decimal_commas_are_not_taken_for_row_numbers():
+    assert refusal("id,name,price\n1,ann,3,50\n2,bob,4,20\n3,cy,5,10\n").code == "ragged_row"

@@ -46,8 +46,15 @@ def test_subtotals_are_left_out(label, repeats):
     [
         CLEAN + "Total Wine,3,4\nb,1,2\nb,5,5\nTotal Gas,7,8\n",
         CLEAN + "e,9000,90000\n",
+        "name,visits\n" + "".join(f"n{n},{v}\n" for n, v in enumerate("010010201005")),
+        "word,kind\na,x\nb,x\nc,y\noverall,y\n",
         "sex,people\n" + "M,2\nF,3\nTotal,5\n" * 9,
     ],
 )
 def test_rows_that_only_look_like_totals_are_kept(text):
     assert load(text).description.rows == text.count("\n") - 1
+
+
+def test_a_firm_called_total_is_kept_among_subtotals():
+    text = "shop,y\n" + "a,100\nb,200\nSubtotal,300\n" * 5 + "Total Wine,50\nSum Ltd,7\nc,1\n"
+    assert load(text).columns["y"] == [100, 200] * 5 + [50, 7, 1]

@@ -55,3 +55,14 @@ def test_a_name_merged_down_two_header_rows_names_its_column():
     book.active.merge_cells("B1:C1")
     book.save(file := io.BytesIO())
     assert load(file.getvalue()).columns == {"region": ["N", "S"], "units": [1, 3], "euros": [2, 4]}
+
+
+def test_merging_repeats_neither_a_tall_row_nor_an_amount():
+    book = openpyxl.Workbook()
+    for row in (["order", "item", "paid"], ["a", "pen", 5], [], ["b", "ink", 9], [None, "nib"]):
+        book.active.append(row)
+    for cells in ("A2:A3", "B2:B3", "C2:C3", "A4:A5", "C4:C5"):
+        book.active.merge_cells(cells)
+    book.save(file := io.BytesIO())
+    columns = load(file.getvalue()).columns
+    assert (columns["order"], columns["paid"]) == (["a", "b", "b"], [5, 9, None])
