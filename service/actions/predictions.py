@@ -34,6 +34,8 @@ class ServedModel:
             prediction = predict(self.model, chunk, options, first_row)
         else:
             prediction = Prediction.join(list(self._by_slices(chunk, options, first_row)))
+        if chunk.notices:
+            prediction.warnings = [*chunk.notices, *prediction.warnings]
         self._counter.inc(chunk.rows)
         return prediction
 

@@ -11,6 +11,11 @@ from service.descent.cost import loss_and_gradient
 from service.descent.loop import Iterate
 from service.descent.objective import Objective, Point
 
+# The most cells that are shuffled together.
+ROUND_CELLS = 2**23
+# A row's round is drawn by its position in its block, for this many positions.
+TURNS = 2**16
+
 
 class BatchDescent:
     """θ ← θ − α·∇J(θ)"""
@@ -73,12 +78,21 @@ class MiniBatchDescent(BatchDescent):
         return theta
 
     def _batches(self) -> Iterator[Block]:
-        source = self._objective.cost.source
-        for block in source.blocks(self._random.permutation(len(source.seeds)).tolist()):
-            order = self._random.permutation(block.rows)
-            for start in range(0, block.rows, self._batch_size):
-                source.runner.interrupt()
-                yield block.take(order[start : start + self._batch_size])
+        for rows in self._rounds():
+            order = self._random.permutation(rows.rows)
+            for start in range(0, rows.rows, self._batch_size):
+                self._objective.cost.source.runner.interrupt()
+                yield rows.take(order[start : start + self._batch_size])
+
+    def _rounds(self) -> Iterator[Block]:
+        """Each has a random share of every block. One block of a sorted file leads θ astray."""
+        cost = self._objective.cost
+        count = math.ceil(cost.extent.cells / ROUND_CELLS)
+        turns = self._random.integers(count, size=TURNS)
+        for turn in range(count):
+            blocks = cost.source.blocks(range(len(cost.source.seeds)))
+            shares = [b.take(np.flatnonzero(np.resize(turns == turn, b.rows))) for b in blocks]
+            yield Block.join(shares)
 
 
 def _heaviest_row(dense_basis: Floats, block: Block) -> float:

@@ -16,7 +16,6 @@ from service.notices import quoted
 from service.table import RowReader, Wanted
 from service.table.dates import ORDERS, read_date
 from service.table.numerals import MISSING_WORDS
-from service.table.values import BOOLEANS
 
 Key = TypeVar("Key")
 
@@ -63,15 +62,12 @@ def missing_slot(factor: Factor) -> int:
 def slots_by_text(factor: Factor, column: Wanted) -> dict[str, int]:
     """Other systems cannot fold text as the service does, so likely spellings are listed."""
     known = [*factor.levels, *factor.pooled, *column.spelling.na, ""]
-    if column.spelling.decimal or column.spelling.boolean:
+    if column.spelling.is_typed:
         known += sorted(MISSING_WORDS)
     cells: dict[str, object] = {cased: cased for text in known for cased in _cases(text)}
     # How a number or a boolean may look once another system has made text of it.
     printed: dict[str, object] = {f"{text}.0": int(text) for text in known if WHOLE.fullmatch(text)}
-    printed |= {"1": True, "0": False} if column.spelling.boolean else {}
-    # DuckDB, for one, loads a column of yes and no as booleans.
-    if all(level.lower() in BOOLEANS for level in factor.levels):
-        printed |= {BOOLEANS[level.lower()]: level for level in factor.levels}
+    printed |= {text: text for text in ("1", "0", "true", "false")}
     return _slots(factor, column, printed | cells)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from service.features.survey import Tally
 from service.table import Chunk, Numbers, Words, fold
+from service.table.values import BOOLEANS
 
 Cycle = Literal["month", "weekday"]
 CYCLES: dict[Cycle, tuple[str, ...]] = {
@@ -100,12 +101,22 @@ class Factor:
         slots: dict[str, int] = {}
         for level, slot in self._slot_of.items():
             # With both "AA" and "aa" in training, "aA" is neither.
-            if slots.setdefault(key := fold(level), slot) != slot:
+            if slots.setdefault(key := self._key(level), slot) != slot:
                 slots[key] = self.unknown
         return slots
 
     def _loosely(self, value: str) -> int:
-        return self._slot_of_folded.get(fold(value), self.unknown)
+        return self._slot_of_folded.get(self._key(value), self.unknown)
+
+    def _key(self, value: str) -> str:
+        """The same for 2 and 2.0, and for yes and true where the levels are answers."""
+        key = fold(value)
+        key = key.removesuffix(".0") if key.endswith(".0") and NUMBER.fullmatch(key) else key
+        return BOOLEANS.get(key, key) if self._are_answers else key
+
+    @cached_property
+    def _are_answers(self) -> bool:
+        return sorted(BOOLEANS.get(level.lower(), "") for level in self.levels) == ["false", "true"]
 
 
 def read_levels(chunk: Chunk, column: str, cycle: Cycle | None) -> Words:

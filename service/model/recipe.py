@@ -53,6 +53,9 @@ def make_recipe(options: Options, description: Description) -> Recipe:
     splitter = _splitter(options, table, target)
 
     features, notices = _features(options, table, target, weights, splitter)
+    if target and target.distinct == 1:
+        detail = f"The target {target.name!r} has one value, so there is nothing to learn."
+        notices.append(Notice("constant", detail, [target.name]))
     checks.check_degree(options.degree, features)
     checks.check_start(options, features, target.distinct if target and task != "regression" else 0)
     checks.check_folds(options, table.rows)
@@ -71,8 +74,11 @@ def _retyped(description: Description, options: Options) -> Description:
         column = columns[position]
         levels = list(column.levels or ())
         read_values(levels, replace(want(column), type=kind), lambda _: "one of its rows")
+        if column.type == "date" != kind and not column.spelling.dates:
+            # An order marks the levels as dates, which a request may spell in any way.
+            column = replace(column, spelling=replace(column.spelling, dates="ymd"))
         # Giving a column a type says that it is meant as a feature.
-        columns[position] = replace(columns[position], type=kind, identifier=False, sd=None)
+        columns[position] = replace(column, type=kind, identifier=False, sd=None)
     return replace(description, columns=columns)
 
 

@@ -48,7 +48,7 @@ class Cells:
         all_other = self.is_other.all() and len(self.others.codes)
         distinct = self.others if all_other else Distinct(self._as_strings())
         values = distinct.texts
-        if spelling.decimal or spelling.boolean:
+        if spelling.is_typed:
             values = [spell_level(value, spelling) for value in values]
         if "" not in values:
             return Words(distinct.codes, values)

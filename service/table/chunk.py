@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from service.notices import Notice
+
 ColumnType = Literal["number", "category", "date", "text"]
 
 # A number column, or a date column as days since 1970-01-01 UTC. NaN is a missing cell.
@@ -31,6 +33,8 @@ class Words:
 class Chunk:
     rows: int
     columns: Mapping[str, Numbers | Words]
+    # What a user must be told about how these rows were read.
+    notices: Sequence[Notice] = ()
 
     def numbers(self, name: str) -> Numbers:
         column = self.columns[name]

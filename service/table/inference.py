@@ -12,7 +12,7 @@ from service.table.formats.source import Source
 from service.table.levels import is_id_name
 from service.table.numerals import MARKS
 from service.table.options import DateOrder, DecimalMark, ReadOptions, Spelling, Wanted
-from service.table.values import ambiguous_cell
+from service.table.values import ambiguous_cell, other_spelling
 
 # A column with this share of numbers or dates is one, and its other cells are mistakes.
 _ENOUGH = 0.95
@@ -76,7 +76,12 @@ class Judge:
         if doubt and not (spelling.decimal or spelling.dates):
             place = f"{self._unit} {doubt.place}"
             return Verdict(settled, (), ambiguous_cell(wanted, place, doubt.text, remedy))
-        return Verdict(settled, (*self._assumptions(settled),))
+        way, trained = spelling.decimal or spelling.dates, usual.decimal or usual.dates
+        overruled = (
+            trained and way != trained and not (self._options.decimal or self._options.dates)
+        )
+        changed = [other_spelling(wanted, doubt.text)] if doubt and overruled else []
+        return Verdict(settled, (*changed, *self._assumptions(settled)))
 
     def _mark(self, evidence: Evidence, usual: Spelling) -> DecimalMark | None:
         best = evidence.best(MARKS)

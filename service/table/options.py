@@ -44,6 +44,11 @@ class Spelling:
         # A list read back from JSON must compare and hash like the tuple that was stored.
         object.__setattr__(self, "na", tuple(self.na))
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether the cells are numbers, dates or booleans, even if they are read as levels."""
+        return bool(self.decimal or self.dates or self.boolean)
+
 
 @dataclass(frozen=True)
 class Wanted:

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from service.errors import InvalidInputError
+from service.notices import Notice
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.limits import check_sparse, check_width
 from service.table.names import fold, match, refuse_repeats
 from service.table.numerals import numbers_among
 from service.table.options import Wanted
-from service.table.values import NUMBER_TYPES, Locate, read_values
+from service.table.values import NUMBER_TYPES, Locate, Warn, read_values
 
 SHAPES = 'a list of objects, {"rows": [objects]} or {"columns": [names], "rows": [lists]}'
 
@@ -33,10 +34,11 @@ class RowReader:
 
     def read(self, table: object) -> Chunk:
         rows, names = _unwrap(table)
-        columns = self._read_exact(rows) if names is None else None
-        return Chunk(len(rows), columns or self._read_loose(rows, names))
+        notices: list[Notice] = []
+        columns = self._read_exact(rows, notices.append) if names is None else None
+        return Chunk(len(rows), columns or self._read_loose(rows, names, notices.append), notices)
 
-    def _read_exact(self, rows: list[Any]) -> dict[str, Numbers | Words] | None:
+    def _read_exact(self, rows: list[Any], warn: Warn) -> dict[str, Numbers | Words] | None:
         """The usual request, in one sweep: objects with the model's own names and JSON numbers."""
         try:
             numbers = _plain_numbers(reduce(iadd, map(self._pick_plain, rows), []))
@@ -48,15 +50,15 @@ class RowReader:
         matrix = numbers.reshape(len(rows), len(self._plain))
         columns: dict[str, Numbers | Words] = dict(zip(self._plain, matrix.T, strict=False))
         for column, values in zip(self._others, others, strict=True):
-            columns[column.name] = read_values(values, column)
+            columns[column.name] = read_values(values, column, warn=warn)
         return columns
 
-    def _read_loose(self, rows: list[Any], names: object) -> dict[str, Numbers | Words]:
+    def _read_loose(self, rows: list[Any], names: object, warn: Warn) -> dict[str, Numbers | Words]:
         given = transpose(rows, names, {}, "row {}".format)
         cells = list(given.values())
         positions = match(self._names, list(given))
         return {
-            column.name: _read_column(cells[position], column)
+            column.name: _read_column(cells[position], column, warn)
             for column, position in zip(self._wanted, positions, strict=True)
         }
 
@@ -127,9 +129,9 @@ def _picker(names: Sequence[str]) -> Callable[[Any], Sequence[Any]]:
     return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
 
 
-def _read_column(values: Sequence[Any], wanted: Wanted) -> Numbers | Words:
+def _read_column(values: Sequence[Any], wanted: Wanted, warn: Warn) -> Numbers | Words:
     numbers = _plain_numbers(values) if _is_plain(wanted) else None
-    return read_values(values, wanted) if numbers is None else numbers
+    return read_values(values, wanted, warn=warn) if numbers is None else numbers
 
 
 def _plain_numbers(values: Sequence[Any]) -> Numbers | None:

@@ -20,6 +20,7 @@ import orjson
 from service.errors import InvalidInputError, ThetaError
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.dates import spell_date
+from service.table.numerals import numbers_among
 from service.table.options import Wanted
 from service.table.values import read_values
 
@@ -104,7 +105,7 @@ class StoredTable:
         if column["type"] in ("number", "date"):
             numbers = np.frombuffer(data, "<f8")
             if wanted.type == column["type"]:
-                return numbers
+                return _without_stand_ins(numbers, wanted)
             return self._converted(index, *_distinct(numbers, column["type"], wanted), wanted)
         codes, values = np.frombuffer(data, "<i4", rows), orjson.loads(data[4 * rows :])
         if merges := column["merges"]:
@@ -154,6 +155,12 @@ class StoredTable:
     def _mapped(self) -> memoryview:
         with self.path.open("rb") as file:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _without_stand_ins(numbers: Numbers, wanted: Wanted) -> Numbers:
+    """A model may know numbers for "missing" that this table's upload was not told of."""
+    stand_ins = numbers_among(tuple(wanted.spelling.na)) if wanted.type == "number" else []
+    return np.where(np.isin(numbers, stand_ins), np.nan, numbers) if stand_ins else numbers
 
 
 def _distinct(numbers: Numbers, stored: ColumnType, wanted: Wanted) -> tuple[Any, Sequence[object]]:

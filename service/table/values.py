@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from service.errors import InvalidInputError
+from service.notices import Notice
 from service.table.chunk import Numbers, Words
-from service.table.dates import ORDERS, likely, read_date
+from service.table.dates import ORDERS, likely, read_date, spell_date
 from service.table.names import spell_number, tidy
 from service.table.numerals import MARKS, MISSING_WORDS, numbers_among, read_number
 from service.table.options import Spelling, Wanted
 
 # Names the place of a cell in a message, given its position in the column.
 Locate = Callable[[int], str]
+Warn = Callable[[Notice], None]
 
 NUMBER_TYPES = frozenset({float, int, type(None)})
 # From this many values on, it pays to read each distinct one once.
@@ -26,21 +28,28 @@ BOOLEANS |= dict.fromkeys(["0", "0.0", "f", "n", "no"], "false")
 
 
 def read_values(
-    values: Sequence[Any], wanted: Wanted, locate: Locate = "row {}".format
+    values: Sequence[Any],
+    wanted: Wanted,
+    locate: Locate = "row {}".format,
+    warn: Warn = lambda _: None,
 ) -> Numbers | Words:
     refuse_nested(values, wanted.name, locate)
     # Booleans are left apart, since Python holds True and 1 to be the same key.
     if len(values) < _MANY or bool in set(map(type, values)):
-        return _read_each(values, wanted, locate)
+        return _read_each(values, wanted, locate, warn)
     positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
     distinct = list(positions)
-    read = _read_each(distinct, wanted, lambda position: locate(values.index(distinct[position])))
+    read = _read_each(
+        distinct, wanted, lambda position: locate(values.index(distinct[position])), warn
+    )
     return read[np.fromiter(map(positions.__getitem__, values), np.intp, len(values))]
 
 
-def _read_each(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers | Words:
+def _read_each(
+    values: Sequence[Any], wanted: Wanted, locate: Locate, warn: Warn
+) -> Numbers | Words:
     if wanted.type in ("number", "date"):
-        return _measures(values, wanted, locate)
+        return _measures(values, wanted, locate, warn)
     positions: dict[str, int] = {}
     levels = [spell_level(value, wanted.spelling) for value in values]
     codes = [positions.setdefault(level, len(positions)) if level else -1 for level in levels]
@@ -71,8 +80,11 @@ def spell_level(value: object, spelling: Spelling) -> str:
     text = spell_value(value)
     if spelling.na and _is_na(value, text, spelling):
         return ""
-    if (spelling.decimal or spelling.boolean) and text.lower() in MISSING_WORDS:
+    if spelling.is_typed and text.lower() in MISSING_WORDS:
         return ""
+    if spelling.dates:
+        days = read_date(text)[ORDERS.index(spelling.dates)]
+        return text if math.isnan(days) else spell_date(days)
     if spelling.boolean:
         return BOOLEANS.get(text.lower(), text.lower())
     if not (spelling.decimal and isinstance(value, str)):
@@ -98,7 +110,15 @@ def ambiguous_cell(wanted: Wanted, place: str, text: str, remedy: str) -> Invali
     return InvalidInputError(code, f"{detail}, and no other cell settles it. {remedy}")
 
 
-def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers:
+def other_spelling(wanted: Wanted, text: str) -> Notice:
+    detail = (
+        f"Column {wanted.name!r} is not written as it was in training, going by some of its cells. "
+        f"So {text!r} was read otherwise than it would be alone."
+    )
+    return Notice("other_spelling", detail, [wanted.name])
+
+
+def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate, warn: Warn) -> Numbers:
     """Numbers or dates, in the one spelling that fits every cell; the wanted one breaks a tie."""
     number, spelling = wanted.type == "number", wanted.spelling
     ways: Sequence[str] = MARKS if number else ORDERS
@@ -120,7 +140,11 @@ def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate) -> Numbers:
     for row, reading in filled.items() if rivals else ():
         if len({reading[ways.index(order)] for order in likely(rivals, str(values[row]))}) > 1:
             raise ambiguous_cell(wanted, locate(row), values[row], "Write it as YYYY-MM-DD.")
-    chosen = ways.index(best)
+    chosen, trained = ways.index(best), ways.index(usual or best)
+    for row, reading in filled.items() if chosen != trained else ():
+        if math.isfinite(reading[trained]) and reading[trained] != reading[chosen]:
+            warn(other_spelling(wanted, spell_value(values[row])))
+            break
     return np.array([reading[chosen] if reading else math.nan for reading in readings])
 
 

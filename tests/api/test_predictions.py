@@ -106,3 +106,16 @@ def test_clustering_needs_no_target_and_gives_distances(api):
     rows = sheet(api.post(f"/v1/models/{model['id']}/predict", data="x\n1\n11\n", headers=CSV))
     assert {row["prediction"] for row in rows} == {"0", "1"}
     assert [float(row["distance"]) for row in rows] == approx([0, 0], abs=1e-6)
+
+
+def test_a_row_that_changes_how_another_is_read_is_warned_of(api):
+    model = api.fit("day,y\n13/01/2024,1\n14/02/2024,2\n15/03/2024,4\n")["id"]
+
+    def codes(*days):
+        text = "".join(f"{cell}\n" for cell in ("day", *days))
+        in_a_file = ok(api.post(f"/v1/models/{model}/predict", data=text))
+        replies = in_a_file, api.predict(model, [{"day": day} for day in days])
+        return [[warning["code"] for warning in reply["warnings"]] for reply in replies]
+
+    assert codes("03/02/2024", "02/13/2024") == [["other_spelling"]] * 2
+    assert codes("03/02/2024", "13/02/2024") == codes("02/13/2024") == [[], []]

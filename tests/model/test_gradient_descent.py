@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from service.descent import gradient
 from service.errors import InvalidInputError
 from service.model import CancelledError, History
 from tests.training import exact, features, fit, standardised, stored, synthetic, warned, warning
@@ -131,3 +132,17 @@ def test_cancelling_stops_the_descent(options):
     threading.Timer(0.3, history.cancel).start()
     with pytest.raises(CancelledError):
         fit(dataset, history=history, **options)
+
+
+@pytest.mark.parametrize("round_cells", [2**23, 2**15])
+def test_mini_batches_converge_on_a_sorted_file(round_cells, monkeypatch):
+    monkeypatch.setattr(gradient, "ROUND_CELLS", round_cells)
+    x = np.arange(90_000)
+    shop = np.where(x < 1500, "a", "b")
+    dataset = stored(
+        {"x": x, "shop": shop, "y": x / 1000 + np.random.default_rng(0).random(len(x))}
+    )
+    assert len(dataset.table.chunk_rows) > 1
+    model = exact(dataset, solver="sgd")
+    assert model.fit.converged
+    assert model.theta == pytest.approx(exact(dataset).theta, abs=1e-3)

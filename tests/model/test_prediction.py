@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,9 +8,9 @@ import pytest
 
 from service.errors import InvalidInputError
 from service.export.document import read_document
-from service.model import Prediction, PredictOptions, predict
-from service.table import RowReader
-from tests.training import ask, exact, stored, synthetic
+from service.model import Prediction, PredictOptions, predict, score
+from service.table import RowReader, Spelling
+from tests.training import ask, exact, stored, synthetic, warned
 
 COLOURS = {
     "colour": ["red", "red", "red", "blue"] * 2,
@@ -146,3 +147,32 @@ def test_a_format_that_tells_strings_from_numbers_gets_its_own_labels_back(no, y
 def test_a_column_called_intercept_has_a_term_of_its_own():
     model = exact({"intercept": [1, 2, 4], "y": [3, 5, 9]})
     assert dict(zip(model.terms, model.theta, strict=True)) == {"intercept": 1, "`intercept`": 2}
+
+
+@pytest.mark.parametrize(
+    ("levels", "asked", "types"),
+    [
+        (["2024-01", "2024-02"], ["2024-02", "1 Feb 2024"], {"x": "category"}),
+        (["13/01/2024", "11/02/2024"], ["11/02/2024", "2024-02-11"], {"x": "category"}),
+        (["3+", "2"], [2, "2.0"], None),
+        (["none", "2.0"], [2, "2"], None),
+        (["No", "Yes"], [True, 1, "y"], None),
+    ],
+)
+def test_a_level_is_known_in_other_spellings(levels, asked, types):
+    model = exact({"x": levels * 3, "y": [0, 100] * 3}, types=types)
+    model = read_document(orjson.loads(orjson.dumps(model.to_document())))
+    assert ask(model, [{"x": cell} for cell in asked]).predictions == pytest.approx(
+        [100] * len(asked)
+    )
+
+
+def test_a_score_knows_the_stand_ins_of_the_models_own_dataset():
+    model = exact({"x": [1, 2, 3], "y": [1, 2, 3]})
+    column = replace(model.plan.columns[0], spelling=Spelling(".", na=["-999"]))
+    model = replace(model, plan=replace(model.plan, columns=[column]))
+    assert score(model, stored({"x": [1, -999], "y": [1, 2]}))["metrics"]["rmse"] < 1e-12
+
+
+def test_a_constant_target_is_named():
+    assert warned(exact({"x": [1, 2, 3], "y": [0, 0, 0]}), "constant") == {"y"}

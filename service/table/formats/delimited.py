@@ -77,10 +77,12 @@ class _Reader:
 
     def _blocks(self) -> Iterator[Callable[[], Batch]]:
         """What is left to do for each block, once it is known where the next one starts."""
+        size = self.block_characters
+        # The first three are split slowly, before any column is known to hold fractions.
+        firsts = [size // 4] * 3 if self.text.size > 4 * size else []
+        sizes = chain(firsts, repeat(size))
         with self.text.open() as stream:
             above = _pass_over(stream, self.layout.above_data)
-            # The first three are split before any column is known to hold fractions, so slowly.
-            sizes = chain([self.block_characters // 4] * 3, repeat(self.block_characters))
             while block := _read_block(stream, next(sizes)):
                 if shape := shape_of(block, self.separator):
                     yield partial(self._whole_records, block, shape, above)

@@ -22,7 +22,7 @@ _SAMPLE_BYTES = 2**20
 
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
-        self._path = path
+        self._path, self.size = path, path.stat().st_size
         self._detected = encoding is None
         self.encoding = _detect(path) if encoding is None else _known(encoding)
 

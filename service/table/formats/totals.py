@@ -79,8 +79,9 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
         is_plain = not sums and _has_label(columns, data, row, _PLAIN_TOTAL)
         return is_plain or any(last >= 0.999 * above > 0 for above, last in sums)
     if _has_label(columns, data, row, _MEAN):
-        fits = [np.isclose(np.nanmean(a), last, 0.01) for a, last in _figures(columns, data, row)]
-        return bool(fits) and all(fits)
+        figures = _figures(columns, data, row)
+        vary = data >= 4 and any(np.nanmax(above) > np.nanmin(above) for above, _ in figures)
+        return vary and all(np.isclose(np.nanmean(above), last, 0.01) for above, last in figures)
     label, labels = columns[0][row], columns[0][:data]
     if label is None:
         return not labels.null_count() and _are_sums(_figures(columns, data, row))

@@ -48,6 +48,7 @@ def test_subtotals_are_left_out(label, repeats):
         CLEAN + "e,9000,90000\n",
         "name,visits\n" + "".join(f"n{n},{v}\n" for n, v in enumerate("010010201005")),
         "word,kind\na,x\nb,x\nc,y\noverall,y\n",
+        "rating,rooms\nGood,3\nPoor,3\nAverage,3\n",
         "sex,people\n" + "M,2\nF,3\nTotal,5\n" * 9,
     ],
 )
