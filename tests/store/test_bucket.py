@@ -67,9 +67,7 @@ def test_a_chunk_takes_one_request_unless_its_columns_lie_far_apart(s3, local, t
 
     def requests_for(*numbers):
         before = s3.requests()
-        table.read(
-            np.argmax(local.chunk_rows), [Wanted(f"x{number}", "number") for number in numbers]
-        )
+        table.read(0, [Wanted(f"x{number}", "number") for number in numbers])
         return s3.requests() - before
 
     assert requests_for(*range(9)) == 2, "the footer, and the chunk"
