@@ -7,6 +7,7 @@ file from disk. Theta's time includes the upload and making the dataset durable.
 """
 
 import gzip
+import os
 import sys
 import tempfile
 from functools import partial
@@ -19,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import best_time, curl, print_table, service, synthetic, watched
+from tests.running import ok
 
 PEERS = {
     "regression": LinearRegression,
@@ -82,11 +84,18 @@ def predict_with_script(task, path):
 def first_prediction(task, path):
     table = synthetic(1_000_000, 20, task)
     table.write_csv(path)
+    os.sync()
     with service() as theta:
         ours = partial(predict_with_theta, theta, path, table.row(0, named=True))
         theirs = partial(predict_with_script, task, path)
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-6)
-        seconds, peer_seconds = best_time(ours, 5), best_time(theirs, 5)
+        turns = []
+        for _ in range(7):
+            # Like the script, Theta then starts with the memory that its last turn freed.
+            for dataset in ok(theta.get("/v1/datasets"))["items"]:
+                theta.delete(f"/v1/datasets/{dataset['id']}")
+            turns.append([best_time(ours, 1), best_time(theirs, 1)])
+    seconds, peer_seconds = np.min(turns, axis=0).tolist()
     return task, seconds, peer_seconds, peer_seconds / seconds
 
 

@@ -25,6 +25,8 @@ _SUBTOTAL = r"(?i)^\s*(?:sub[- ]?total|sous-total|zwischensumme|小计|小計)"
 _MOST_COLUMNS, _MOST_LABEL_COLUMNS, _MOST_NOTES = 100, 3, 10
 # One row that is as large as this many others together is no ordinary row.
 _MANY_TERMS = 100
+# Terms times columns, past which exact sums are no chance.
+_ENOUGH_PROOF = 30
 
 
 def count_foot(columns: Sequence[pl.Series]) -> int:
@@ -66,9 +68,8 @@ def _check_groups(numbers: Numbers, rows: NDArray[np.intp]) -> tuple[Mask, Mask]
     terms[rows] = 0
     sums = np.diff(np.cumsum(terms)[rows], prepend=0)
     least = np.where(np.diff(rows, prepend=-2) == 1, np.roll(own, 1), sums)
-    return np.isclose(own, sums, 1e-3, 0) & (own != 0), (abs(own) >= 0.999 * abs(least)) & (
-        own != 0
-    )
+    fits, exceeds = np.isclose(own, sums, 1e-3, 0), abs(own) >= 0.999 * abs(least)
+    return fits & (own != 0), exceeds & (own != 0)
 
 
 def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
@@ -91,7 +92,7 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
     figures = _figures(columns, data, row)
     exact = all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
     terms = sum(np.count_nonzero(above > 0) for above, _ in figures)
-    return exact and bool(terms * len(figures) >= 30) and _are_sums(figures)
+    return exact and bool(terms * len(figures) >= _ENOUGH_PROOF) and _are_sums(figures)
 
 
 def _are_sums(figures: Sequence[tuple[Numbers, float]]) -> bool:
