@@ -76,8 +76,8 @@ def _attempt(
         sink.restart()
     evidence: dict[str, Evidence] = {}
     strays: dict[str, Example] = {}
-    with ThreadPoolExecutor(_THREADS) as converters:
-        for part in _parts(job, plan, converters):
+    with prefetched(job.source.batches()) as batches, ThreadPoolExecutor(_THREADS) as converters:
+        for part in _parts(job, batches, plan, converters):
             plan, strays = part.plan, part.strays | strays
             for name, found in part.evidence.items():
                 evidence.setdefault(name, Evidence()).add(found)
@@ -89,11 +89,12 @@ def _attempt(
     return plan, job.decide(evidence), strays
 
 
-def _parts(job: Job, plan: Plan | None, converters: Executor) -> Iterator[_Part]:
+def _parts(
+    job: Job, batches: Iterator[Batch], plan: Plan | None, converters: Executor
+) -> Iterator[_Part]:
     """In order. One thread reads batches and others convert them, while the caller takes parts."""
-    batches = (batch for batch in job.source.batches() if len(batch.places))
     pending: deque[Future[_Part]] = deque()
-    for batch in prefetched(batches):
+    for batch in (batch for batch in batches if len(batch.places)):
         if plan is None:
             first = _convert_batch(job, batch, None)
             plan = first.plan

@@ -5,7 +5,7 @@ any other block goes to Python's strict reader, which also knows the line of eac
 """
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice, repeat
@@ -25,7 +25,7 @@ from service.table.formats.dialect import (
 from service.table.formats.grid import grid_source
 from service.table.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.shape import Shape, count_quotes, shape_of
-from service.table.formats.source import Batch, Source
+from service.table.formats.source import Batch, Batches, Source
 from service.table.formats.text import TextFile, read_line
 from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width
 from service.table.names import tidy
@@ -72,10 +72,11 @@ class _Reader:
     block_characters: int
     fractions: set[str] = field(default_factory=set)
 
-    def batches(self) -> Iterator[Batch]:
-        return (split() for split in prefetched(self._blocks()))
+    def batches(self) -> Batches:
+        with prefetched(self._blocks()) as splits:
+            yield from (split() for split in splits)
 
-    def _blocks(self) -> Iterator[Callable[[], Batch]]:
+    def _blocks(self) -> Generator[Callable[[], Batch], None, None]:
         """What is left to do for each block, once it is known where the next one starts."""
         size = self.block_characters
         # The first three are split slowly, before any column is known to hold fractions.

@@ -1,6 +1,7 @@
 """Rows in a text file or a sheet that are no data: empty ones, repeated headers and totals."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from service.notices import Notice
 from service.table.formats.layout import Layout
-from service.table.formats.source import Batch, Source
+from service.table.formats.source import Batch, Batches, Source
 from service.table.formats.totals import count_foot, subtotals
 from service.table.names import SPACES
 
@@ -18,16 +19,21 @@ _MOST_EMPTY_PLACES = 10
 
 
 def grid_source(
-    layout: Layout, batches: Callable[[], Iterator[Batch]], reading: dict[str, Any], unit: str
+    layout: Layout, batches: Callable[[], Batches], reading: dict[str, Any], unit: str
 ) -> Source:
     reading |= {"header": bool(layout.header), "skip": layout.skip}
-    source = Source(lambda: _data_rows(batches(), layout.header, source), reading, unit)
+
+    def data_rows() -> Batches:
+        with closing(batches()) as rows:
+            yield from _data_rows(rows, layout.header, source)
+
+    source = Source(data_rows, reading, unit)
     source.notices += layout.notices
     source.unnamed = layout.unnamed
     return source
 
 
-def _data_rows(batches: Iterator[Batch], header: Sequence[str], source: Source) -> Iterator[Batch]:
+def _data_rows(batches: Batches, header: Sequence[str], source: Source) -> Batches:
     held: Batch | None = None
     empty: list[int] = []
     cleared: list[int] = []

@@ -11,7 +11,7 @@ import polars as pl
 from service.errors import InvalidInputError
 from service.table.formats.json_objects import schema_of
 from service.table.formats.json_scanner import Rows, Scanner
-from service.table.formats.source import Batch, Source, series_of
+from service.table.formats.source import Batch, Batches, Source, series_of
 from service.table.formats.text import TextFile
 from service.table.names import fold, refuse_repeats, tidy
 from service.table.options import ReadOptions
@@ -31,7 +31,7 @@ def open_json(text: TextFile, options: ReadOptions, expected: frozenset[str]) ->
     """Where columns are `expected`, the others may hold anything."""
     strings: dict[str, bool] = {}
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Batches:
         with text.open() as stream:
             scanner = Scanner(stream)
             yield from _Reader(scanner, expected, strings).batches(*_rows(scanner, text, options))
@@ -48,7 +48,7 @@ class _Reader:
     spellings: dict[str, str] = field(default_factory=dict)
     start: int = 0
 
-    def batches(self, parts: Iterator[Rows], names: object) -> Iterator[Batch]:
+    def batches(self, parts: Iterator[Rows], names: object) -> Batches:
         for rows in parts:
             columns = self._of_list(rows, names) if isinstance(rows, list) else self._of_frame(rows)
             places = np.arange(self.start, self.start + len(rows))

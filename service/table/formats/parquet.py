@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
-from service.table.formats.source import EXACT_INTEGERS, Batch, Source
+from service.table.formats.source import EXACT_INTEGERS, Batch, Batches, Source
 from service.table.limits import batch_rows, check_size, check_width
 from service.table.names import refuse_repeats, tidy
 
@@ -51,7 +51,7 @@ def open_parquet(path: Path, max_bytes: int) -> Source:
     return source
 
 
-def _batches(path: Path, names: Sequence[str], max_bytes: int) -> Iterator[Batch]:
+def _batches(path: Path, names: Sequence[str], max_bytes: int) -> Batches:
     start = size = 0
     with _opened(path) as file:
         repetitive = _repetitive_columns(file.metadata)

@@ -1,6 +1,6 @@
 """What every format gives: batches of cells whose types are not settled yet."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,10 +26,13 @@ class Batch:
     empty_places: Sequence[int] = ()
 
 
+Batches = Generator[Batch, None, None]
+
+
 @dataclass
 class Source:
     # Each call starts again from the first row.
-    batches: Callable[[], Iterator[Batch]]
+    batches: Callable[[], Batches]
     reading: dict[str, Any]
     unit: str = "row"
     notices: list[Notice] = field(default_factory=list)

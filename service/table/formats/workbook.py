@@ -17,7 +17,7 @@ from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice, quoted
 from service.table.formats.grid import grid_source
 from service.table.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout
-from service.table.formats.source import Batch, Source, series_of
+from service.table.formats.source import Batch, Batches, Source, series_of
 from service.table.limits import (
     MAX_WORKBOOK_MEMORY_BYTES,
     MAX_WORKBOOK_SECONDS,
@@ -106,7 +106,7 @@ def _rows(dump: Path) -> Iterator[Sequence[Any]]:
     return chain.from_iterable(islice(_unpickled(dump), 1, None))
 
 
-def _batches(dump: Path, layout: Layout, width: int) -> Iterator[Batch]:
+def _batches(dump: Path, layout: Layout, width: int) -> Batches:
     names, first = layout.names, layout.above_data + 1
     rows = islice(_rows(dump), layout.above_data, None)
     while batch := list(islice(rows, batch_rows(width))):
