@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.blocks import Block, Design, Floats, Source
 from service.descent.loop import Iterate
@@ -27,9 +28,17 @@ class Space:
         coefficients[:, 0] = -np.einsum("kj,kj->k", coefficients, centres) / 2
         return coefficients
 
-    def squared_distances(self, design: Design, centres: Floats, coefficients: Floats) -> Floats:
-        """To each row's nearest centre. Numbers are subtracted first, so nothing cancels."""
-        nearest, split = design.scores(coefficients).argmax(axis=0), len(design.dense)
+    def to_nearest(self, design: Design, centres: Floats) -> Floats:
+        """Each row's squared distance to its nearest centre."""
+        coefficients = self.coefficients(centres)
+        nearest = design.scores(coefficients).argmax(axis=0)
+        return self.squared_distances(design, centres, coefficients, nearest)
+
+    def squared_distances(
+        self, design: Design, centres: Floats, coefficients: Floats, nearest: NDArray[np.intp]
+    ) -> Floats:
+        """To each row's centre in `nearest`. Numbers are subtracted first, so nothing cancels."""
+        split = len(design.dense)
         gaps = design.dense - centres.T[:split].take(nearest, axis=1)
         distances: Floats = np.dot(self.metric[:split], np.square(gaps, out=gaps))
         if design.sparse is not None:
@@ -135,19 +144,19 @@ def _cluster_sums(coefficients: Floats, block: Block) -> Floats:
 
 
 def _summed_distances(space: Space, centres: Floats, block: Block) -> float:
-    distances = space.squared_distances(block.design, centres, space.coefficients(centres))
+    distances = space.to_nearest(block.design, centres)
     return float(block.weighted(distances).sum())
 
 
 def _drawn_by_distance(
     space: Space, centres: Floats, cost: float, share: float, block: Block
 ) -> Block:
-    distances = space.squared_distances(block.design, centres, space.coefficients(centres))
+    distances = space.to_nearest(block.design, centres)
     chances = np.minimum(share * (1 + distances / cost) / 2, 1)
     rows = np.flatnonzero(np.random.default_rng(block.rows).random(block.rows) < chances)
     return replace(block.take(rows), weights=block.row_weights[rows] / chances[rows])
 
 
 def _farthest(space: Space, centres: Floats, block: Block) -> tuple[float, Floats]:
-    distances = space.squared_distances(block.design, centres, space.coefficients(centres))
+    distances = space.to_nearest(block.design, centres)
     return float(distances.max()), block.design.take(distances.argmax(0, keepdims=True)).to_rows()

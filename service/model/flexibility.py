@@ -12,7 +12,6 @@ from service.descent.penalty import Penalty
 from service.model.solving import Solution, trial
 from service.model.training_set import TrainingSet
 
-SAMPLE_ROWS = 4000
 MOST_CURVED, MOST_PAIRED = 24, 6
 # Numbers are held within this many standard deviations, lest one far row decide the trial.
 REACH = 4
@@ -37,7 +36,7 @@ class Gain(NamedTuple):
 
 def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     outputs = data.problem.loss.outputs
-    sample = data.problem.sample(SAMPLE_ROWS)
+    sample = data.sample
     scores = sample.design.scores(solution.coefficients)
     if data.target.classes and _minority_rows(sample) < min(LEAST_MINORITY_ROWS, sample.rows / 10):
         return Gain(0.0, False)

@@ -9,14 +9,13 @@ from service.model.metrics import Errors, Evaluation
 from service.model.training_set import TrainingSet
 from service.notices import Notice
 
-SAMPLE_ROWS = 4000
 LEAST_VALUES = 10
 # Far is this many times the range of the other values beyond them.
 FAR = 30
 
 
 def outliers(data: TrainingSet, trained: Evaluation) -> Iterator[Notice]:
-    sample = data.problem.sample(SAMPLE_ROWS)
+    sample = data.sample
     numeric = {column.name for column in data.plan.columns if column.type == "number"}
     for quantity, cells in zip(data.plan.quantities, sample.design.dense[1:], strict=False):
         if quantity.column in numeric:

@@ -95,10 +95,12 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
     if model.classes:
         _classify(model, scores, threshold, prediction)
     if model.clusters:
-        space = Space(model.metric)
-        squared = space.squared_distances(encoded.design, model.centres, model.coefficients)
+        space, nearest = Space(model.metric), scores.argmax(axis=0)
+        squared = space.squared_distances(
+            encoded.design, model.centres, model.coefficients, nearest
+        )
         _check_finite(model, encoded.dense, squared, first_row)
-        prediction.predictions = scores.argmax(axis=0).tolist()
+        prediction.predictions = nearest.tolist()
         prediction.distances = np.sqrt(squared)
     if options.interval is not None:
         prediction.intervals = _intervals(model, encoded.design, scores, options.interval)

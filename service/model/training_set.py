@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ from service.notices import Notice
 from service.table import Chunk, StoredTable
 
 MOST_THETA = 2_000_000
+SAMPLE_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class TrainingSet:
     def observations(self) -> float:
         """How many rows the weights stand for."""
         return self.problem.extent.weight if self.counted else self.problem.extent.rows
+
+    @cached_property
+    def sample(self) -> Block:
+        """The rows that the diagnosis looks at."""
+        return self.problem.sample(SAMPLE_ROWS)
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,7 @@ class Judge:
         whole = (
             evidence.share("number") == 1 and not evidence.fits["code"] and _has_no_mark(evidence)
         )
-        boolean = evidence.share("boolean") == 1
-        spelling = Spelling("." if whole else None, boolean=boolean, na=na)
+        spelling = Spelling("." if whole else None, boolean=evidence.share("boolean") == 1, na=na)
         return Verdict(Wanted(name, kind, spelling), () if given else (*self._near_misses(name),))
 
     def settle(self, wanted: Wanted) -> Verdict:

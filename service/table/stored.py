@@ -160,7 +160,9 @@ class StoredTable:
 def _without_stand_ins(numbers: Numbers, wanted: Wanted) -> Numbers:
     """A model may know numbers for "missing" that this table's upload was not told of."""
     stand_ins = numbers_among(tuple(wanted.spelling.na)) if wanted.type == "number" else []
-    return np.where(np.isin(numbers, stand_ins), np.nan, numbers) if stand_ins else numbers
+    if stand_ins and (found := np.isin(numbers, stand_ins)).any():
+        return np.where(found, np.nan, numbers)
+    return numbers
 
 
 def _distinct(numbers: Numbers, stored: ColumnType, wanted: Wanted) -> tuple[Any, Sequence[object]]:

@@ -43,13 +43,7 @@ def _data_rows(batches: Batches, header: Sequence[str], source: Source) -> Batch
         if len(batch.columns) > 1:
             batch, places = _without_empty_rows(_without_headers(batch, header, source))
             cleared = [*cleared, *places][:_MOST_EMPTY_PLACES]
-            if (summing := subtotals(list(batch.columns.values()), has_subtotals)).any():
-                if not has_subtotals:
-                    first = f"{source.unit} {batch.places[summing.argmax()]}"
-                    source.warn(
-                        Notice("skipped_lines", f"Subtotals, as at {first}, were left out.")
-                    )
-                batch, has_subtotals = _where(batch, ~summing), True
+            batch, has_subtotals = _without_subtotals(batch, has_subtotals, source)
         empty = [*empty, *batch.empty_places][:_MOST_EMPTY_PLACES]
         if len(batch.places):
             if held:
@@ -86,6 +80,17 @@ def _without_empty_rows(batch: Batch) -> tuple[Batch, list[int]]:
         if not empty.any():
             return batch, []
     return _where(batch, ~empty), batch.places[empty].tolist()
+
+
+def _without_subtotals(batch: Batch, seen_before: bool, source: Source) -> tuple[Batch, bool]:
+    """And whether the file has had any so far."""
+    summing = subtotals(list(batch.columns.values()), seen_before)
+    if not summing.any():
+        return batch, seen_before
+    if not seen_before:
+        first = f"{source.unit} {batch.places[summing.argmax()]}"
+        source.warn(Notice("skipped_lines", f"Subtotals, as at {first}, were left out."))
+    return _where(batch, ~summing), True
 
 
 def _without_foot(batch: Batch, source: Source) -> Batch:

@@ -46,7 +46,7 @@ def is_header(
         return False
     if heads_phrases(top, body):
         return True
-    columns = [(cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS])]
+    columns = _over(top, body)
     # In a column that repeats, one more row would mostly hold a cell that comes again.
     again = [cell in below for cell, below in columns if len({cell, *below}) <= len(below)]
     if sum(again) > len(again) / 2 or _is_one_more_text(top, body):
@@ -60,10 +60,9 @@ def is_header(
 
 def heads_phrases(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether a row holds a single word above cells of several."""
-    columns = ((cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS]))
     return any(
         cell.isidentifier() and below and all(" " in text for text in below)
-        for cell, below in columns
+        for cell, below in _over(top, body)
     )
 
 
@@ -106,6 +105,11 @@ def is_value(cell: str) -> bool:
         or bool(re.match(BOOLEAN, cell))
         or not all(map(math.isnan, read_date(cell)))
     )
+
+
+def _over(top: Sequence[str], body: Sequence[Sequence[str]]) -> list[tuple[str, list[str]]]:
+    """Each cell of a row, with the filled cells below it."""
+    return [(cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS])]
 
 
 def _column(rows: Sequence[Sequence[str]], position: int) -> list[str]:

@@ -90,9 +90,10 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
     if not isinstance(label, str) or is_value(label) or labels.eq(label).any():
         return False
     figures = _figures(columns, data, row)
-    exact = all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
     terms = sum(np.count_nonzero(above > 0) for above, _ in figures)
-    return exact and bool(terms * len(figures) >= _ENOUGH_PROOF) and _are_sums(figures)
+    return (
+        bool(terms * len(figures) >= _ENOUGH_PROOF) and _are_exact(figures) and _are_sums(figures)
+    )
 
 
 def _are_sums(figures: Sequence[tuple[Numbers, float]]) -> bool:
@@ -101,8 +102,11 @@ def _are_sums(figures: Sequence[tuple[Numbers, float]]) -> bool:
     terms = max((np.count_nonzero(above > 0) for above, _ in positive), default=0)
     if terms >= _MANY_TERMS:
         return all(last >= 0.999 * np.nansum(above) for above, last in positive)
-    exact = all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
-    return exact and bool(terms >= 4)
+    return bool(terms >= 4) and _are_exact(figures)
+
+
+def _are_exact(figures: Sequence[tuple[Numbers, float]]) -> bool:
+    return all(np.isclose(np.nansum(above), last, 1e-9, 0) for above, last in figures)
 
 
 def _has_label(columns: Sequence[pl.Series], data: int, row: int, label: re.Pattern[str]) -> bool:
