@@ -76,6 +76,7 @@ class Source(Generic[T]):
     def blocks(self, order: Iterable[int]) -> Iterator[T]:
         """Those of the seeds at these indexes, in this thread. Not for blocks on a cluster."""
         for index in order:
+            self.runner.interrupt()
             yield from self.load(self.seeds[index])
 
     def gather(self) -> list[T]:

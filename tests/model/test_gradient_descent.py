@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from service.blocks import Source, Threads
 from service.descent import gradient
 from service.errors import InvalidInputError
 from service.model import CancelledError, History
@@ -146,3 +147,14 @@ def test_mini_batches_converge_on_a_sorted_file(round_cells, monkeypatch):
     model = exact(dataset, solver="sgd")
     assert model.fit.converged
     assert model.theta == pytest.approx(exact(dataset).theta, abs=1e-3)
+
+
+def test_a_walk_through_blocks_in_one_thread_can_be_cancelled():
+    history = History()
+    blocks = Source(range(2), lambda seed: [seed], Threads(history.stop_if_cancelled)).blocks(
+        [0, 1]
+    )
+    assert next(blocks) == 0
+    history.cancel()
+    with pytest.raises(CancelledError):
+        next(blocks)
