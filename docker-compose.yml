@@ -6,6 +6,11 @@ x-storage: &storage
   AWS_DEFAULT_REGION:
   AWS_ACCESS_KEY_ID:
   AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_CA_BUNDLE:
+
+# The CA bundle is a file on the host, so it is mounted at the path that the variable gives.
+x-ca-bundle: &ca-bundle ${AWS_CA_BUNDLE:-/dev/null}:${AWS_CA_BUNDLE:-/etc/no-ca-bundle}:ro
 
 x-dask: &dask
   build: .
@@ -18,14 +23,26 @@ x-theta: &theta
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
-  environment: &environment
+  environment:
     <<: *storage
-    THETA_DATABASE_URL: postgresql://theta@/theta?host=/var/run/postgresql
-    THETA_API_KEY: ${THETA_API_KEY:-}
-    THETA_STORAGE_URL: ${THETA_STORAGE_URL:-}
+    THETA_DATA_DIR: /data
+    THETA_DATABASE_URL: ${THETA_DATABASE_URL:-postgresql://theta@/theta?host=/var/run/postgresql}
+    THETA_API_KEY:
+    THETA_MAX_UPLOAD_BYTES:
+    THETA_FIT_MEMORY_BYTES:
+    THETA_STORAGE_URL:
+    THETA_DASK_ADDRESS:
+    THETA_MAX_QUEUED_JOBS:
+    THETA_MAX_JOB_SECONDS:
+    THETA_LEASE_SECONDS:
+    THETA_STALL_SECONDS:
+    THETA_WEB_PROCESSES:
+    THETA_CORS_ORIGINS:
+    THETA_LOG_LEVEL:
   volumes:
     - data:/data
     - socket:/var/run/postgresql
+    - *ca-bundle
   depends_on:
     database:
       condition: service_healthy
@@ -49,9 +66,6 @@ services:
   worker:
     <<: *theta
     command: [theta, worker]
-    environment:
-      <<: *environment
-      THETA_DASK_ADDRESS: ${THETA_DASK_ADDRESS:-}
     networks: [default, cluster]
     healthcheck:
       test: [CMD, theta, check]
@@ -73,6 +87,7 @@ services:
     networks: [cluster]
     volumes:
       - data:/data:ro
+      - *ca-bundle
     depends_on: [dask-scheduler]
 
   # It has no network, only a socket in a volume, so there is no password to leak or to forget.

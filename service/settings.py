@@ -40,6 +40,7 @@ class Settings:
     lease_seconds: float = 15
     stall_seconds: int = 30
     web_processes: int = min(os.cpu_count() or 1, 4)
+    cors_origins: tuple[str, ...] = ()
     log_level: str = "info"
 
     @classmethod
@@ -72,6 +73,11 @@ def _is_strong(key: str) -> bool:
     return len(key) >= SHORTEST_KEY and len(set(key)) >= 8 and all("!" <= c <= "~" for c in key)
 
 
+def _origins(text: str) -> tuple[str, ...]:
+    return tuple(origin.lower().removesuffix("/") for origin in text.replace(",", " ").split())
+
+
+_ORIGIN = re.compile(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d{1,5})?")
 _COUNT = _checked(int, lambda count: count > 0), "a whole number above 0"
 _SECONDS = _checked(float, lambda seconds: 0 < seconds < math.inf), "a number of seconds above 0"
 _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
@@ -95,5 +101,9 @@ _PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "lease_seconds": _SECONDS,
     "stall_seconds": _COUNT,
     "web_processes": _COUNT,
+    "cors_origins": (
+        _checked(_origins, lambda origins: all(map(_ORIGIN.fullmatch, origins))),
+        "origins between commas, like https://shop.example,http://localhost:3000",
+    ),
     "log_level": (_checked(str.lower, LOG_LEVELS.__contains__), f"one of {', '.join(LOG_LEVELS)}"),
 }

@@ -26,10 +26,14 @@ class Exchange:
         self.scope, self.id = scope, request_id
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.body = b""
-        self.is_received = self.is_gone = False
+        self.is_received = False
         self.status = 499  # The client left before there was a reply.
         self._receive, self._send = receive, send
         self._patience = self._credit = patience
+
+    @property
+    def is_gone(self) -> bool:
+        return bool(self.scope["connection"].is_lost)
 
     async def receive_small_body(self) -> None:
         # Nothing is read of a body known to be large: the key is checked first.
@@ -53,7 +57,7 @@ class Exchange:
 
     async def _next_piece(self) -> bytes:
         began = time.monotonic()
-        message = await self._receive() if self._credit > 0 else None
+        message = await self._next_message()
         if not message or message["type"] != "http.request":
             raise BadRequestError(
                 "incomplete_body", "The body stopped before its end. Send it again."
@@ -65,6 +69,16 @@ class Exchange:
         self._credit = min(self._credit + earned, self._patience)
         return piece
 
+    async def _next_message(self) -> Message | None:
+        if not self.scope["connection"].is_receiving:
+            return await self._receive()  # It has all arrived, and a timer takes microseconds.
+        if self._credit > 0:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._credit):
+                    return await self._receive()
+            self._credit = 0
+        return None
+
     async def send(self, message: Message) -> None:
         """Once the client stops reading, the rest is dropped, so that the thread is set free."""
         if message["type"] == "http.response.start":
@@ -72,12 +86,13 @@ class Exchange:
             message["headers"].append((b"x-request-id", self.id.encode()))
             if not self.is_received:
                 message["headers"].append((b"connection", b"close"))
-        if not self.is_gone:
-            try:
-                async with asyncio.timeout(self._patience):
-                    await self._send(message)
-            except TimeoutError:
-                self.is_gone = True
+        elif not (message.get("more_body") or self.is_received):
+            await self._linger()
+        try:
+            async with asyncio.timeout(self._patience):
+                await self._send(message)
+        except TimeoutError:
+            self.scope["connection"].transport.abort()
 
     async def send_json(self, body: bytes) -> None:
         self.status = 200
@@ -90,7 +105,7 @@ class Exchange:
         await self._send({"type": "http.response.start", "status": 200, "headers": headers})
         await self._send({"type": "http.response.body", "body": body})
 
-    async def linger(self) -> None:
+    async def _linger(self) -> None:
         """Closing on unread bytes resets the connection, and the client could lose the refusal."""
         with suppress(TimeoutError, BadRequestError):
             async with asyncio.timeout(LINGER_SECONDS):

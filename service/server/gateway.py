@@ -1,10 +1,6 @@
 """The ASGI application: the shortcut if it applies, else Flask on a thread."""
 
-import asyncio
-from collections.abc import Callable
-from string import punctuation
 from typing import Any
-from urllib.parse import quote_from_bytes
 
 from a2wsgi import WSGIMiddleware
 
@@ -22,7 +18,6 @@ LANES = {"health": 2, "waiting": 512, "transfer": 128, "other": 32}
 
 class Gateway:
     def __init__(self, backend: Backend) -> None:
-        self._is_stopping: Callable[[], bool] = lambda: False
         self.journal, self._backend = Journal(), backend
         self._patience = backend.settings.stall_seconds
         self._shortcut = Shortcut(backend)
@@ -32,15 +27,12 @@ class Gateway:
             for lane, threads in LANES.items()
         }
 
-    def begin(self, is_stopping: Callable[[], bool]) -> None:
+    def begin(self) -> None:
         """Called in each process after the fork, so that each has request ids and a sweeper."""
-        self.journal, self._is_stopping = Journal(), is_stopping
+        self.journal = Journal()
         sweeping.start(self._backend)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await send({"type": "websocket.close"})
-            return
         exchange = Exchange(scope, receive, send, self.journal.next_id(), self._patience)
         try:
             await exchange.receive_small_body()
@@ -48,22 +40,12 @@ class Gateway:
                 await self._hand_to_flask(exchange)
         finally:
             self.journal.record(exchange)
-        if not exchange.is_received:
-            await exchange.linger()
 
     async def _hand_to_flask(self, exchange: Exchange) -> None:
         scope = exchange.scope
-        scope["is_abandoned"] = lambda: exchange.is_gone or self._is_stopping()
-        scope["query_string"] = quote_from_bytes(scope["query_string"], punctuation).encode()
+        scope["is_abandoned"] = lambda: exchange.is_gone or scope["connection"].is_stopping
         logs.request_id.set(exchange.id)
-        try:
-            # gunicorn cancels when the client leaves. Unshielded, the thread would wait for ever.
-            await asyncio.shield(
-                self._lanes[_lane(exchange)](scope, exchange.receive, exchange.send)
-            )
-        except asyncio.CancelledError:
-            exchange.is_gone = True
-            raise
+        await self._lanes[_lane(exchange)](scope, exchange.receive, exchange.send)
 
     def _call_flask(self, environ: Any, start_response: Any) -> Any:
         environ["wsgi.input_terminated"] = True  # Or a chunked body would be read as empty.

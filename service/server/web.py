@@ -1,22 +1,28 @@
-"""gunicorn, set up in code."""
+"""gunicorn with uvicorn's worker, set up in code."""
 
 import gc
+import logging
 import os
+import signal
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, NoReturn
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 from threadpoolctl import threadpool_limits
+from uvicorn_worker import UvicornWorker
 
 from service.actions.backend import Backend
 from service.blocks.memory import reuse_freed_memory
 from service.server import stops
+from service.server.connection import Connection
 from service.server.gateway import Gateway
 from service.settings import Settings
 from service.table import files  # noqa: F401 (loaded before the fork, not by the first upload)
 
 GRACE_SECONDS = 20
+# A web process that is silent for this long is replaced.
+FROZEN_SECONDS = 30
 
 
 class SharedLog(Logger):  # type: ignore[misc]
@@ -28,6 +34,32 @@ class SharedLog(Logger):  # type: ignore[misc]
         self.error_log.propagate = True
 
 
+class WebProcess(UvicornWorker):  # type: ignore[misc]
+    CONFIG_KWARGS: ClassVar[dict[str, Any]] = {
+        "loop": "uvloop",
+        "http": Connection,
+        "ws": "none",
+        "lifespan": "off",
+        "access_log": False,
+        "server_header": False,
+        "proxy_headers": False,
+    }
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        logging.getLogger("uvicorn.error").propagate = True
+
+    def init_signals(self) -> None:
+        super().init_signals()
+        # uvicorn has its own handlers while it serves, and calls these once requests have ended.
+        for stop in stops.HELD_BACK:
+            signal.signal(stop, self.handle_exit)
+
+    def handle_exit(self, *_: object) -> NoReturn:
+        self.wsgi.journal.flush()
+        os._exit(0)  # A usual exit would wait for every request's thread.
+
+
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings, address: str, on_ready: Callable[[], None]) -> None:
         self._settings, self._address, self._on_ready = settings, address, on_ready
@@ -37,22 +69,19 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         options = {
             "bind": self._address,
-            "worker_class": "service.server.connection.Worker",
+            "worker_class": WebProcess,
             "preload_app": True,
             "workers": self._settings.web_processes,
             # The kernel then spreads connections evenly; on a shared socket one process takes most.
             "reuse_port": True,
-            "asgi_lifespan": "off",
-            "timeout": self._settings.stall_seconds,
+            "timeout": FROZEN_SECONDS,
             "graceful_timeout": GRACE_SECONDS,
             "keepalive": 75,  # Longer than a proxy's, so that the proxy is the one to close.
             "control_socket_disable": True,
-            "http_parser": "fast",
             "loglevel": "warning",
             "logger_class": SharedLog,
             "pre_fork": lambda _arbiter, _process: stops.hold_back(),
             "post_worker_init": self._started,
-            "worker_exit": self._stopped,
         }
         for name, value in options.items():
             self.cfg.set(name, value)
@@ -60,16 +89,13 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def load(self) -> Gateway:
         threadpool_limits(1)  # Requests are the unit of parallel work here.
         reuse_freed_memory()
+        Connection.head_seconds = self._settings.stall_seconds
         return Gateway(Backend(self._settings))
 
     def _started(self, process: Any) -> None:
-        process.asgi.begin(is_stopping=lambda: not process.alive)
-        process.loop.call_soon(stops.let_in)
+        process.wsgi.begin()
+        stops.let_in()
         gc.freeze()
         gc.set_threshold(20_000)  # A request makes hundreds of objects and almost no cycles.
         if process.age == 1:
             self._on_ready()
-
-    def _stopped(self, _: object, process: Any) -> None:
-        if gateway := getattr(process, "asgi", None):
-            gateway.journal.flush()

@@ -19,7 +19,7 @@ def test_dask_starts_only_when_asked_and_only_workers_can_reach_it():
     for service in map(SERVICES.get, DASK):
         assert service["profiles"] == service["networks"] == ["cluster"]
         assert not any(name.startswith("THETA_") for name in service.get("environment", ()))
-    assert SERVICES["dask-worker"]["volumes"] == ["data:/data:ro"]
+    assert all(volume.endswith(":ro") for volume in SERVICES["dask-worker"]["volumes"])
 
 
 def test_the_profiles_commands_make_a_cluster_that_fits(start, tmp_path):

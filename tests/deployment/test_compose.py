@@ -4,12 +4,14 @@ import re
 import shlex
 import shutil
 import subprocess
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import yaml
 from pytest import approx
 
+from service.settings import Settings
 from tests.running import Service
 
 ROOT = Path(__file__).parents[2]
@@ -29,6 +31,16 @@ def test_only_the_api_is_published_and_only_on_loopback():
     assert SERVICES["database"]["network_mode"] == "none"
 
 
+def test_every_setting_is_documented_and_passed_on():
+    settings = {f"THETA_{setting.name.upper()}" for setting in fields(Settings)}
+    manual = (ROOT / "docs/configuration.md").read_text()
+    assert set(re.findall(r"^\| `(THETA_\w+)`", manual, re.MULTILINE)) == settings
+    storage = {"AWS_SESSION_TOKEN", "AWS_CA_BUNDLE"}
+    for service in ("api", "worker"):
+        assert SERVICES[service]["environment"].keys() >= settings | storage
+    assert SERVICES["dask-worker"]["environment"].keys() >= storage
+
+
 def build_context(directory):
     """The build stage's working directory, after its COPY lines."""
     allowed = re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
@@ -45,7 +57,8 @@ def test_the_images_install_and_the_services_commands_run_the_main_job(tmp_path,
     requirement = shlex.split(re.search(r"pip install --no-cache-dir (.*)", DOCKERFILE)[1])
     program = install(*requirement, cwd=build_context(tmp_path / "source"))
     name = postgres.new_database().rpartition("/")[2]
-    url = SERVICES["api"]["environment"]["THETA_DATABASE_URL"].replace("/theta?", f"/{name}?")
+    url = SERVICES["api"]["environment"]["THETA_DATABASE_URL"]
+    url = url.partition(":-")[2].removesuffix("}").replace("/theta?", f"/{name}?")
     url = url.replace("/var/run/postgresql", f"{postgres.home}&port={postgres.port}")
     _, _, *serve = [word.replace("0.0.0.0", "127.0.0.1") for word in SERVICES["api"]["command"]]
     with Service(tmp_path / "data", *serve, program=program, THETA_DATABASE_URL=url) as service:

@@ -1,21 +1,18 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import psutil
 
-from tests.running import clean_environment, free_port, kill, until
+from tests.running import free_port, kill, until
 
 
-def test_the_commands_work_as_written(checkout, uv):
+def test_the_commands_work_as_written(checkout, uv, no_compiler):
     blocks = re.findall(r"```sh\n(.*?)```", (checkout / "README.md").read_text(), re.DOTALL)
     serve, *calls = [block.strip() for block in blocks if "pytest" not in block]
     # Only the port differs, since 8000 may be in use on the machine that runs this.
     port, log = free_port(), checkout / "log"
-    environment = clean_environment() | {"UV_NO_SYNC": "0", "UV_NO_DEV": "1"}
-    environment["PATH"] = f"{Path(uv).parent}:{environment['PATH']}"
-    where = {"cwd": checkout, "env": environment}
+    where = {"cwd": checkout, "env": no_compiler}
     with log.open("w") as output:
         command = [*serve.split(), "--port", str(port)]
         server = psutil.Popen(command, stdout=output, stderr=output, **where)
@@ -32,3 +29,9 @@ def test_the_commands_work_as_written(checkout, uv):
     assert json.loads(answer)["predictions"] == ["yes"]
     assert "plan=pro" in summary
     assert len((checkout / "scored.csv").read_text().splitlines()) == 401
+
+    installed = subprocess.check_output(
+        [uv, "pip", "freeze", "--exclude-editable"], **where
+    ).split()
+    assert set(installed) <= set((checkout / "constraints.txt").read_bytes().split())
+    assert not any(pin.startswith((b"pytest", b"distributed")) for pin in installed)

@@ -138,7 +138,10 @@ def test_kserve_gets_what_predict_gives(service, require, tmp_path):
     uv, python = require(shutil.which("uv"), "uv"), tmp_path / "bin/python"
     subprocess.run([uv, "venv", "-q", "--python", sys.executable, tmp_path], check=True)
     wanted = HERE / "kserve-requirements.txt"
-    subprocess.run([uv, "pip", "install", "-q", "--python", python, "-r", wanted], check=True)
+    install = [uv, "pip", "install", "-q", "--no-deps", "--python", python, "-r", wanted]
+    subprocess.run(
+        install, cwd=tmp_path, check=True
+    )  # Elsewhere, so that Theta's pins do not apply.
     command = [python, HERE / "kserve_client.py", service.url, KEY]
     printed = subprocess.check_output(command, env=os.environ | {"no_proxy": "*"}, timeout=120)
     found, expected = json.loads(printed), service.predict("churn", ROWS, threshold=0.25)

@@ -132,3 +132,21 @@ def test_a_request_is_logged_under_its_id_and_without_its_cells(api):
     [entry] = until(lambda: [e for e in log_entries(api) if e.get("request_id") == id])
     assert (entry["method"], entry["status"]) == ("POST", 422)
     assert "a-private-cell" not in api.log()
+
+
+def test_headers_without_end_are_refused(api):
+    with begin(api, "GET /v1/models", "Long: " + "a" * 140_000) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 431"
+
+
+def test_an_offer_of_http_2_does_not_lose_the_body(api):
+    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk"
+    rest = f"{offer}\r\nContent-Length: {len(LINE)}\r\n\r\n{LINE}"
+    with begin(api, "POST /v1/datasets", rest) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 201"
+
+
+def test_a_query_may_hold_raw_utf_8_as_curl_sends_it(api):
+    rest = f"Connection: close\r\nContent-Length: {len(LINE)}\r\n\r\n{LINE}"
+    with begin(api, "POST /v1/datasets?columns=größe,y&header=true", rest) as connection:
+        assert '"name":"größe"' in connection.makefile("rb").read().decode()
