@@ -27,7 +27,7 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
     except DatabaseDownError as error:
-        raise click.ClickException(f"Cannot reach the database: {error.reason}") from None
+        raise click.ClickException(f"{error.for_operators}: {error.reason}") from None
     except (ThetaError, OSError) as error:
         raise click.ClickException(str(error)) from None
 
@@ -92,8 +92,11 @@ def migrate() -> None:
 
 @main.command()
 def check() -> None:
-    """Succeed if the database answers: a health check for a worker's host."""
-    status.check_ready(Backend(Settings.from_environment()))
+    """Succeed if the database takes writes: a health check for a worker's host."""
+    backend = Backend(Settings.from_environment())
+    backend.database.check_writable()  # First, since it gives up on a server that hangs.
+    schema.check_current(backend.database)
+    status.check_ready(backend)
 
 
 @main.command()

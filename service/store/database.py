@@ -1,50 +1,50 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
-import orjson
-from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, exc, func, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from service.errors import SetupError, StorageFullError, ThetaError, UnavailableError
+from service.errors import StorageFullError, ThetaError, UnavailableError
+from service.store.engines import READ_ONLY, parse_url, postgres_engine, sqlite_engine
 from service.store.records import Record
 from service.store.reserve import Reserve
 
-__all__ = ["Database", "DatabaseDownError", "Session", "upsert"]
+__all__ = ["Database", "DatabaseDownError", "DatabaseRefusesError", "Session", "upsert"]
 
 SQLITE_FILE = "theta.db"
 PATIENCE_SECONDS = 20
+PROBE_SECONDS = 3
 SETUP_LOCK = int.from_bytes(b"theta")
-# Without these, a server that vanishes holds a caller for as long as TCP keeps trying.
-POSTGRES_TIMEOUTS = {
-    "connect_timeout": "5",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "tcp_user_timeout": "10000",
+GRANT = "Grant Theta's role USAGE and CREATE on its schema, and the use of Theta's tables."
+# By SQLSTATE, or by SQLite's name for the error.
+REMEDIES = {
+    READ_ONLY: "The server is a standby, or was made read-only, as when its disk is full.",
+    "42501": GRANT,
+    "3F000": GRANT,
+    "SQLITE_NOTADB": "Check THETA_DATA_DIR and THETA_DATABASE_URL.",
 }
-
-# The log is cut back to its usual size after a backup or a large model has made it grow.
-SQLITE_SETUP = """
-    PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608
-"""
 
 
 class Database:
     def __init__(self, url: str | None, data_dir: Path) -> None:
         default = URL.create("sqlite", database=str(data_dir / SQLITE_FILE))
-        self.url = _parse(url) if url else default
+        self.url = parse_url(url) if url else default
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
+        make_engine = sqlite_engine if self.is_sqlite else postgres_engine
+        self.engine = make_engine(self.url, PATIENCE_SECONDS)
         self._reader = self.engine
         if not self.is_sqlite:
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._reserve = Reserve(Path(f"{self.url.database}.reserve")) if self.is_sqlite else None
         self._writers = threading.Lock()
+        self._probe: Future[None] | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -100,6 +100,32 @@ class Database:
             with self.writing() as session:
                 change(session)
 
+    def check_writable(self) -> None:
+        """Writes nothing, and raises within PROBE_SECONDS even if the server hangs."""
+        if self.is_sqlite:
+            if not os.access(str(self.url.database), os.W_OK):
+                raise DatabaseRefusesError(f"{self.url.database} is missing or read-only.")
+            return
+        # Callers share the probe under way, so that a server that hangs holds no more threads.
+        if (probe := self._probe) is None or probe.done():
+            probe = self._probe = Future()
+            threading.Thread(target=self._answer, args=[probe], name="probe", daemon=True).start()
+        try:
+            probe.result(PROBE_SECONDS)
+        except TimeoutError:
+            raise DatabaseDownError(reason=f"no answer in {PROBE_SECONDS} s") from None
+
+    def _answer(self, probe: Future[None]) -> None:
+        try:
+            with self.reading() as session:
+                if session.scalar(text("SHOW transaction_read_only")) == "on":
+                    session.invalidate()
+                    raise DatabaseRefusesError(f"it takes no writes. {REMEDIES[READ_ONLY]}")
+        except Exception as error:
+            probe.set_exception(error)
+        else:
+            probe.set_result(None)
+
     def refill_reserve(self) -> None:
         if self._reserve:
             self._reserve.refill()
@@ -114,58 +140,6 @@ def upsert(session: Session, kind: type[Record]) -> sqlite.Insert | postgresql.I
     return sqlite.insert(kind) if is_sqlite else postgresql.insert(kind)
 
 
-def _parse(text: str) -> URL:
-    advice = "THETA_DATABASE_URL must be postgresql://user:password@host/name or sqlite:///path."
-    try:
-        url = make_url(text)
-    except (exc.ArgumentError, ValueError):
-        raise SetupError("bad_setting", advice) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        query = {**POSTGRES_TIMEOUTS, **url.query}
-        return url.set(drivername="postgresql+psycopg", query=query)
-    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url
-    raise SetupError("bad_setting", advice)
-
-
-def _engine(url: URL, **options: Any) -> Engine:
-    return create_engine(
-        url,
-        pool_size=8,
-        max_overflow=4,
-        pool_timeout=PATIENCE_SECONDS,
-        pool_use_lifo=True,
-        hide_parameters=True,
-        json_serializer=lambda value: orjson.dumps(
-            value, option=orjson.OPT_SERIALIZE_NUMPY
-        ).decode(),
-        json_deserializer=orjson.loads,
-        **options,
-    )
-
-
-def _postgres(url: URL) -> Engine:
-    engine = _engine(url, pool_pre_ping=True, client_encoding="utf8")
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        # A process frozen inside a transaction must not keep its locks.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{PATIENCE_SECONDS}s'")
-        connection.commit()
-
-    return engine
-
-
-def _sqlite(url: URL) -> Engine:
-    engine = _engine(url, connect_args={"timeout": PATIENCE_SECONDS, "isolation_level": None})
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.executescript(SQLITE_SETUP)
-
-    return engine
-
-
 @contextmanager
 def _own_errors() -> Iterator[None]:
     try:
@@ -173,21 +147,40 @@ def _own_errors() -> Iterator[None]:
     except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
         raise _translate(getattr(error, "orig", None) or error) from error
     except exc.DBAPIError as error:
-        if error.connection_invalidated:
-            raise _translate(error.orig or error) from error
+        cause = error.orig or error
+        # With no statement and no code, it is the driver that refused to connect.
+        unconnected = error.statement is None and _code(cause) is None
+        if error.connection_invalidated or unconnected or _code(cause) in REMEDIES:
+            raise _translate(cause) from error
         raise
 
 
+def _code(cause: BaseException) -> str | None:
+    return getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
+
+
 def _translate(cause: BaseException) -> ThetaError:
-    codes = getattr(cause, "sqlite_errorname", None), getattr(cause, "sqlstate", None)
-    if "SQLITE_FULL" in codes or "53100" in codes:
+    code, reason = _code(cause), str(cause).partition("\n")[0]
+    if code in ("SQLITE_FULL", "53100"):
         return StorageFullError()
-    return DatabaseDownError(reason=str(cause).partition("\n")[0])
+    if code in REMEDIES:
+        return DatabaseRefusesError(f"{reason}. {REMEDIES[code]}")
+    return DatabaseDownError(reason)
 
 
 class DatabaseDownError(UnavailableError):
     """`reason` may name hosts and users, so it is for the operator and not for clients."""
 
+    for_clients = "The database is not answering. Retry shortly."
+    for_operators = "Cannot reach the database"
+
     def __init__(self, reason: str) -> None:
-        super().__init__("database_unavailable", "The database is not answering. Retry shortly.")
+        super().__init__("database_unavailable", self.for_clients)
         self.reason = reason
+
+
+class DatabaseRefusesError(DatabaseDownError):
+    """It answers, but only its operator can make it take Theta's work: an outage all the same."""
+
+    for_clients = "The database is read-only, or refuses Theta's requests. Retry shortly."
+    for_operators = "Cannot use the database"
