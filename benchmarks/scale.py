@@ -133,7 +133,7 @@ def kinds(folder, share):
 def on_a_fresh_worker(theta, job):
     worker = theta.spawn("worker")
     theta.fit()
-    _, seconds, peak = watched(lambda: [worker], job)
+    _, seconds, peak = watched(worker.children, job)
     kill(worker)
     return seconds, peak
 

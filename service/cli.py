@@ -59,7 +59,7 @@ def main(context: click.Context) -> None:
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 @click.option("--no-worker", is_flag=True, help="Leave training to `theta worker` processes.")
 def serve(host: str, port: int, no_worker: bool) -> None:
-    """Migrate, then run the API and a training worker."""
+    """Migrate, then run the API and the training workers."""
     supervisor.check_port(host, port)
     with migrated() as backend:
         key_file = keys.ensure_admin_key(backend)
@@ -75,12 +75,10 @@ def greet(url: str, key_file: Path | None) -> None:
 
 @main.command()
 def worker() -> None:
-    """Run a training worker alone."""
-    from service.worker.loop import work
-
+    """Run the training workers alone."""
     with migrated() as backend:
         settings = backend.settings
-    work(settings)
+    supervisor.supervise_workers(settings)
 
 
 @main.command()

@@ -10,6 +10,7 @@ from service.actions.backend import Backend
 from service.actions.retries import Ticket
 from service.errors import BusyError, ConflictError
 from service.model import Options, check
+from service.model.effort import expected_seconds
 from service.store import jobs, resources
 from service.store.database import Session
 from service.store.records import LIVE_STATES, DatasetRecord, Document, JobRecord, new_id
@@ -63,7 +64,9 @@ def _queue(backend: Backend, session: Session, job: JobRecord) -> JobRecord:
     chosen = Options(**job.options)
     job.validation_dataset_id = chosen.split.get("dataset")
     held_out = _hold(session, job.validation_dataset_id) if job.validation_dataset_id else None
-    check(chosen, _hold(session, job.dataset_id), held_out)
+    table = _hold(session, job.dataset_id)
+    check(chosen, table, held_out)
+    job.expected_seconds = expected_seconds(chosen, table, held_out.rows if held_out else 0)
     _check_room(backend, session)
     return resources.add(session, job)
 

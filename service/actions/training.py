@@ -13,11 +13,35 @@ from service.store import models as stored_models
 from service.store.records import Document, JobRecord
 
 MOST_LAPSES = 3
+# In the express lane, a job has this long before one that is this many times shorter may oust it.
+TURN_SECONDS = 3
+SHORTER_BY = 3
 
 
-def claim(backend: Backend) -> JobRecord | None:
+def claim(backend: Backend, express: bool = False) -> JobRecord | None:
     with backend.database.writing() as session:
-        return jobs.claim(session, backend.settings.lease_seconds)
+        return jobs.claim(session, backend.settings.lease_seconds, express)
+
+
+def small_job_waits(backend: Backend) -> bool:
+    with backend.database.reading() as session:
+        return jobs.small_one_waits(session)
+
+
+def make_way(backend: Backend, job: JobRecord, ran_seconds: float) -> bool:
+    """Puts an express job back if it is in the way of a much shorter one, and says whether it did.
+
+    Its estimate at least doubles, so that after a few times it is left to the main lane.
+    """
+    if ran_seconds < TURN_SECONDS:
+        return False
+    expected = 2 * max(ran_seconds, job.expected_seconds or 0)
+    with backend.database.writing() as session:
+        if not jobs.small_one_waits(session, ran_seconds / SHORTER_BY):
+            return False
+        jobs.release(session, job, expected_seconds=expected)
+    backend.signals.send(QUEUED)
+    return True
 
 
 def fit(backend: Backend, job: JobRecord, history: History) -> Model:

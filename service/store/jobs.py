@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, case, func, or_, select, update
+from sqlalchemy import Select, Update, and_, bindparam, case, func, or_, select, update
 
 from service.store.clock import Now
 from service.store.database import Session
@@ -11,32 +11,51 @@ from service.store.records import LIVE_STATES, Document, JobRecord, JobState
 
 Job = JobRecord
 
-_NEXT = (
-    select(Job.serial)
-    .where(Job.state.in_(LIVE_STATES), or_(Job.state == "queued", Job.lease_ends_at < Now()))
-    .order_by(Job.serial)
-    .limit(1)
-)
-_CLAIM = (
-    update(Job)
-    .where(Job.serial == _NEXT.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
-    .values(
-        state="running",
-        attempt=Job.attempt + 1,
-        lapses=Job.lapses + case((Job.state == "running", 1), else_=0),
-        lease_ends_at=Now() + bindparam("lease_seconds"),
-        started_at=Now(),
-        progress=None,
-        history=None,
+# The express lane takes the jobs that are expected to end within this time.
+SMALL_SECONDS = 20
+# It takes the shortest first, but those below this count as equal, and so keep their order.
+TINY_SECONDS = 0.1
+
+_UNHELD = and_(Job.state.in_(LIVE_STATES), or_(Job.state == "queued", Job.lease_ends_at < Now()))
+_LENGTH = case((Job.expected_seconds > TINY_SECONDS, Job.expected_seconds), else_=TINY_SECONDS)
+
+
+def _unheld_within(seconds: float) -> Select[Any]:
+    return select(Job.serial).where(_UNHELD, Job.expected_seconds <= seconds)
+
+
+def _claiming(in_order: Select[Any]) -> Update:
+    first = in_order.limit(1).with_for_update(skip_locked=True).correlate(None)
+    return (
+        update(Job)
+        .where(Job.serial == first.scalar_subquery())
+        .values(
+            state="running",
+            attempt=Job.attempt + 1,
+            lapses=Job.lapses + case((Job.state == "running", 1), else_=0),
+            lease_ends_at=Now() + bindparam("lease_seconds"),
+            started_at=Now(),
+            progress=None,
+            history=None,
+        )
+        .returning(Job)
+        .execution_options(synchronize_session=False)
     )
-    .returning(Job)
-    .execution_options(synchronize_session=False)
-)
 
 
-def claim(session: Session, lease_seconds: float) -> Job | None:
-    """Takes the oldest job that is queued, or whose worker let the lease run out."""
-    return session.scalar(_CLAIM, {"lease_seconds": lease_seconds})
+_CLAIM_OLDEST = _claiming(select(Job.serial).where(_UNHELD).order_by(Job.serial))
+_CLAIM_SMALL = _claiming(_unheld_within(SMALL_SECONDS).order_by(_LENGTH, Job.serial))
+
+
+def claim(session: Session, lease_seconds: float, express: bool = False) -> Job | None:
+    """Takes the next job that is queued, or whose worker let the lease run out."""
+    statement = _CLAIM_SMALL if express else _CLAIM_OLDEST
+    job: Job | None = session.scalar(statement, {"lease_seconds": lease_seconds})
+    return job
+
+
+def small_one_waits(session: Session, within_seconds: float = SMALL_SECONDS) -> bool:
+    return bool(session.scalar(select(_unheld_within(min(within_seconds, SMALL_SECONDS)).exists())))
 
 
 def renew(session: Session, job: Job, lease_seconds: float, **values: Any) -> bool:
@@ -47,8 +66,9 @@ def finish(session: Session, job: Job, state: JobState, **values: Any) -> bool:
     return _update_held(session, job, state=state, finished_at=Now(), **values)
 
 
-def release(session: Session, job: Job) -> bool:
-    return _update_held(session, job, state="queued", started_at=None, progress=None, history=None)
+def release(session: Session, job: Job, **values: Any) -> bool:
+    unstarted = {"started_at": None, "progress": None, "history": None}
+    return _update_held(session, job, state="queued", **unstarted, **values)
 
 
 def _update_held(session: Session, job: Job, **values: Any) -> bool:

@@ -70,7 +70,7 @@ class DatasetRecord(Resource):
 
 class JobRecord(Resource):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "state", "serial"),)
+    __table_args__ = (Index(None, "state", "serial"), Index(None, "state", "expected_seconds"))
 
     state: Mapped[JobState] = mapped_column(default="queued")
     # No id here is a foreign key: a finished job outlives its datasets and its model.
@@ -88,6 +88,8 @@ class JobRecord(Resource):
     progress: Mapped[Document | None]
     error: Mapped[Document | None]
     history: Mapped[Document | None] = mapped_column(deferred=True)
+    # A job with none counts as long.
+    expected_seconds: Mapped[float | None]
 
 
 class NameRecord(Record):

@@ -21,14 +21,14 @@ STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Claims:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, express: bool) -> None:
+        self._backend, self._express = backend, express
         self._latest: JobRecord | None = None
         self._claiming = threading.Lock()
 
     def take(self) -> JobRecord | None:
         with self._claiming:
-            self._latest = training.claim(self._backend)
+            self._latest = training.claim(self._backend, self._express)
             return self._latest
 
     def hand_back_on_stop(self) -> None:

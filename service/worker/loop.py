@@ -6,9 +6,9 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import TypeVar
 
-from service.actions import status, sweeping, training
+from service.actions import sweeping, training
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
 from service.blocks.memory import reuse_freed_memory
@@ -17,7 +17,8 @@ from service.model import History, Model
 from service.settings import Settings
 from service.store.records import JobRecord
 from service.worker.claims import Claims
-from service.worker.heartbeat import Heartbeat
+from service.worker.heartbeat import BEAT_SECONDS, Heartbeat
+from service.worker.lanes import Lane
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -25,26 +26,37 @@ T = TypeVar("T")
 # Finds the jobs whose lease ran out, and any whose signal was lost.
 POLL_SECONDS = 1
 NICENESS = 10
+# An express worker that has had no job for this long ends, and frees its memory.
+EXPRESS_IDLE_SECONDS = 60
 
 
-def work(settings: Settings) -> NoReturn:
+def work(settings: Settings, lane: Lane) -> None:
     os.nice(NICENESS)  # Predictions come first on a shared machine.
     reuse_freed_memory()
-    backend = Backend(settings)
-    claims = Claims(backend)
+    backend = Backend(lane.share_of(settings))
+    claims = Claims(backend, lane.express)
     claims.hand_back_on_stop()
-    sweeping.start(backend)
+    if not lane.express:
+        sweeping.start(backend)
     gc.freeze()
     gc.set_threshold(100_000)  # Collections would take a fifth of a job on text.
-    log.info("worker started", extra={"fields": {"pid": os.getpid()}})
+    log.info("worker started", extra={"fields": {"pid": os.getpid(), "lane": lane.name}})
+    take_jobs(backend, claims, lane)
+
+
+def take_jobs(backend: Backend, claims: Claims, lane: Lane) -> None:
+    idle_since = time.monotonic()
     with backend.signals.watch(QUEUED) as queued:
         while True:
             queued.clear()
-            if job := _claim(backend, claims):
-                run(backend, job)
+            if lane.is_open and (job := _claim(backend, claims)):
+                run(backend, job, lane)
                 gc.collect()  # Cycles would keep the job's blocks, in memory or on disk.
+                idle_since = time.monotonic()
+            elif lane.express and time.monotonic() > idle_since + EXPRESS_IDLE_SECONDS:
+                return
             else:
-                queued.wait(POLL_SECONDS)
+                queued.wait(POLL_SECONDS if lane.is_open else BEAT_SECONDS)
 
 
 def _claim(backend: Backend, claims: Claims) -> JobRecord | None:
@@ -52,34 +64,36 @@ def _claim(backend: Backend, claims: Claims) -> JobRecord | None:
         return claims.take()
     except ThetaError as error:
         log.warning("cannot claim a job", extra={"fields": {"code": error.code}})
-    _patiently(lambda: status.check_ready(backend))
+    _patiently(backend.database.check_writable, StorageFullError)
     # Leases ran out during the outage. The workers that are alive get to renew theirs first.
     time.sleep(POLL_SECONDS)
     return None
 
 
-def run(backend: Backend, job: JobRecord) -> None:
+def run(backend: Backend, job: JobRecord, lane: Lane | None = None) -> None:
     began, history = time.monotonic(), History()
-    with Heartbeat(backend, job, history):
-        outcome = _attempt(backend, job, history)
+    heartbeat = Heartbeat(backend, job, history, lane or Lane())
+
+    def fit() -> Model:
+        with heartbeat.fitting():
+            history.stop_if_cancelled()  # Or a store that stays down would hold this worker.
+            return training.fit(backend, job, history)
+
+    with heartbeat:
+        outcome = _attempt(backend, job, history, fit)
     seconds = round(time.monotonic() - began, 4)
     log.info("job", extra={"fields": {"job": job.id, "outcome": outcome, "seconds": seconds}})
 
 
-def _attempt(backend: Backend, job: JobRecord, history: History) -> str:
+def _attempt(backend: Backend, job: JobRecord, history: History, fit: Callable[[], Model]) -> str:
     try:
-        model = _patiently(lambda: _fit(backend, job, history))
+        model = _patiently(fit)
         held = _patiently(lambda: training.succeed(backend, job, model, history))
         return "succeeded" if held else "withdrawn"
     except Exception as cause:
         error = _explain(job, cause)
     held = _patiently(lambda: training.fail(backend, job, error, history), StorageFullError)
     return error.code if held else "withdrawn"
-
-
-def _fit(backend: Backend, job: JobRecord, history: History) -> Model:
-    history.stop_if_cancelled()  # Or a store that stays down would hold this worker for good.
-    return training.fit(backend, job, history)
 
 
 def _patiently(action: Callable[[], T], *also: type[ThetaError]) -> T:

@@ -73,7 +73,8 @@ def test_spilling_can_be_cancelled(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"learning_rate": 1e6}], ids=["succeeded", "failed"])
 def test_a_worker_frees_the_disk_when_the_job_ends(start, options):
     service = start("--no-worker", THETA_FIT_MEMORY_BYTES=1)
-    worker = service.spawn("worker")
+    supervisor = service.spawn("worker")
     job = service.job(service.upload(synthetic(500, 3).to_csv(index=False)), **options)
     assert job["state"] == ("failed" if options else "succeeded")
+    [worker] = supervisor.children()
     until(lambda: not [m for m in worker.memory_maps() if "theta-data/#" in m.path], 5)

@@ -1,5 +1,6 @@
 """Workers that are killed, frozen and stopped, as real processes."""
 
+import os
 import re
 import sqlite3
 from contextlib import closing, contextmanager
@@ -7,7 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 from pytest import approx
 
-from tests.running import ok, until
+from tests.running import family, is_alive, ok, until
 
 ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
 
@@ -20,10 +21,14 @@ def await_attempt(service, job, attempt):
     until(lambda: (now := look(service, job))["attempts"] >= attempt and now["progress"], 60)
 
 
-def kill_latest_worker(service):
-    pid = int(re.findall(r'"worker started","pid":(\d+)', service.log())[-1])
+def latest_worker(service):
+    pid = int(until(lambda: re.findall(r'"worker started","pid":(\d+)', service.log()))[-1])
     [worker] = [process for process in service.processes() if process.pid == pid]
-    worker.kill()
+    return worker
+
+
+def kill_latest_worker(service):
+    latest_worker(service).kill()
 
 
 @contextmanager
@@ -42,18 +47,51 @@ def test_a_frozen_workers_job_is_taken_over_and_it_cannot_write_when_it_thaws(st
     first = service.spawn("worker")
     job = service.job(service.upload(), **ENDLESS)
     await_attempt(service, job, 1)
+    frozen = family(first)  # With its supervisor, which would replace it.
     with outside_a_commit(service):
-        first.suspend()
-        until(lambda: first.status() == "stopped")
+        for process in frozen:
+            process.suspend()
+        until(lambda: all(process.status() == "stopped" for process in frozen))
     second = service.spawn("worker")
     await_attempt(service, job, 2)
     second.terminate()
     assert second.wait(30) == 0
     # While the job is queued, the thawed worker's heartbeat is the only thing that could write.
-    first.resume()
+    for process in frozen:
+        process.resume()
     await_attempt(service, job, 3)
     assert service.log().count('"outcome":"withdrawn"') == 1
     assert ok(service.get("/v1/models"))["items"] == []
+
+
+@pytest.mark.parametrize("alone", [False, True], ids=["serve", "worker"])
+def test_a_frozen_worker_is_killed_and_replaced(start, alone):
+    service = start(*["--no-worker"] * alone, THETA_LEASE_SECONDS=2)
+    if alone:
+        service.spawn("worker")
+    job = service.job(service.upload(), **ENDLESS)
+    await_attempt(service, job, 1)
+    (worker := latest_worker(service)).suspend()
+    await_attempt(service, job, 2)
+    assert not is_alive(worker)
+    assert '"as":"frozen"' in service.log()
+
+
+@pytest.mark.parametrize("end", ["cancelled", "failed"])
+def test_a_worker_whose_fit_does_not_stop_is_replaced(start, end):
+    service = start(THETA_MAX_JOB_SECONDS=2 if end == "failed" else None)
+    worker, dataset = latest_worker(service), service.upload()
+    # Opening a pipe that nobody writes to hangs, as a read from a dead disk does.
+    (file := service.home / "theta-data/datasets" / dataset).unlink()
+    os.mkfifo(file)
+    job = service.job(dataset, wait=0)
+    until(lambda: look(service, job)["attempts"])
+    if end == "cancelled":
+        ok(service.post(f"/v1/jobs/{job['id']}/cancel"))
+    until(lambda: not is_alive(worker))
+    assert '"as":"stuck"' in service.log()
+    assert look(service, job)["state"] == end
+    assert service.fit()["theta"] == approx([1, 2])
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_and_the_next_one_runs(start, database):
