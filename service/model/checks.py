@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from service.blocks import Floats
 from service.errors import InvalidInputError
 from service.features.powers import count_products
 from service.model.options import Options, conflict
@@ -11,6 +14,10 @@ from service.table import ColumnProfile
 MOST_PRODUCTS = 5000
 # Counts of distinct values are exact at least this far.
 EXACT_DISTINCT = 1000
+# In units of the data's own spread. Up to here, a start's squares and their sums stay finite.
+MAX_START = 1e50
+# Beyond this a step in the log-odds is lost to rounding, which would pass for convergence.
+MAX_START_LOG_ODDS = 1e15
 
 
 def check_degree(degree: int, features: Sequence[ColumnProfile]) -> None:
@@ -41,6 +48,12 @@ def check_initial_theta(theta: Sequence[object], lists: int | None, terms: int) 
     if len(rows) != (lists or 1) or not all(_is_vector(row, terms) for row in rows):
         shape = f"{terms} numbers" if lists is None else f"{lists} lists of {terms} numbers"
         raise conflict(f"initial_theta needs {shape}: one for each term, in the order of terms.")
+
+
+def check_start_in_reach(scaled: Floats, log_odds: bool = False) -> None:
+    if not (np.abs(scaled) <= (MAX_START_LOG_ODDS if log_odds else MAX_START)).all():
+        detail = "initial_theta is too large for this data to compute with."
+        raise InvalidInputError("overflow", f"{detail} Give a smaller one, or leave it out.")
 
 
 def check_clusters(asked: int | None, features: Sequence[ColumnProfile], rows: int) -> None:

@@ -14,7 +14,7 @@ from service.descent.loop import Limits, Stop, descend
 from service.errors import InvalidInputError
 from service.features.plan import Plan
 from service.model import soundness
-from service.model.checks import check_distinct_rows, check_initial_theta
+from service.model.checks import check_distinct_rows, check_initial_theta, check_start_in_reach
 from service.model.clusters import Centres, describe_clusters
 from service.model.model import Fit, Model
 from service.model.options import Options
@@ -112,7 +112,10 @@ def _start(
     check_distinct_rows(asked, distinct)
     if given and asked:
         check_initial_theta(given, asked, len(plan.terms))
-        return Centres(plan).accept(np.array(given, dtype=np.float64)), []
+        with np.errstate(over="ignore"):
+            centres = Centres(plan).accept(np.array(given, dtype=np.float64))
+        check_start_in_reach(centres)
+        return centres, []
 
     sample, evidence = data.problem.sample(max(SAMPLE_ROWS, 50 * (asked or 0))), []
     search_in = partial(_Search, whole=whole, text=bool(plan.vocabularies), seed=options.seed)

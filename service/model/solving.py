@@ -16,7 +16,7 @@ from service.descent.objective import Objective
 from service.descent.penalty import Penalty
 from service.errors import InvalidInputError
 from service.features.units import Units
-from service.model.checks import check_initial_theta
+from service.model.checks import check_initial_theta, check_start_in_reach
 from service.model.options import Options
 from service.model.problem import Problem
 from service.model.training_set import TrainingSet
@@ -124,7 +124,11 @@ class Solver:
             return None
         outputs = cost.loss.outputs
         check_initial_theta(given, outputs if outputs > 1 else None, units.basis.size)
-        return units.accept(np.array(given, dtype=np.float64))
+        with np.errstate(over="ignore", invalid="ignore"):
+            start = units.accept(np.array(given, dtype=np.float64))
+            scaled = units.basis.coefficients(start) / max(cost.unit, 1)
+        check_start_in_reach(scaled, log_odds=cost.classifies)
+        return start
 
     def _limits(self, cost: RowCost) -> Limits:
         options = self._options
