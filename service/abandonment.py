@@ -10,7 +10,7 @@ _checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("checks", defau
 
 
 class AbandonedError(ThetaError):
-    status = 499
+    status = 408
 
     def __init__(self) -> None:
         super().__init__("abandoned", "The client left before its reply.")

@@ -1,12 +1,12 @@
 """Datasets: from an uploaded file to a stored table."""
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from service.actions import retries, sweeping
+from service import lazy
+from service.actions import retries, sweeping, turns
 from service.actions.backend import Backend
 from service.actions.retries import Ticket
 from service.errors import ConflictError, UnavailableError
@@ -18,15 +18,14 @@ from service.store.records import DatasetRecord, new_id
 from service.store.resources import Page, Paging
 from service.table import Description, ReadOptions, ingest
 
-LARGE_BYTES = 8 * 2**20
 # A file that is stored more slowly than this is taken for the leftover of a dead process.
 SLOWEST_BYTES_A_SECOND = 2**17
-# Reading a large file takes every core and a few hundred megabytes, so large ones take turns.
-_large_turn, _small_turns = threading.Semaphore(1), threading.Semaphore(4)
 
 
-def turn_to_read(upload: Path) -> threading.Semaphore:
-    return _large_turn if upload.stat().st_size > LARGE_BYTES else _small_turns
+def turn_to_read(upload: Path) -> AbstractContextManager[None]:
+    with lazy.importing:
+        from service.table.formats.expansion import expanded_bytes
+    return turns.turn(expanded_bytes(upload, turns.LARGE_BYTES))
 
 
 def create(

@@ -1,5 +1,6 @@
 """A model in forms that leave the service: JSON that can come back, SQL and ONNX."""
 
+from service import lazy
 from service.export.dialects import DIALECTS
 from service.export.document import read_document
 from service.export.sql import to_sql
@@ -10,6 +11,7 @@ __all__ = ["DIALECTS", "read_document", "to_onnx", "to_sql"]
 
 def to_onnx(model: Model) -> bytes:
     # Imported at its first use: onnx is slow to load, and most servers never need it.
-    from service.export import network
+    with lazy.importing:
+        from service.export import network
 
     return network.to_onnx(model)

@@ -8,6 +8,8 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
+from service import lazy
+
 # Thai, Lao, Myanmar, Khmer, kana and Chinese characters are written without spaces.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
 # They only choose how the character before them is drawn.
@@ -54,8 +56,9 @@ def count_words(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
 
     Arrow cuts the texts at ASCII separators, so that Python sees each distinct piece only once.
     """
-    import pyarrow as pa
-    import pyarrow.compute as pc
+    with lazy.importing:
+        import pyarrow as pa
+        import pyarrow.compute as pc
 
     blanked = pa.array([text.encode().translate(_ASCII_LETTERS) for text in texts], pa.binary())
     cut = pc.ascii_split_whitespace(blanked.view(pa.string()))

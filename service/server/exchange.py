@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+from service.abandonment import AbandonedError
 from service.errors import BadRequestError
 
 Message = dict[str, Any]
@@ -34,6 +35,10 @@ class Exchange:
     @property
     def is_gone(self) -> bool:
         return bool(self.scope["connection"].is_lost)
+
+    def raise_if_gone(self) -> None:
+        if self.is_gone:
+            raise AbandonedError
 
     async def receive_small_body(self) -> None:
         # Nothing is read of a body known to be large: the key is checked first.

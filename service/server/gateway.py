@@ -4,16 +4,14 @@ from typing import Any
 
 from a2wsgi import WSGIMiddleware
 
-from service import logs
+from service import abandonment, logs
 from service.actions import sweeping
 from service.actions.backend import Backend
 from service.api.app import create_app
 from service.server.exchange import Exchange, Message, Receive, Send
 from service.server.journal import Journal
+from service.server.lanes import THREADS, lane_of
 from service.server.shortcut import Shortcut
-
-# Threads for each kind of request, started as they are needed. One kind cannot use up another's.
-LANES = {"health": 2, "waiting": 512, "transfer": 128, "other": 32}
 
 
 class Gateway:
@@ -24,7 +22,7 @@ class Gateway:
         self._flask = create_app(backend)
         self._lanes: dict[str, Any] = {
             lane: WSGIMiddleware(self._call_flask, threads, send_queue_size=4)
-            for lane, threads in LANES.items()
+            for lane, threads in THREADS.items()
         }
 
     def begin(self) -> None:
@@ -45,18 +43,9 @@ class Gateway:
         scope = exchange.scope
         scope["is_abandoned"] = lambda: exchange.is_gone or scope["connection"].is_stopping
         logs.request_id.set(exchange.id)
-        await self._lanes[_lane(exchange)](scope, exchange.receive, exchange.send)
+        with abandonment.checking(exchange.raise_if_gone):
+            await self._lanes[lane_of(exchange)](scope, exchange.receive, exchange.send)
 
     def _call_flask(self, environ: Any, start_response: Any) -> Any:
         environ["wsgi.input_terminated"] = True  # Or a chunked body would be read as empty.
         return self._flask(environ, start_response)
-
-
-def _lane(exchange: Exchange) -> str:
-    if exchange.scope["path"] == "/healthz":
-        return "health"
-    if b"wait=" in exchange.scope["query_string"]:
-        return "waiting"
-    if not exchange.is_received or b"csv" in exchange.headers.get(b"accept", b""):
-        return "transfer"
-    return "other"

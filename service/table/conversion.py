@@ -13,6 +13,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
+from service import abandonment
 from service.errors import InvalidInputError
 from service.table.cells import Cells
 from service.table.chunk import Chunk, Numbers, Words
@@ -78,6 +79,7 @@ def _attempt(
     strays: dict[str, Example] = {}
     with prefetched(job.source.batches()) as batches, ThreadPoolExecutor(_THREADS) as converters:
         for part in _parts(job, batches, plan, converters):
+            abandonment.check()
             plan, strays = part.plan, part.strays | strays
             for name, found in part.evidence.items():
                 evidence.setdefault(name, Evidence()).add(found)

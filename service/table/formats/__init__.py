@@ -4,8 +4,10 @@ import gzip
 import zlib
 from pathlib import Path
 
+from service import abandonment
 from service.errors import InvalidInputError
 from service.table.formats.delimited import open_delimited
+from service.table.formats.expansion import GZIP, PARQUET, ZIP, magic
 from service.table.formats.json_file import is_json, open_json
 from service.table.formats.parquet import open_parquet
 from service.table.formats.source import Source
@@ -14,7 +16,7 @@ from service.table.formats.workbook import open_workbook
 from service.table.limits import check_size
 from service.table.options import ReadOptions
 
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 _FORMATS_OF_OPTION = {
     "columns": {"csv", "json", "xlsx"},
     "header": {"csv", "xlsx"},
@@ -30,15 +32,14 @@ def open_source(
 ) -> Source:
     """`expected` holds the folded names of the columns wanted, and is empty if all are."""
     check_size(path.stat().st_size, max_bytes)
-    gzipped = _magic(path).startswith(_GZIP)
+    gzipped = magic(path).startswith(GZIP)
     if gzipped:
         path = _gunzip(path, scratch / "unzipped", max_bytes)
-    magic = _magic(path)
-    if not magic:
+    if not (start := magic(path)):
         raise InvalidInputError("empty_file", "The file is empty.")
-    if magic.startswith(_PARQUET):
+    if start.startswith(PARQUET):
         source = open_parquet(path, max_bytes)
-    elif magic.startswith(_WORKBOOKS):
+    elif start.startswith(_WORKBOOKS):
         source = open_workbook(path, scratch, options, max_bytes, expected)
     else:
         text = TextFile(path, options.encoding)
@@ -50,16 +51,12 @@ def open_source(
     return source
 
 
-def _magic(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(8)
-
-
 def _gunzip(path: Path, unzipped: Path, max_bytes: int) -> Path:
     try:
         with gzip.open(path) as packed, unzipped.open("wb") as file:
             while block := packed.read(2**20):
                 check_size(file.tell() + len(block), max_bytes)
+                abandonment.check()
                 file.write(block)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         detail = f"The gzip file is damaged or cut short: {error}. Send it with --data-binary."

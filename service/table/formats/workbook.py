@@ -4,15 +4,18 @@ import errno
 import pickle
 import subprocess
 import sys
+import time
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import numpy as np
 
+from service import abandonment
 from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice, quoted
 from service.table.formats.grid import grid_source
@@ -28,6 +31,7 @@ from service.table.options import ReadOptions
 from service.table.values import spell_value
 
 _SCRIPT = Path(__file__).with_name("sheet_dump.py")
+_POLL_SECONDS = 0.1
 
 
 def open_workbook(
@@ -66,20 +70,27 @@ def open_workbook(
 
 def _run_script(path: Path, dump: Path, sheet: str | None) -> None:
     command = [sys.executable, "-P", str(_SCRIPT), str(path), str(MAX_WORKBOOK_MEMORY_BYTES)]
-    try:
-        with dump.open("wb") as file:
-            subprocess.run(
-                command,
-                input=pickle.dumps(sheet),
-                stdout=file,
-                stderr=subprocess.PIPE,
-                timeout=MAX_WORKBOOK_SECONDS,
-                check=True,
-            )
-    except subprocess.TimeoutExpired as error:
-        raise _too_large() from error
-    except subprocess.CalledProcessError as error:
-        raise _failure(error.stderr) from error
+    with (
+        dump.open("wb") as file,
+        subprocess.Popen(command, stdin=PIPE, stdout=file, stderr=PIPE) as script,
+    ):
+        try:
+            complaint = _await_end(script, pickle.dumps(sheet))
+        finally:
+            script.kill()
+    if script.returncode:
+        raise _failure(complaint)
+
+
+def _await_end(script: "subprocess.Popen[bytes]", message: bytes | None) -> bytes:
+    """Gives what the script wrote to standard error."""
+    deadline = time.monotonic() + MAX_WORKBOOK_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            return script.communicate(message, _POLL_SECONDS)[1]
+        message = None
+        abandonment.check()
+    raise _too_large()
 
 
 def _failure(output: bytes) -> Exception:
