@@ -29,11 +29,26 @@ class Dialect:
     # Whether a backslash in a string may be an escape, and a product too small to hold an error.
     escapes: bool = False
     underflows: bool = False
+    # The bytes at which a name is cut, and whether quoted names that differ in case are the same.
+    max_name_bytes: int | None = None
+    ignores_case: bool = True
 
     def name(self, name: str) -> str:
         if "\0" in name:
             raise inexpressible(f"A name in SQL cannot hold a NUL character, as {name!r} does.")
+        if not name:
+            raise inexpressible("A name in SQL cannot be empty.")
         return '"' + name.replace('"', '""') + '"'
+
+    def identity(self, name: str) -> bytes:
+        """What the database tells a name by. Those that ignore case do so for ASCII alone."""
+        kept = self.shortened(name).encode()
+        return kept.lower() if self.ignores_case else kept
+
+    def shortened(self, name: str, suffix: str = "") -> str:
+        """Cut between characters, so that it fits with the suffix."""
+        room = self.max_name_bytes and self.max_name_bytes - len(suffix.encode())
+        return name.encode()[:room].decode(errors="ignore") + suffix
 
     def can_hold(self, value: Label) -> bool:
         return bool(self.nul) or "\0" not in str(value)
@@ -123,6 +138,8 @@ _POSTGRES = Dialect(
     nul=None,
     escapes=True,
     underflows=True,
+    max_name_bytes=63,
+    ignores_case=False,
 )
 _DUCKDB = replace(
     _POSTGRES,
@@ -132,5 +149,7 @@ _DUCKDB = replace(
     nul="chr(0)",
     escapes=False,
     underflows=False,
+    max_name_bytes=None,
+    ignores_case=True,
 )
 DIALECTS = {"sqlite": _SQLITE, "postgres": _POSTGRES, "duckdb": _DUCKDB}

@@ -10,6 +10,7 @@ from typing import Any
 from service.blocks import Floats
 from service.export import formula
 from service.export.dialects import DIALECTS, Dialect, double, total
+from service.export.sql_names import check_distinct, probability_names
 from service.features.factor import Factor
 from service.features.quantity import Quantity
 from service.model import Model
@@ -36,6 +37,8 @@ def to_sql(
     cells, *middle, results = *_Scores(model, sql).layers(), *_results(model, sql)
     if clashes := results.keys() & set(keep):
         raise formula.inexpressible(f"keep names {min(clashes)!r}, which the query itself selects.")
+    check_distinct([*results, *keep], sql, "Leave one out of keep.")
+    check_distinct([column.name for column in model.wanted], sql, "Rename one, and train again.")
     kept = {f"kept{index}": name for index, name in enumerate(keep)}
     shown = {name: alias for alias, name in kept.items()} | results
     layers = [
@@ -142,7 +145,7 @@ def _results(model: Model, sql: Dialect) -> list[Layer]:
     if model.task == "regression":
         return [{"prediction": "score0"}]
     labels = [sql.literal(label) for label in model.classes or range(len(model.coefficients))]
-    names = [f"probability_{_spelled(label)}" for label in model.classes or ()]
+    names = probability_names(model.classes or (), sql)
     if model.threshold is not None:
         return _logistic(labels, names, model.threshold, sql)
     scores = [f"score{index}" for index in range(len(labels))]
@@ -182,8 +185,3 @@ def _case(subject: str, tests: Sequence[str], otherwise: str) -> str:
 
 def _passed(names: Sequence[str]) -> Layer:
     return {name: name for name in names}
-
-
-def _spelled(label: object) -> str:
-    """As in the heading of a CSV reply, but for a NUL, which no name in SQL can hold."""
-    return str(label).lower() if isinstance(label, bool) else str(label).replace("\0", "\\0")
