@@ -13,15 +13,15 @@ import pyarrow.parquet as pq
 
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
-from service.table.formats.source import EXACT_INTEGERS, Batch, Batches, Source
+from service.table.formats.parquet_types import cells_of, holds_strings, readable_fields
+from service.table.formats.source import Batch, Batches, Source
 from service.table.limits import batch_rows, check_size, check_width
 from service.table.names import refuse_repeats, tidy
 
 _DICTIONARY_BYTES = 2**24
 # Spark's timestamps would be read as nanoseconds, in which the year 9999 wraps round to 1816.
 _READING = {"pre_buffer": False, "buffer_size": 2**16, "coerce_int96_timestamp_unit": "us"}
-_STRINGS = "string large_string string_view"
-_SCALARS = f"integer floating decimal boolean null date timestamp time {_STRINGS}"
+_UNREADABLE = "lists, records, bytes, durations or a type of another program's own"
 _FAULTS = (
     pa.ArrowException,
     OSError,
@@ -35,18 +35,21 @@ _FAULTS = (
 def open_parquet(path: Path, max_bytes: int) -> Source:
     with _opened(path) as file:
         fields, metadata = list(file.schema_arrow), file.metadata
-        names = [field.name for field in fields if _is_one_of(_SCALARS, field.type)]
         check_width(len(fields))
+        kinds = {field.name: field.type for field in readable_fields(file)}
+        names = list(kinds)
         refuse_repeats((tidy(field.name) for field in fields), "in the file")
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), max_bytes)
         check_size(metadata.num_rows * len(names), max_bytes)
-    strings = {tidy(field.name): _is_one_of(_STRINGS, field.type) for field in fields}
+    strings = {tidy(name): holds_strings(kind) for name, kind in kinds.items()}
     source = Source(
         partial(_batches, path, names, max_bytes), {"format": "parquet"}, strings=strings
     )
-    if others := [field.name for field in fields if not _is_one_of(_SCALARS, field.type)]:
-        detail = f"Left out, since they hold lists, records, bytes or durations: {quoted(others)}."
+    if others := [field.name for field in fields if field.name not in kinds]:
+        detail = f"Left out, since they hold {_UNREADABLE}: {quoted(others)}."
+        if not names:
+            raise InvalidInputError("bad_file", f"No column of the file can be read. {detail}")
         source.warn(Notice("skipped_columns", detail, others))
     return source
 
@@ -57,8 +60,7 @@ def _batches(path: Path, names: Sequence[str], max_bytes: int) -> Batches:
         repetitive = _repetitive_columns(file.metadata)
     with _opened(path, read_dictionary=repetitive) as file:
         for records in file.iter_batches(batch_rows(len(names)), columns=names, use_threads=False):
-            records.validate(full=True)
-            columns = {tidy(name): _series(records[name]) for name in names}
+            columns = {tidy(name): cells_of(records[name]) for name in names}
             size += sum(map(_size, columns.values()))
             check_size(size, max_bytes)
             yield Batch(columns, np.arange(start, start + records.num_rows))
@@ -85,31 +87,6 @@ def _repetitive_columns(metadata: Any) -> list[int]:
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     columns = range(metadata.num_columns)
     return [i for i in columns if all(is_repetitive(group.column(i)) for group in groups)]
-
-
-def _is_one_of(kinds: str, kind: Any) -> bool:
-    if pa.types.is_dictionary(kind):
-        return _is_one_of(kinds, kind.value_type)
-    return any(getattr(pa.types, f"is_{name}")(kind) for name in kinds.split())
-
-
-def _series(array: Any) -> pl.Series:
-    if pa.types.is_dictionary(array.type):
-        return _series(array.dictionary).gather(pl.Series(array.indices))
-    if pa.types.is_timestamp(array.type):
-        # Arrow holds a time with a zone in UTC, so this drops only the zone's name.
-        array = array.cast(pa.timestamp(array.type.unit))
-    series = pl.Series(array)
-    if series.dtype.is_float() or (series.dtype.is_integer() and _are_exact(series)):
-        return series.cast(pl.Float64)
-    if series.dtype.is_decimal():
-        return series.cast(pl.String).cast(pl.Float64)
-    return series.cast(pl.String)
-
-
-def _are_exact(integers: pl.Series) -> bool:
-    extremes: list[Any] = [integers.min(), integers.max()]
-    return all(abs(extreme or 0) <= EXACT_INTEGERS for extreme in extremes)
 
 
 def _size(series: pl.Series) -> int:

@@ -1,13 +1,21 @@
+import io
 from datetime import date, datetime
 from decimal import Decimal
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
+import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from tests.table.tables import load, parquet, refusal
+from service.table import Spelling, Wanted
+from tests.table.tables import load, parquet, refusal, to_predict
+
+ID = UUID("0192f0c1-7e3a-7b55-9c1d-00a4e5f60718")
 
 
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False}], ids=["dictionary", "plain"])
 @pytest.mark.parametrize(
     ("array", "expected"),
     [
@@ -15,7 +23,26 @@ from tests.table.tables import load, parquet, refusal
         (pa.array([2**63 + 1], pa.uint64()), str(2**63 + 1)),
         (pa.array([1.5], pa.float16()), 1.5),
         (pa.array([Decimal("1.234")]), 1.234),
+        (pa.array([Decimal("1.5")], pa.decimal32(5, 2)), 1.5),
+        (pa.array([Decimal("-0.1")], pa.decimal64(15, 9)), -0.1),
+        (pa.array([Decimal("1.234")], pa.decimal256(76, 38)), 1.234),
+        (pa.array([Decimal("1e-60")], pa.decimal256(76, 70)), 1e-60),
+        (pa.array([Decimal(7)], pa.decimal256(76, 0)), 7),
+        (pa.array([Decimal(2**53 + 1)], pa.decimal128(38, 0)), str(2**53 + 1)),
         (pa.array([True]), "true"),
+        (pa.array([2], pa.bool8()), "true"),
+        (pa.array([ID.bytes], pa.uuid()), str(ID)),
+        (pa.array(['{"a": 1}'], pa.json_()), '{"a": 1}'),
+        (pa.array(["[1]"], pa.json_(pa.large_string())), "[1]"),
+        (pa.array(["[1]"], pa.json_(pa.string_view())), "[1]"),
+        (pa.array(["a"], pa.opaque(pa.string(), "name", "vendor")), "a"),
+        (pa.array(["a"], pa.large_string()), "a"),
+        (pa.array(["a"], pa.string_view()), "a"),
+        (pa.array([3661], pa.time32("s")), "01:01:01"),
+        (pa.array([3661 * 10**9], pa.time64("ns")), "01:01:01"),
+        (pa.array([date(2024, 1, 31)], pa.date64()), "2024-01-31"),
+        (pa.array([86_401], pa.timestamp("s")), "1970-01-02T00:00:01Z"),
+        (pa.array([-(10**9)], pa.timestamp("ns", "+05:30")), "1969-12-31T23:59:59Z"),
         (pa.array([date(2024, 1, 31)]), "2024-01-31"),
         (
             pa.array([datetime(2024, 1, 31, 12, tzinfo=ZoneInfo("Europe/Paris"))]),
@@ -24,9 +51,9 @@ from tests.table.tables import load, parquet, refusal
         (pa.array(["a"]).dictionary_encode(), "a"),
     ],
 )
-def test_each_type_keeps_its_value(array, expected):
+def test_each_type_keeps_its_value(array, expected, options):
     with_null = pa.concat_arrays([array, pa.nulls(1, array.type)])
-    assert load(parquet({"x.y": with_null})).columns == {"x.y": [expected, None]}
+    assert load(parquet({"x.y": with_null}, **options)).columns == {"x.y": [expected, None]}
 
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
@@ -35,9 +62,81 @@ def test_strings_are_read_in_every_encoding(encoding):
     assert load(content).columns == {"x": ["a", "b"]}
 
 
-def test_columns_of_lists_are_left_out_and_named():
-    table = load(parquet({"x": [1], "tags": [["a"]]}))
-    assert (table.columns, table.warnings) == ({"x": [1]}, {"skipped_columns"})
+@pytest.mark.parametrize(
+    "array",
+    [
+        pa.array([["a"]]),
+        pa.array([[1]], pa.large_list(pa.int8())),
+        pa.array([[1]], pa.list_view(pa.int8())),
+        pa.array([[1]], pa.list_(pa.int8(), 1)),
+        pa.array([[1]], pa.fixed_shape_tensor(pa.int8(), [1])),
+        pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())),
+        pa.array([{"a": 1}]),
+        pa.array([b"\xff"]),
+        pa.array([b"\xff"]).dictionary_encode(),
+        pa.array([b"\xff"], pa.binary(1)),
+        pa.array([b"\xff"], pa.binary_view()),
+        pa.array([1], pa.duration("s")),
+        pa.array([1], pa.opaque(pa.int64(), "name", "vendor")),
+    ],
+    ids=lambda array: str(array.type),
+)
+def test_other_types_are_left_out_and_named(array):
+    content = parquet({"other": array, "x": [1]})
+    table = load(content)
+    columns, notices = to_predict(content, [Wanted("x", "number", Spelling())])
+    assert table.columns == columns == {"x": [1]}
+    for [notice] in (table.description.warnings, notices):
+        assert (notice.code, "'other'" in notice.detail) == ("skipped_columns", True)
+    assert "'other'" in refusal(parquet({"other": array})).detail
+
+
+def test_an_unknown_extension_is_read_only_if_it_is_text():
+    marked = {"ARROW:extension:name": "elsewhere.code"}
+    fields = [
+        pa.field("month", pa.int64(), metadata=marked),
+        pa.field("c", "string", metadata=marked),
+    ]
+    pq.write_table(pa.table([[600], ["a"]], pa.schema(fields)), file := io.BytesIO())
+    table = load(file.getvalue())
+    assert (table.columns, table.warnings) == ({"c": ["a"]}, {"skipped_columns"})
+
+
+def test_an_enum_is_text():
+    content = parquet({"x": pa.array(['"a"'], pa.json_())}, store_schema=False)
+    # Arrow writes no ENUM, so the footer's converted and logical types are changed to it.
+    as_json, as_enum = b"\x25\x26\x4c\xcc", b"\x25\x08\x4c\x4c"
+    content = content.replace(as_json, as_enum)
+    assert pq.ParquetFile(io.BytesIO(content)).schema.column(0).logical_type.type == "ENUM"
+    assert load(content).columns == {"x": ['"a"']}
+
+
+def from_duckdb(folder, query):
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        database.sql(query).write_parquet(str(folder / "made"))
+    return (folder / "made").read_bytes()
+
+
+def test_a_databases_types_are_read_in_uploads_and_predictions(tmp_path):
+    cells = f"UUID '{ID}' id, '[1]'::JSON j, TIME '24:00:00' t, INTERVAL 1 DAY i, 1::VARIANT v"
+    content = from_duckdb(tmp_path, f"SELECT {cells}")
+    expected = {"id": [str(ID)], "j": ["[1]"], "t": ["24:00:00"]}
+    columns, [notice] = to_predict(content, [Wanted(n, "category", Spelling()) for n in expected])
+    assert load(content).columns == columns == expected
+    assert "'i', 'v'" in notice.detail.replace(" and", ",")
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
+def test_an_endless_date_is_named_and_may_mean_missing(tmp_path, kind):
+    days = "unnest(['2024-01-31 00:00:00+00', 'infinity', '-infinity', NULL])"
+    content = from_duckdb(tmp_path, f"SELECT {days}::{kind} x")
+    assert "'infinity'" in refusal(content, types={"x": "date"}).detail
+    assert load(content, na=["infinity", "-infinity"]).columns == {"x": ["2024-01-31", *[None] * 3]}
+
+
+def test_text_that_is_not_utf8_is_damage():
+    content = parquet({"x": ["marker"]}, compression="none", write_statistics=False)
+    assert "damaged" in refusal(content.replace(b"marker", b"mark\xff\xff")).detail
 
 
 def test_an_infinity_is_refused_unless_it_means_missing():
