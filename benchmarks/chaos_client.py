@@ -9,6 +9,7 @@ import random
 import time
 from collections import Counter
 from contextlib import suppress
+from urllib.parse import urljoin
 
 import pytest
 import requests
@@ -22,11 +23,12 @@ LIVE = ("queued", "running")
 
 def listed(service, path, **query):
     """Every item of a list, by id."""
-    items, page = [], {"next": f"{service.url}{path}"}
+    items, url = [], f"{service.url}{path}"
     query["limit"] = 1000
-    while page["next"]:
-        page, query = ok(service.http.get(page["next"], params=query)), None
+    while url:
+        page, query = ok(service.http.get(url, params=query)), None
         items += page["items"]
+        url = page["next"] and urljoin(url, page["next"])
     return {item["id"]: item for item in items}
 
 

@@ -7,6 +7,7 @@ from service.actions.backend import Backend
 from service.api import (
     access,
     aliases,
+    cors,
     datasets,
     evaluation,
     exports,
@@ -19,6 +20,7 @@ from service.api import (
     plots,
     predictions,
     problems,
+    reference,
     routing,
     status,
 )
@@ -37,6 +39,7 @@ BLUEPRINTS = (
     invocations.routes,
     keys.routes,
     status.routes,
+    reference.routes,
     pages.routes,
 )
 
@@ -46,6 +49,7 @@ def create_app(backend: Backend) -> Flask:
     app.extensions["backend"] = backend
     app.url_map.merge_slashes = False
     app.before_request(routing.note_route)
+    cors.register(app, backend.settings.cors_origins)
     app.before_request(access.guard)
     app.before_request(routing.refuse_stray_query)
     app.after_request(routing.forbid_sniffing)

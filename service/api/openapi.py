@@ -1,41 +1,43 @@
-"""The OpenAPI document, and the page that shows it from local assets."""
+"""The OpenAPI document."""
 
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
-from flask import Blueprint, Flask, Response
+from flask import Blueprint, Flask
 from flask_smorest import Api
-from flask_swagger_ui import get_swaggerui_blueprint
 from marshmallow.validate import Range
 
-from service.api import problems
-from service.api.access import public, scope_of
-from service.api.routing import Routes, reply
+from service.api import examples, problems
+from service.api.access import scope_of
+from service.api.routing import MORE_PARAMETERS, Routes
 from service.api.schemas import fields, replies
 
-DESCRIPTION = "From a table to a trained, explained, served model in two calls."
-
-
-class Document(Api):  # type: ignore[misc]
-    def _register_responses(self) -> None:
-        """flask-smorest would describe errors as application/json, in a shape of its own."""
-        content = {problems.MIMETYPE: {"schema": replies.Problem}}
-        for name in ("DEFAULT_ERROR", "UNPROCESSABLE_ENTITY", "UNPROCESSABLE_CONTENT"):
-            problem = {"description": "What went wrong, and the remedy.", "content": content}
-            self.spec.components.response(name, problem, lazy=True)
+SUMMARY = "From a table to a trained, explained, served model in two calls."
+# Relative to the document, so that it holds behind a proxy.
+SERVERS = [{"url": "./"}]
 
 
 def register(app: Flask, blueprints: Iterable[Blueprint]) -> None:
     about = {"title": "Theta", "version": version("theta-service"), "openapi_version": "3.1.0"}
-    api = Document(app, spec_kwargs={**about, "info": {"description": DESCRIPTION}})
+    info = {"description": f"{SUMMARY}\n\n{examples.JOURNEY}"}
+    api = Api(app, spec_kwargs={**about, "info": info, "servers": SERVERS})
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     api.ma_plugin.converter.add_attribute_function(_describe_field)
+    _describe_errors(api)
     for blueprint in blueprints:
         (api if isinstance(blueprint, Routes) else app).register_blueprint(blueprint)
-    document = api.spec.to_dict()
-    _add_security(app, api, document)
-    _serve(app, document)
+    document = app.extensions["openapi"] = api.spec.to_dict()
+    _complete_operations(app, api, document)
+    examples.add_to_job_form(document["components"]["schemas"]["JobForm"])
+
+
+def _describe_errors(api: Api) -> None:
+    """flask-smorest would describe them as application/json, in a shape of its own."""
+    content = {problems.MIMETYPE: {"schema": replies.Problem}}
+    for name in ("DEFAULT_ERROR", "UNPROCESSABLE_ENTITY", "UNPROCESSABLE_CONTENT"):
+        problem = {"description": "What went wrong, and the remedy.", "content": content}
+        api.spec.components.response(name, problem, lazy=True)
 
 
 def _describe_field(converter: Any, field: object, **_: Any) -> dict[str, Any]:
@@ -60,22 +62,24 @@ def _open_ends(validators: Iterable[object]) -> dict[str, Any]:
     return ends
 
 
-def _add_security(app: Flask, api: Api, document: dict[str, Any]) -> None:
+def _complete_operations(app: Flask, api: Api, document: dict[str, Any]) -> None:
     for rule in app.url_map.iter_rules():
         scope = scope_of(app.view_functions[rule.endpoint])
-        operations = document["paths"].get(api.flask_plugin.flaskpath2openapi(rule.rule), {})
+        path = api.flask_plugin.flaskpath2openapi(rule.rule)
+        operations = document["paths"].get(path, {})
         for method in {each.lower() for each in rule.methods or ()} & operations.keys():
-            operations[method]["security"] = [{"key": [scope]}] if scope else []
+            operation = operations[method]
+            operation["security"] = [{"key": [scope]}] if scope else []
+            own = operation.setdefault("parameters", [])
+            own += operation.pop(MORE_PARAMETERS, ())
+            for parameter in (*operations.get("parameters", ()), *own):
+                _complete_parameter(parameter)
+            if "requestBody" in operation:
+                examples.add_to_body(path, operation["requestBody"])
 
 
-def _serve(app: Flask, document: dict[str, Any]) -> None:
-    @app.get("/openapi.json")
-    @public
-    def openapi() -> Response:
-        return reply(document)
-
-    # Left to itself, the page would send the document's address to a public validator.
-    options = {"app_name": "Theta", "validatorUrl": None, "layout": "BaseLayout"}
-    app.register_blueprint(get_swaggerui_blueprint("/docs", "/openapi.json", options))
-    page = public(app.view_functions["swagger_ui.show"])
-    app.add_url_rule("/docs", "docs", page)
+def _complete_parameter(parameter: dict[str, Any]) -> None:
+    examples.add_to_parameter(parameter)
+    # In a query, an object is one text. OpenAPI would send each of its keys as an option.
+    if parameter["schema"].get("type") == "object":
+        parameter["schema"] = {"type": "string"}

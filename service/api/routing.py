@@ -13,9 +13,12 @@ from webargs.flaskparser import FlaskParser
 
 from service.actions.backend import Backend
 from service.api import bodies, validation
+from service.api.links import relative
 from service.errors import InvalidInputError
 from service.notices import quoted
 from service.store.resources import Page, R
+
+MORE_PARAMETERS = "x-more-parameters"
 
 
 class Parser(FlaskParser):
@@ -37,6 +40,23 @@ class Routes(Blueprint):  # type: ignore[misc]
 
     ARGUMENTS_PARSER = Parser(unknown=None)
 
+    def arguments(self, schema: Any, *, location: str = "json", **options: Any) -> Any:
+        parse = super().arguments(schema, location=location, **options)
+
+        def declare(view: Callable[..., Any]) -> Any:
+            if location == "query":
+                vars(view)["query"] = schema
+            return parse(view)
+
+        return declare
+
+    @staticmethod
+    def doc(**description: Any) -> Any:
+        """flask-smorest would put `parameters` in place of the query's, so they are set aside."""
+        if "parameters" in description:
+            description[MORE_PARAMETERS] = description.pop("parameters")
+        return Blueprint.doc(**description)
+
 
 def backend() -> Backend:
     return cast(Backend, current_app.extensions["backend"])
@@ -47,13 +67,13 @@ def dumps(document: object) -> bytes:
 
 
 def reply(document: object, status: int = 200, location: str | None = None) -> Response:
-    headers = {"Location": location} if location else None
+    headers = {"Location": relative(location)} if location else None
     return Response(dumps(document), status, headers, content_type="application/json")
 
 
 def reply_page(page: Page[R], render: Callable[[R], Mapping[str, Any]]) -> Response:
     query = urlencode({**request.args, "cursor": page.cursor})
-    following = None if page.cursor is None else f"{request.base_url}?{query}"
+    following = None if page.cursor is None else relative(f"{request.path}?{query}")
     return reply({"items": [render(item) for item in page.items], "next": following})
 
 
@@ -85,10 +105,7 @@ def note_route() -> None:
 def refuse_stray_query() -> None:
     if not (request.args and request.endpoint and request.path.startswith("/v1/")):
         return
-    declared = getattr(current_app.view_functions[request.endpoint], "_apidoc", {})
-    if not any(
-        each["in"] == "query" for each in declared.get("arguments", {}).get("parameters", ())
-    ):
+    if not hasattr(current_app.view_functions[request.endpoint], "query"):
         raise InvalidInputError(
             "invalid_option", f"This route takes no query options. Remove {quoted(request.args)}."
         )

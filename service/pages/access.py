@@ -7,8 +7,9 @@ import hmac
 from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
+from urllib.parse import urlencode
 
-from flask import g, request, url_for
+from flask import g, request
 from werkzeug import Response
 
 from service.actions import sign_ins
@@ -34,8 +35,8 @@ def signed_in(scope: Scope, streamed: bool = False) -> Callable[[View], View]:
         def guarded(**arguments: Any) -> Response:
             g.key = sign_ins.key_of(backend(), token())
             if g.key is None:
-                back = request.path if request.method == "GET" else None
-                return see(url_for("pages.signing.form", next=back))
+                back = urlencode({"next": request.path}, safe="/")
+                return see(f"/ui/sign-in?{back}" if request.method == "GET" else "/ui/sign-in")
             if not g.key.allows(scope):
                 detail = f"This needs a key of scope {scope!r}, and yours has {g.key.scope!r}."
                 raise ForbiddenError("forbidden", detail)
@@ -55,14 +56,18 @@ def token() -> str:
 
 def keep_token(response: Response, value: str) -> Response:
     # A proxy may end the TLS, but the browser's Origin still tells of it.
-    secure = origin().startswith("https:")
-    response.set_cookie(COOKIE, value, path="/ui", secure=secure, httponly=True, samesite="Lax")
+    secure = public_url().startswith("https:")
+    # With no path, a browser takes the folder of the page that sets it: /ui, under any prefix.
+    response.set_cookie(COOKIE, value, path=None, secure=secure, httponly=True, samesite="Lax")
     return response
 
 
-def origin() -> str:
-    """The service's address as the browser sees it."""
-    return request.origin or request.host_url.rstrip("/")
+def public_url() -> str:
+    """The service's address as the browser sees it. The page that sent a form shows the prefix."""
+    if not request.origin:
+        return request.host_url.rstrip("/")
+    root, is_ours, _ = (request.referrer or "").partition("?")[0].rpartition("/ui/")
+    return root if is_ours and f"{root}/".startswith(f"{request.origin}/") else request.origin
 
 
 def form_token() -> str:

@@ -9,7 +9,7 @@ from service.api.plots import PlotQuery, model_picture
 from service.api.routing import backend
 from service.errors import InvalidInputError
 from service.pages import report
-from service.pages.access import origin, signed_in
+from service.pages.access import public_url, signed_in
 from service.pages.rendering import paging, see, show
 from service.pages.trial import Trial
 
@@ -44,7 +44,7 @@ def detail(ref: str) -> Response:
 def predict(ref: str) -> Response:
     trial = _trial(ref)
     try:
-        answer = trial.answer(request.form, origin())
+        answer = trial.answer(request.form, public_url())
     except InvalidInputError as error:
         return show("trial", error, trial=trial)
     return show("trial", trial=trial, answer=answer)

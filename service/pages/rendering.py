@@ -8,6 +8,7 @@ from werkzeug import Response
 from werkzeug.datastructures import MultiDict
 
 from service.api import validation
+from service.api.links import relative
 from service.api.schemas.requests import PageQuery
 from service.errors import ThetaError
 from service.store.resources import Paging
@@ -21,9 +22,9 @@ def show(template: str, error: ThetaError | None = None, **context: Any) -> Resp
     return Response(html, error.status if error else 200, mimetype="text/html")
 
 
-def see(location: str) -> Response:
+def see(path: str) -> Response:
     """After a POST, so that a reload does not repeat it."""
-    return redirect(location, 303)
+    return redirect(relative(path), 303)
 
 
 def filled(fields: MultiDict[str, str], names: Iterable[str]) -> MultiDict[str, str]:

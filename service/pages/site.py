@@ -9,6 +9,7 @@ from werkzeug import Response
 
 from service.api import problems
 from service.api.access import public
+from service.api.links import relative
 from service.errors import NotFoundError
 from service.pages.access import form_token, signed_in
 from service.pages.rendering import HOME, show
@@ -27,6 +28,7 @@ HEADERS = {
 }
 
 routes.add_app_template_global(form_token)
+routes.add_app_template_global(relative)
 for _filter in (cell, figure, model_title, moment, percent):
     routes.add_app_template_filter(_filter)
 
@@ -36,7 +38,7 @@ for _filter in (cell, figure, model_title, moment, percent):
 @routes.get("/ui/")
 @public
 def home() -> Response:
-    return redirect(HOME)
+    return redirect(relative(HOME))
 
 
 @routes.get("/ui/assets/<name>")

@@ -67,14 +67,14 @@ class Trial:
             for place, column in enumerate(plan.columns)
         ]
 
-    def answer(self, form: MultiDict[str, str], origin: str) -> Answer:
+    def answer(self, form: MultiDict[str, str], service_url: str) -> Answer:
         model = self.served.model
         row = {field.name: _cell(form.get(field.key, ""), field.type) for field in self.fields}
         asked = validation.load_text(OPTIONS, filled(form, ["threshold"]))
         asked |= {"interval": INTERVAL} if model.scatter else {}
         options = PredictOptions(**asked, explain=not model.clusters)
         prediction = predictions.predict_table(self.served, [row], options).prediction
-        curl = curl_line(f"{origin}/v1/models/{self._ref}/predict", {"rows": [row], **asked})
+        curl = curl_line(f"{service_url}/v1/models/{self._ref}/predict", {"rows": [row], **asked})
         rates = self._rates(prediction.threshold)
         return Answer(prediction, _chances(prediction), *_pulls(prediction), rates, curl)
 

@@ -40,7 +40,7 @@ def test_every_route_refuses_a_missing_or_wrong_key(each_api, calls):
     for method, path in calls:
         for key in (None, "wrong"):
             reply = each_api.call(method, path, **bearing(key))
-            to_sign_in = reply.headers.get("Location", "").startswith("/ui/sign-in")
+            to_sign_in = "../ui/sign-in" in reply.headers.get("Location", "")
             assert reply.status_code == 401 or to_sign_in, (method, path)
 
 

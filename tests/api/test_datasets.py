@@ -1,5 +1,6 @@
 import gzip
 import random
+from urllib.parse import urljoin
 
 import pytest
 
@@ -8,7 +9,7 @@ from tests.running import LINE, ok, refusal
 
 def test_a_dataset_is_stored_listed_and_deleted(each_api):
     created = each_api.post("/v1/datasets", data=LINE)
-    dataset, path = ok(created), created.headers["Location"]
+    dataset, path = ok(created), urljoin("/v1/datasets", created.headers["Location"])
     assert (created.status_code, dataset["rows"]) == (201, 4)
     assert ok(each_api.get(path)) == dataset == ok(each_api.get("/v1/datasets"))["items"][0]
     assert each_api.delete(path).status_code == 204
@@ -54,7 +55,8 @@ def test_pages_hold_every_item_once_newest_first(each_api):
     listed, url = [], f"{each_api.url}/v1/datasets?limit=2"
     while url:
         page = ok(each_api.http.get(url))
-        listed, url = listed + [item["id"] for item in page["items"]], page["next"]
+        listed += [item["id"] for item in page["items"]]
+        url = page["next"] and urljoin(url, page["next"])
     assert listed[:5] == made[::-1]
     assert len(listed) == len(set(listed))
 

@@ -66,7 +66,8 @@ def test_a_refused_request_does_not_use_up_its_key(each_api, once):
 
 
 def test_a_late_retry_does_not_bring_back_what_was_deleted(api, once):
-    assert api.delete(api.post("/v1/datasets", data=LINE, headers=once).headers["Location"]).ok
+    made = ok(api.post("/v1/datasets", data=LINE, headers=once))
+    assert api.delete(f"/v1/datasets/{made['id']}").ok
     assert "deleted" in refusal(api.post("/v1/datasets", data=LINE, headers=once), 409)
 
 

@@ -1,9 +1,13 @@
+import json
 import re
 
 import pytest
 from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 
+from service.actions.backend import Backend
+from service.api.app import create_app
+from service.settings import Settings
 from tests.running import ok, refusal
 
 NO_KEY = {"headers": {"Authorization": None}}
@@ -62,6 +66,65 @@ def test_errors_are_described_as_problems(api, document):
 def test_the_reference_page_needs_nothing_from_elsewhere(api):
     page = api.get("/docs", allow_redirects=False, **NO_KEY).text
     assets = re.findall(r'(?:src|href)="(.*?)"', page)
-    assert '"validatorUrl": null' in page
     assert assets
-    assert all(asset.startswith("/docs/") and api.get(asset, **NO_KEY).ok for asset in assets)
+    assert all(api.get(f"/{asset}", **NO_KEY).ok for asset in assets)
+
+
+def operations(document):
+    for path, item in document["paths"].items():
+        for method in item.keys() - {"parameters"}:
+            yield (
+                method,
+                path,
+                item[method],
+                [*item.get("parameters", ()), *item[method]["parameters"]],
+            )
+
+
+def test_every_route_lists_every_option_of_its_query(document, tmp_path):
+    app, taken = create_app(Backend(Settings(data_dir=tmp_path))), {}
+    for rule in app.url_map.iter_rules():
+        if query := getattr(app.view_functions[rule.endpoint], "query", None):
+            [method] = rule.methods - {"HEAD", "OPTIONS"}
+            options = (query() if isinstance(query, type) else query).fields
+            taken[method.lower(), re.sub(r"<(\w+)>", r"{\1}", rule.rule)] = set(options)
+    listed = {
+        (method, path): names
+        for method, path, _, parameters in operations(document)
+        if (names := {p["name"] for p in parameters if p["in"] == "query" and p["description"]})
+    }
+    assert listed == taken
+    assert {"wait", "sheet", "types"} <= listed["post", "/v1/jobs"]
+    assert "threshold" in listed["get", "/v1/models/{ref}/plots/{kind}.{format}"]
+
+
+def test_headers_are_listed_beside_the_query(document):
+    for path in ("/v1/datasets", "/v1/jobs", "/v1/models"):
+        assert document["paths"][path]["post"]["parameters"][-1]["name"] == "Idempotency-Key"
+
+
+def test_the_examples_work_together(api, document):
+    """All but the deletions, the import, and the routes that take an id in their path."""
+    first = ["/v1/datasets", "/v1/jobs"]
+    steps = [
+        (method, path, operation, parameters)
+        for method, path, operation, parameters in operations(document)
+        if method != "delete" and "{id}" not in path and (method, path) != ("post", "/v1/models")
+    ]
+    steps.sort(key=lambda step: ([*first, step[1]].index(step[1]), step[0] == "get"))
+    dataset = ""
+    for method, path, operation, parameters in steps:
+        given = {place: {} for place in ("path", "query")}
+        for parameter in (each for each in parameters if "example" in each):
+            given[parameter["in"]][parameter["name"]] = parameter["example"]
+        content = operation.get("requestBody", {}).get("content", {})
+        examples = [media["example"] for media in content.values() if "example" in media]
+        assert bool(examples) == bool(content), path
+        for example in examples or [""]:
+            body = example if isinstance(example, str) else json.dumps(example)
+            sent = {"params": given["query"], "data": body.replace("LAST_UPLOAD", dataset)}
+            reply = api.call(method, path.format(**given["path"]), **sent)
+            assert reply.ok, (path, reply.text)
+            if (method, path) == ("post", "/v1/datasets"):
+                dataset = reply.json()["id"]
+    assert ok(api.get("/v1/models/docs-example"))["warnings"] == []

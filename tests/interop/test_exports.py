@@ -23,7 +23,7 @@ def test_a_model_moves_to_another_service_unchanged(service, each_api):
     assert exported.headers["Content-Disposition"] == "attachment; filename=churn-2.json"
     reply = each_api.post("/v1/models", data=exported.content)
     imported = ok(reply)
-    assert (reply.status_code, reply.headers["Location"]) == (201, f"/v1/models/{imported['id']}")
+    assert (reply.status_code, reply.headers["Location"]) == (201, f"../v1/models/{imported['id']}")
     own = {"id", "name", "version", "dataset", "job", "created_at"}
     assert {name for name in original if original[name] != imported[name]} == own
 

@@ -1,10 +1,12 @@
 import re
 import shutil
+from contextlib import ExitStack
 
 import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
+from tests.proxy import proxy
 from tests.running import KEY
 
 QUIET = [
@@ -59,17 +61,43 @@ def chromium(require):
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory, require):
+    require(shutil.which("openssl"), "OpenSSL")
+    return tmp_path_factory.mktemp("proxy") / "certificate.pem"
+
+
+@pytest.fixture(scope="module")
+def public_url(api, certificate):
+    with proxy(api, certificate) as url:
+        yield url
+
+
 @pytest.fixture
-def page(chromium, api):
-    """Signed in. A script's error, a breach of the policy or a request elsewhere fails the test."""
-    with chromium.new_context(base_url=api.url) as context:
-        page, faults = context.new_page(), []
+def tab(chromium):
+    """A script's error, a breach of the policy or a request outside the URL fails the test."""
+    faults = []
+
+    def open_for(url):
+        # The proxy's certificate is one that the tests made.
+        context = stack.enter_context(chromium.new_context(base_url=url, ignore_https_errors=True))
+        page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
-        page.on("request", lambda sent: sent.url.startswith(api.url) or faults.append(sent))
-        page.goto("/")
-        page.get_by_label("API key").fill(KEY)
-        page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url("**/ui/models")
-        yield page
-        assert faults == []
+        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent))
+        return page
+
+    with ExitStack() as stack:
+        yield open_for
+    assert faults == []
+
+
+@pytest.fixture
+def page(tab, api):
+    """Signed in."""
+    page = tab(api.url)
+    page.goto("/")
+    page.get_by_label("API key").fill(KEY)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url("**/ui/models")
+    return page

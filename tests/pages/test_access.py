@@ -1,4 +1,5 @@
 import re
+from urllib.parse import urljoin
 
 import pytest
 
@@ -32,7 +33,7 @@ def test_every_page_sends_a_stranger_to_sign_in(api, visit, calls):
     stranger = visit(api, None)
     for method, path in calls:
         reply = (stranger.get if method == "GET" else stranger.post)(path, allow_redirects=False)
-        assert reply.headers["Location"].startswith("/ui/sign-in"), (method, path)
+        assert urljoin(path, reply.headers["Location"]).startswith("/ui/sign-in"), (method, path)
 
 
 @pytest.mark.parametrize("fault", ["no token", "another's token", "another site"])
@@ -51,7 +52,8 @@ def test_the_cookie_is_guarded_and_neither_holds_nor_replaces_the_key(api, visit
     before = visitor.token(), visitor.http.cookies[COOKIE]
     cookie = visitor.post("/ui/sign-in", {"key": KEY}).history[0].headers["Set-Cookie"]
     token = visitor.http.cookies[COOKIE]
-    assert {"HttpOnly", "SameSite=Lax", "Path=/ui"} == set(cookie.split("; ")[1:])
+    assert {"HttpOnly", "SameSite=Lax"} == set(cookie.split("; ")[1:])
+    assert visitor.http.cookies.list_paths() == ["/ui"]
     assert KEY not in cookie
     assert token not in before
     assert api.get("/v1/models", headers={"Authorization": f"Bearer {token}"}).status_code == 401
@@ -83,9 +85,8 @@ def test_a_wrong_key_is_refused(api, visit, key):
 )
 def test_signing_in_leads_only_to_our_own_pages(api, visit, asked, given):
     options = {"params": {"next": asked}, "allow_redirects": False}
-    assert (
-        visit(api, None).post("/ui/sign-in", {"key": KEY}, **options).headers["Location"] == given
-    )
+    reply = visit(api, None).post("/ui/sign-in", {"key": KEY}, **options)
+    assert urljoin(reply.url, reply.headers["Location"]) == api.url + given
 
 
 def test_a_sign_in_ends_when_it_is_left_even_for_a_copy_of_the_cookie(api, visit):

@@ -50,7 +50,7 @@ def column_types() -> fields.Dict:
     return fields.Dict(
         keys=fields.String(),
         values=choice(get_args(ColumnType), "The type to read it as."),
-        metadata=about('Types by column name, such as {"rank": "category"}.'),
+        metadata=about('Types by column name, such as `{"rank": "category"}`.'),
     )
 
 

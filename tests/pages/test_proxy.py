@@ -1,0 +1,94 @@
+"""Behind a TLS proxy that rewrites Host and serves Theta under a path prefix."""
+
+import re
+from urllib.parse import urljoin
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from tests.pages.test_browser import CHURN, LOAD_IMAGES, open_model, run_curl, train, upload
+from tests.proxy import PREFIX
+from tests.running import KEY, LINE, ok
+
+
+@pytest.fixture
+def http(certificate):
+    with requests.Session() as session:
+        session.trust_env, session.verify = False, str(certificate)
+        session.headers["Authorization"] = f"Bearer {KEY}"
+        yield session
+
+
+def test_location_leads_to_what_was_made(api, http, public_url):
+    model = api.fit()
+    for path, sent in {
+        "datasets": {"data": LINE},
+        "jobs": {"json": {"dataset": model["dataset"], "target": "y"}},
+        "models": {"data": api.get(f"/v1/models/{model['id']}/export").content},
+        "keys": {"json": {"scope": "predict"}},
+    }.items():
+        made = http.post(f"{public_url}/v1/{path}", **sent)
+        assert ok(http.get(urljoin(made.url, made.headers["Location"])))["id"] == ok(made)["id"]
+
+
+def test_next_leads_through_a_list_and_keeps_its_filter(api, http, public_url):
+    made = [api.fit(name="proxied")["id"] for _ in range(3)]
+    listed, url = [], f"{public_url}/v1/models?name=proxied&limit=1"
+    while url:
+        page = ok(http.get(url))
+        listed += [item["id"] for item in page["items"]]
+        url = page["next"] and urljoin(url, page["next"])
+    assert listed == made[::-1]
+
+
+@pytest.mark.parametrize(
+    ("asked", "reached"),
+    [
+        ("/", "/ui/sign-in?next=/ui/models"),
+        ("/ui", "/ui/sign-in?next=/ui/models"),
+        ("/ui/", "/ui/sign-in?next=/ui/models"),
+        ("/ui/jobs/1/plots/cost.svg", "/ui/sign-in?next=/ui/jobs/1/plots/cost.svg"),
+        ("/docs/", "/docs"),
+    ],
+)
+def test_redirects_stay_behind_the_proxy(http, public_url, asked, reached):
+    reply = http.get(public_url + asked)
+    assert (reply.status_code, reply.url) == (200, public_url + reached)
+
+
+def test_the_pages_lead_from_a_file_to_a_curl_line(tab, public_url, certificate, monkeypatch):
+    addresses = set()
+    page = tab(public_url)
+    page.on("response", lambda reply: reply.ok and addresses.add(reply.url))
+    page.goto(f"{public_url}/ui/jobs")
+    page.get_by_label("API key").fill(KEY)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url(f"{public_url}/ui/jobs")
+    [cookie] = page.context.cookies()
+    assert (cookie["path"], cookie["secure"]) == (f"{PREFIX}/ui", True)
+
+    upload(page, CHURN.read_text())
+    train(page, "churned")
+    open_model(page)
+    page.evaluate(LOAD_IMAGES)
+    expect(page.locator("#curl")).to_contain_text(f" {public_url}/v1/models/")
+    monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
+    expect(page.locator("output")).to_have_text(run_curl(page)["predictions"][0])
+
+    page.on("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Delete").click()
+    page.wait_for_url(f"{public_url}/ui/models")
+    page.get_by_role("button", name="Sign out").click()
+    page.wait_for_url(f"{public_url}/ui/sign-in")
+    assert f"{public_url}/ui/assets/base.css" in addresses
+
+
+def test_no_page_has_a_link_that_leaves_the_prefix(api, visit):
+    model, visitor = api.fit(), visit(api)
+    paths = ["models", "datasets", "jobs", "no/such/page", f"models/{model['id']}"]
+    for path in (*paths, f"datasets/{model['dataset']}", f"jobs/{model['job']}"):
+        links = re.findall(r'(?:href|src|action)="(.*?)"', visitor.get(f"/ui/{path}").text)
+        reached = [urljoin(f"{PREFIX}/ui/{path}", link) for link in links]
+        assert reached
+        assert [url for url in reached if not re.match(f"{PREFIX}/(ui/|docs)", url)] == []
