@@ -73,8 +73,15 @@ def _opened(path: Path, **options: Any) -> Iterator[Any]:
         with pq.ParquetFile(path, **_READING, **options) as file:
             yield file
     except _FAULTS as error:
-        detail = f"The Parquet file is damaged or cut short: {str(error)[:200]}"
-        raise InvalidInputError("bad_file", detail) from error
+        raise InvalidInputError("bad_file", _explain(error)) from error
+
+
+def _explain(error: BaseException) -> str:
+    """Arrow opens no file that has a column of a type which it cannot hold."""
+    reason = str(error)[:200]
+    if isinstance(error, pa.ArrowNotImplementedError) or "precision out of range" in reason:
+        return f"The Parquet file has a feature that Theta lacks ({reason}). Save it as CSV."
+    return f"The Parquet file is damaged or cut short: {reason}"
 
 
 def _repetitive_columns(metadata: Any) -> list[int]:

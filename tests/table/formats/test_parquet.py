@@ -152,3 +152,10 @@ def test_a_file_cut_short_is_refused():
 def test_sparks_timestamps_reach_the_end_of_the_calendar():
     file = parquet({"x": [datetime(9999, 12, 31)]}, use_deprecated_int96_timestamps=True)
     assert load(file).columns["x"] == ["9999-12-31"]
+
+
+def test_a_decimal_too_wide_for_arrow_is_not_called_damage():
+    content = parquet({"x": pa.array([Decimal(1)], pa.decimal256(76, 38))}, store_schema=False)
+    # In the footer, 76 digits become 77, and 32 bytes 33.
+    content = content.replace(b"\x98\x01", b"\x9a\x01").replace(b"\x0e\x15\x40", b"\x0e\x15\x42")
+    assert "Theta lacks (Decimal precision" in refusal(content).detail
