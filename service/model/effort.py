@@ -1,7 +1,7 @@
 """How long a job will take, from its options and its dataset's profile. It reads no rows.
 
-Only the order of magnitude counts: it tells small jobs from long ones, and the queue corrects an
-estimate that proves too low.
+Only the order of magnitude counts, to tell small jobs from long ones. It errs low: the queue corrects
+an estimate that proves too low, but a job with one too high waits behind the long ones.
 """
 
 import math
@@ -13,7 +13,7 @@ from service.model.solving import BATCH_SIZE, ITERATIONS
 from service.table import Description
 
 # Any step costs this much in calls, however few its rows.
-STEP_SECONDS = 4e-5
+STEP_SECONDS = 1.5e-5
 CELL_SECONDS = 1e-9
 MULTIPLY_SECONDS = 2e-11
 # Reading the rows and reporting on the fit cost about as much as this many passes.
@@ -24,7 +24,7 @@ CLUSTERING_STEPS = 100
 PENALTIES_TRIED = 10
 USUAL_FOLDS = 5
 USUAL_CLUSTERS = 10
-# Beyond this the whole Hessian is not formed.
+# The whole Hessian is not formed for words, nor for many more terms than this.
 MAX_HESSIAN_SIDE = 2000
 # A text has about as many words as this, each dearer than a cell.
 TEXT_CELLS = 200
@@ -39,13 +39,18 @@ def expected_seconds(options: Options, table: Description, held_out_rows: int = 
     if recipe.target is None:
         return other + CLUSTERING_STEPS * step
     if options.chosen_solver == "auto":
-        side = min(width * outputs, MAX_HESSIAN_SIDE)
-        step += MULTIPLY_SECONDS * (table.rows + side) * side**2
+        if not any(column.type == "text" for column in recipe.features):
+            side = min(width * outputs, MAX_HESSIAN_SIDE)
+            step += MULTIPLY_SECONDS * (table.rows + side) * side**2
         steps = NEWTON_STEPS if recipe.task == "classification" else 1
         return other + _fits(options) * steps * step
     if options.chosen_solver == "sgd":
         step += 3 * STEP_SECONDS * math.ceil(table.rows / (options.batch_size or BATCH_SIZE))
-    return other + _fits(options) * _descent_steps(options) * step
+    elif recipe.task == "regression":
+        # Least squares sums its rows into a square, once.
+        step = STEP_SECONDS + CELL_SECONDS * min(cells, width**2)
+    # Validation repeats the descent only if it has not converged.
+    return other + math.sqrt(_fits(options)) * _descent_steps(options) * step
 
 
 def _width(options: Options, recipe: Recipe) -> int:
