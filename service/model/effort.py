@@ -1,7 +1,7 @@
 """How long a job will take, from its options and its dataset's profile. It reads no rows.
 
-Only the order of magnitude counts, to tell small jobs from long ones. It errs low: the queue corrects
-an estimate that proves too low, but a job with one too high waits behind the long ones.
+Only the order of magnitude counts, to tell small jobs from long ones. It errs low: the queue
+corrects an estimate that proves too low, but a job with one too high waits behind the long ones.
 """
 
 import math
