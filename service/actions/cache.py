@@ -13,12 +13,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from service.store import revision
+from service.actions.loaded import LoadedModels
+from service.store import models, revision
 from service.store.database import Database, DatabaseDownError, Session
 
 if TYPE_CHECKING:
     from service.actions.keys import Key
-    from service.actions.predictions import ServedModel
 
 TRUST_SECONDS = 0.025
 
@@ -30,12 +30,13 @@ class Snapshot:
     revision: int
     checked_at: float = -math.inf
     keys: dict[str, "Key"] = field(default_factory=dict)
-    models: dict[str, "ServedModel"] = field(default_factory=dict)
+    model_ids: dict[str, str] = field(default_factory=dict)
 
 
 class Cache:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.loaded = LoadedModels()
         self._snapshot = Snapshot(revision=-1)
         self._checking = threading.Lock()
 
@@ -63,12 +64,18 @@ class Cache:
             revision.advance(session)
         outwait()
 
+    def drop_deleted(self) -> None:
+        if held := self.loaded.ids():
+            with self._database.reading() as session:
+                self.loaded.drop(set(held) - models.existing(session, held))
+
     def _check(self) -> Snapshot:
         began = time.monotonic()
         with self._database.reading() as session:
             current = revision.current(session)
         if current != self._snapshot.revision:
             self._snapshot = Snapshot(current)
+            self.drop_deleted()
         self._snapshot.checked_at = began
         return self._snapshot
 

@@ -3,15 +3,20 @@
 from service.actions import cache, models, retries
 from service.actions.backend import Backend
 from service.actions.retries import Ticket
-from service.export import read_document
+from service.blocks import heap
+from service.model import Model
 from service.store.records import ModelRecord
 
 
 def import_model(
-    backend: Backend, document: object, name: str | None, ticket: Ticket | None = None
+    backend: Backend, model: Model, name: str | None, ticket: Ticket | None = None
 ) -> ModelRecord:
+    # Storing takes several copies of the document.
+    backend.cache.loaded.make_room(8 * model.coefficients.nbytes)
+    heap.release_freed_memory()
+
     def make() -> ModelRecord:
-        record = models.draft(read_document(document), name)
+        record = models.draft(model, name)
         with backend.database.writing() as session:
             retries.stamp(session, ticket, record.id)
             models.add(session, record)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from service.actions.backend import Backend
 from service.errors import ConflictError, InvalidInputError, NotFoundError
+from service.export import packing
 from service.model import Model
 from service.notices import quoted
 from service.store import models, resources, revision
@@ -15,9 +16,10 @@ BULKY = ("terms", "theta", "clusters")
 
 
 def draft(model: Model, name: str | None) -> ModelRecord:
-    record = ModelRecord(id=new_id("model"), name=name, document=model.to_document())
-    record.description = model.describe()
-    record.outline = {key: value for key, value in record.description.items() if key not in BULKY}
+    outline = {k: v for k, v in model.describe(arrays=True).items() if k not in BULKY}
+    record = ModelRecord(id=new_id("model"), name=name, document=packing.storable(model))
+    # Replies take the bulky fields from the document, so they are stored once.
+    record.outline = record.description = outline
     return record
 
 
@@ -35,7 +37,6 @@ def get(backend: Backend, ref: str) -> ModelRecord:
 
 
 def page(backend: Backend, paging: Paging, **equal: object) -> Page[ModelRecord]:
-    """The records have their outline, and not their description."""
     with backend.database.reading() as session:
         return resources.page(session, ModelRecord, paging, ModelRecord.description, **equal)
 
@@ -55,6 +56,7 @@ def delete(backend: Backend, ref: str) -> None:
                 f"Aliases point at this model: {quoted(pointing)}. Move or delete them first.",
             )
         resources.remove(session, record)
+    backend.cache.loaded.drop([record.id])
 
 
 def aliases(backend: Backend, name: str) -> Sequence[tuple[str, ModelRecord]]:

@@ -8,8 +8,8 @@ from service.actions.backend import Backend
 from service.errors import NotFoundError
 from service.model import Options
 from service.plots import Choices, Format, Subject
-from service.store import models
-from service.store.records import JobRecord
+from service.store import models, resources
+from service.store.records import JobRecord, ModelRecord
 
 DELETED = "the dataset was deleted"
 UNREACHABLE = "the dataset's file is not on this host"
@@ -19,7 +19,7 @@ def subject(backend: Backend, ref: str) -> Subject:
     served = predictions.serve(backend, ref)
     with backend.database.reading() as session:
         record = models.get(session, served.id)
-        history = record.history
+        history = resources.read(session, ModelRecord, record.id, ModelRecord.history)
     if not (history and record.dataset_id):
         return Subject(served.model)
     found = Subject(served.model, Options(**history["options"]), history["costs"], history["path"])

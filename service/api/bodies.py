@@ -1,7 +1,10 @@
 """Request bodies: JSON whatever its Content-Type, and files streamed to disk."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,12 +13,15 @@ import orjson
 from flask import request
 from werkzeug.datastructures import MultiDict
 
+from service import abandonment
 from service.actions.backend import Backend
 from service.api.multipart import FormReader
 from service.errors import BadRequestError, TooLargeError
 
 MOST_JSON_BYTES = 4 * 2**20
 PIECE_BYTES = 2**20
+GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+COMPRESSIONS = ("gzip", "x-gzip", "deflate")
 
 
 @dataclass
@@ -24,16 +30,33 @@ class Upload:
     filename: str | None = None
     fields: MultiDict[str, str] = field(default_factory=MultiDict)
 
+    def head(self, size: int) -> bytes:
+        """The first bytes, unpacked if the file is gzip. A damaged one is left to the reader."""
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(self.path) as packed:
+            return packed.read(size)
+        with self.path.open("rb") as file:
+            return file.read(size)
+
 
 def is_form() -> bool:
     return request.mimetype == "multipart/form-data"
 
 
-def json_body(most_bytes: int = MOST_JSON_BYTES) -> Any:
+def json_body() -> Any:
+    with expecting_json():
+        return orjson.loads(whole(MOST_JSON_BYTES))
+
+
+@contextmanager
+def expecting_json() -> Iterator[None]:
     try:
-        return orjson.loads(b"".join(pieces(most_bytes)))
-    except orjson.JSONDecodeError as error:
+        yield
+    except (ValueError, RecursionError) as error:
         raise BadRequestError("invalid_json", f"The body must be JSON, but: {error}.") from None
+
+
+def is_compressed() -> bool:
+    return (request.content_encoding or "").lower() in COMPRESSIONS
 
 
 @contextmanager
@@ -53,12 +76,41 @@ def upload(backend: Backend, already_read: bytes = b"") -> Iterator[Upload]:
 
 
 def pieces(most_bytes: int) -> Iterator[bytes]:
-    """The whole body, or an error: the server raises one if it is cut short."""
+    """The whole body without its Content-Encoding, or an error, as when it is cut short."""
     _check_size(request.content_length or 0, most_bytes)
+    sent = _limited(iter(lambda: request.stream.read(PIECE_BYTES), b""), most_bytes)
+    return _limited(_inflated(sent), most_bytes) if is_compressed() else sent
+
+
+def whole(most_bytes: int) -> bytes:
+    """Grown in place, where a join would hold the body twice."""
+    body = io.BytesIO()
+    body.writelines(pieces(most_bytes))
+    return body.getvalue()
+
+
+def _limited(body: Iterable[bytes], most_bytes: int) -> Iterator[bytes]:
     size = 0
-    while piece := request.stream.read(PIECE_BYTES):
+    for piece in body:
         _check_size(size := size + len(piece), most_bytes)
         yield piece
+
+
+def _inflated(body: Iterable[bytes]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+    with suppress(zlib.error):
+        for piece in body:
+            while piece:
+                abandonment.check()
+                if inflater.eof:  # gzip may have several members.
+                    inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+                yield inflater.decompress(piece, PIECE_BYTES)
+                piece = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        yield inflater.flush()
+        if inflater.eof:
+            return
+    detail = "A body with a Content-Encoding must be a whole gzip or deflate stream."
+    raise BadRequestError("bad_encoding", detail)
 
 
 def _check_size(size: int, most_bytes: int) -> None:

@@ -1,17 +1,24 @@
 """/v1/models/{ref}/export, and the POST to /v1/models that imports one."""
 
+import hashlib
 from typing import Any
 
+import numpy as np
 from flask import Response
 from marshmallow import Schema, ValidationError, validates_schema
 
 from service import export
 from service.actions import imports, predictions
-from service.api import bodies, idempotency, models, validation
+from service.actions.retries import Ticket
+from service.api import bodies, idempotency, models, parsing, validation
 from service.api.access import needs
 from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import replies, requests
 from service.api.schemas.fields import choice, names, text
+from service.api.spool import in_pieces
+from service.export import packing
+from service.export.checks import require
+from service.model import Model
 
 routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
 
@@ -51,8 +58,10 @@ def export_model(query: dict[str, Any], ref: str) -> Response:
     if form == "sql":
         body = export.to_sql(served.model, **{"dialect": "sqlite", **query}).encode()
     else:
-        body = export.to_onnx(served.model) if form == "onnx" else dumps(served.model.to_document())
-    response = Response(body, mimetype=MIMETYPES[form], headers={"Theta-Model": served.id})
+        body = export.to_onnx(served.model) if form == "onnx" else _as_json(served.model)
+    response = in_pieces(
+        Response(body, mimetype=MIMETYPES[form], headers={"Theta-Model": served.id})
+    )
     stem = f"{served.name}-{served.version}" if served.name else served.id
     response.headers.set("Content-Disposition", "attachment", filename=f"{stem}.{form}")
     return response
@@ -66,10 +75,29 @@ def export_model(query: dict[str, Any], ref: str) -> Response:
 @routes.response(201, replies.Model)
 def import_model(query: dict[str, Any]) -> Response:
     """Import a model that was exported as JSON"""
-    document = bodies.json_body(MOST_MODEL_BYTES)
+    model, query, ticket = _read_model(query)
+    record = imports.import_model(backend(), model, query.get("name"), ticket)
+    return reply(models.render(record, model), 201, f"/v1/models/{record.id}")
+
+
+def _read_model(query: dict[str, Any]) -> tuple[Model, dict[str, Any], Ticket | None]:
+    """Apart, so that the body and its parsed form are freed before the model is stored."""
+    packed = packing.split(bodies.whole(MOST_MODEL_BYTES))
+    is_model = parsing.is_affordable(packed.without_long_lists())
+    require(is_model, "", "have far fewer values outside its plan and coefficients")
+    with bodies.expecting_json():
+        document = packed.parse()
     if isinstance(document, dict) and "name" in document:
         beside = validation.load(ImportQuery(), {"name": document.pop("name")})
         query = validation.combine(query, beside)
-    ticket = idempotency.ticket([query, document])
-    record = imports.import_model(backend(), document, query.get("name"), ticket)
-    return reply(models.render(record), 201, f"/v1/models/{record.id}")
+    model = export.read_document(document)
+    fields = {name: _digested(value) for name, value in document.items()}
+    return model, query, idempotency.ticket([query, fields])
+
+
+def _digested(value: object) -> object:
+    return hashlib.sha256(value.data).hexdigest() if isinstance(value, np.ndarray) else value
+
+
+def _as_json(model: Model) -> bytes:
+    return dumps(model.to_document(arrays=True))

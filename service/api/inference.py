@@ -1,31 +1,28 @@
 """/v2: the Open Inference Protocol, with its extension for binary tensors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import metadata
 from typing import Any
 
-import numpy as np
 import orjson
 from flask import Response, request
-from numpy.typing import NDArray
 
 from service.actions import models, predictions, status
-from service.actions.predictions import ServedModel
-from service.api import foreign, problems, tensors, validation
+from service.actions.predictions import Answers, ServedModel
+from service.api import bodies, foreign, problems, tensor_replies, tensors, validation
 from service.api.access import View, needs, public
 from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import protocols, replies
+from service.api.tensor_replies import BINARY, JSON_LENGTH
 from service.errors import BadRequestError, InvalidInputError
 from service.export.tensors import outputs
-from service.model import Model, Prediction, PredictOptions
+from service.model import PredictOptions
 from service.notices import quoted
 from service.store.resources import Paging
 
 routes = Routes("inference", __name__, description="The Open Inference Protocol, version 2.")
 
 MOST_VERSIONS = 100
-JSON_LENGTH = "Inference-Header-Content-Length"
-BINARY = "application/octet-stream"
 REQUEST = protocols.InferenceRequest()
 JSON_OR_BINARY = {"application/json": {"schema": REQUEST}, BINARY: {"schema": replies.FILE}}
 ERROR = {"application/json": {"schema": protocols.InferenceError}}
@@ -115,15 +112,20 @@ def check_model(name: str, version: str | None = None) -> Response:
 @may_fail
 def infer(name: str, version: str | None = None) -> Response:
     """Predict from a tensor for each feature"""
-    served, (asked, binary) = _serve(name, version), _request()
-    model, given = served.model, asked.get("parameters") or {}
+    served = _serve(name, version)
+    asked, answers = _predict(served)
+    return tensor_replies.respond(served, asked, answers)
+
+
+def _predict(served: ServedModel) -> tuple[dict[str, Any], Answers]:
+    """The request without its inputs, which are freed before the reply is made."""
+    asked, binary = _request()
+    given = asked.get("parameters") or {}
     options = PredictOptions(**{k: v for k, v in given.items() if hasattr(PredictOptions, k)})
-    table = tensors.to_table(asked["inputs"], binary, [column.name for column in model.wanted])
-    width = len(model.classes or [0]) * (1 + options.explain * len(model.wanted))
-    tensors.check_size(len(table["rows"]) * width)
-    prediction = predictions.predict_table(served, table, options).prediction
-    heading = _heading(served, prediction) | ({"id": asked["id"]} if asked.get("id") else {})
-    return _respond(heading, _results(model, prediction), asked)
+    tensors.check_size(asked["inputs"][0]["shape"][0] * served.values_per_row(options))
+    features = [column.name for column in served.model.wanted]
+    table = tensors.to_table(asked.pop("inputs"), binary, features)
+    return asked, predictions.predict_rows(served, table, options)
 
 
 @routes.after_app_request
@@ -151,51 +153,10 @@ def _request() -> tuple[dict[str, Any], bytes]:
     if request.args:
         detail = f"Options go in the body's parameters. Remove {quoted(request.args)}."
         raise InvalidInputError("invalid_option", detail)
-    body = foreign.whole_body()
+    body = bodies.whole(foreign.MOST_BYTES)
     length = request.headers.get(JSON_LENGTH, -1, int) if JSON_LENGTH in request.headers else None
     if length is not None and not 0 <= length <= len(body):
         detail = f"{JSON_LENGTH} must be a number of bytes up to the body's {len(body):,}."
         raise BadRequestError("bad_tensor", detail)
     header = body[:length]
     return validation.load(REQUEST, foreign.loads(header)), body[len(header) :]
-
-
-def _heading(served: ServedModel, prediction: Prediction) -> dict[str, Any]:
-    """The protocol's parameters are scalars, so a list goes as JSON in a string."""
-    known = {"model": served.id, "threshold": prediction.threshold}
-    lists = {"classes": prediction.classes, "warnings": prediction.warnings}
-    known |= {name: orjson.dumps(items).decode() for name, items in lists.items() if items}
-    version = {"model_version": str(served.version)} if served.version else {}
-    parameters = {name: value for name, value in known.items() if value is not None}
-    return {"model_name": served.name or served.id, **version, "parameters": parameters}
-
-
-def _results(model: Model, prediction: Prediction) -> dict[str, NDArray[Any]]:
-    kinds = outputs(model).items()
-    results = {name: np.asarray(getattr(prediction, name), kind.dtype) for name, kind in kinds}
-    if prediction.intervals is not None:
-        results["intervals"] = prediction.intervals
-    if explanation := prediction.explanation:
-        results["contributions"] = explanation.values
-        results["baseline"] = np.atleast_1d(explanation.baseline)
-    return results
-
-
-def _respond(
-    heading: Mapping[str, Any], results: Mapping[str, NDArray[Any]], asked: Mapping[str, Any]
-) -> Response:
-    usual = (asked.get("parameters") or {}).get("binary_data_output", False)
-    as_binary = {
-        output["name"]: (output.get("parameters") or {}).get("binary_data", usual)
-        for output in asked.get("outputs") or ()
-    } or dict.fromkeys(results, usual)
-    if unknown := as_binary.keys() - results.keys():
-        detail = f"There is no output {min(unknown)[:200]!r}. The outputs are {quoted(results)}."
-        raise InvalidInputError("unknown_output", detail)
-    rendered = [tensors.render(name, results[name], binary) for name, binary in as_binary.items()]
-    document = {**heading, "outputs": [tensor for tensor, _ in rendered]}
-    if not any(as_binary.values()):
-        return reply(document)
-    header = dumps(document)
-    body = b"".join([header, *(raw for _, raw in rendered)])
-    return Response(body, headers={JSON_LENGTH: str(len(header))}, content_type=BINARY)

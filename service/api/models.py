@@ -1,14 +1,20 @@
 """/v1/models"""
 
 from typing import Any
+from urllib.parse import urlencode
 
-from flask import Response
+from flask import Response, request
+from marshmallow import Schema
+from marshmallow.fields import String
 
 from service.actions import models, predictions
 from service.api.access import needs
 from service.api.routing import Routes, backend, no_content, prefers, reply, reply_page, timestamp
 from service.api.schemas import replies, requests
-from service.model import summary, summary_table
+from service.api.schemas.fields import about, count
+from service.api.spool import in_pieces
+from service.model import Model, summary, summary_table
+from service.model.summary import MAX_TERMS, Selection
 from service.store.records import Document, ModelRecord
 from service.store.resources import Paging
 
@@ -20,8 +26,15 @@ routes = Routes(
 )
 
 
-def render(model: ModelRecord) -> dict[str, Any]:
-    return _render(model, model.description)
+class SummaryQuery(Schema):
+    label = String(metadata=about("With three or more classes: only the terms of this one."))
+    term = String(metadata=about("Only the terms whose names begin so."))
+    limit = count(1, MAX_TERMS, f"The most terms on a page. Default: {MAX_TERMS:,}.")
+    offset = count(0, 2**31, "The terms to pass over. Follow `next` rather than setting it.")
+
+
+def render(record: ModelRecord, model: Model) -> dict[str, Any]:
+    return _render(record, model.describe(arrays=True))
 
 
 def render_briefly(model: ModelRecord) -> dict[str, Any]:
@@ -55,19 +68,30 @@ def list_models(query: dict[str, Any]) -> Response:
 @routes.response(200, replies.Model)
 def get_model(ref: str) -> Response:
     """Get a model's coefficients, metrics and warnings"""
-    return reply(render(models.get(backend(), ref)))
+    served = predictions.serve(backend(), ref)
+    return in_pieces(reply(render(models.get(backend(), served.id), served.model)))
 
 
 @routes.get("/<ref>/summary")
 @needs("write")
+@routes.arguments(SummaryQuery, location="query")
 @routes.response(200, replies.Summary)
 @routes.alt_response(200, schema=replies.TEXT, content_type="text/plain")
-def get_summary(ref: str) -> Response:
+def get_summary(query: dict[str, Any], ref: str) -> Response:
     """Get standard errors, p-values and confidence intervals"""
-    model = predictions.serve(backend(), ref).model
+    model, selection = predictions.serve(backend(), ref).model, Selection(**query)
     if prefers("text/plain"):
-        return Response(summary_table(model), mimetype="text/plain")
-    return reply(summary(model))
+        return Response(summary_table(model, selection), mimetype="text/plain")
+    found = summary(model, selection)
+    if "terms" in found:
+        offset = selection.offset + len(found["terms"])
+        following = f"?{urlencode({**request.args, 'offset': offset})}"
+        found["next"] = (
+            request.script_root + request.path + following
+            if offset < found["total_terms"]
+            else None
+        )
+    return reply(found)
 
 
 @routes.delete("/<ref>")

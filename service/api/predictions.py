@@ -1,7 +1,7 @@
 """/v1/models/{ref}/predict"""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +9,21 @@ import orjson
 from flask import Response, request
 
 from service.actions import predictions
-from service.actions.predictions import Batch, ServedModel
-from service.api import bodies, spreadsheet, validation
+from service.actions.predictions import Answers, Batch, ServedModel
+from service.api import bodies, memory, parsing, spreadsheet, validation
 from service.api.access import needs
 from service.api.datasets import ANY_FILE
-from service.api.routing import Routes, backend, prefers, reply
+from service.api.routing import Routes, backend, dumps, prefers, reply
 from service.api.schemas import replies, requests
+from service.api.spool import Spool
 from service.errors import TooLargeError
-from service.model import Prediction, PredictOptions
-from service.notices import Notice
+from service.model import PredictOptions
 from service.table import ReadOptions
+from service.table.limits import check_width
+from service.table.rows import TooLargeToParseError
 
 routes = Routes("predictions", __name__, url_prefix="/v1/models", description="Using a model.")
+memory.register(routes)
 
 OPTIONS, QUERY = requests.PredictionOptions(), requests.PredictionQuery()
 DEFAULTS = PredictOptions()
@@ -28,8 +31,11 @@ TABLE_KEYS = frozenset(("rows", "columns"))
 JSON_OR_FILE = {"application/json": {"schema": requests.PredictionRequest}, **ANY_FILE}
 # A larger body is left to the file reader, which does not hold it in memory.
 MOST_PARSED_BYTES = 32 * 2**20
-# A JSON reply is built in memory. CSV has no such limit.
+# CSV has no such limit.
 MOST_JSON_VALUES = 5_000_000
+# The fields of a reply that have an item for each row.
+BY_ROW = ("predictions", "probabilities", "intervals", "distances", "contributions", "words")
+GZIP = b"\x1f\x8b"
 _STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
 
 
@@ -44,28 +50,46 @@ def predict(query: dict[str, Any], ref: str) -> Response:
     served = predictions.serve(backend(), ref)
     # A small JSON table never touches the disk, so it is answered even when that is full.
     small = b""
-    if not bodies.is_form() and 0 < (request.content_length or 0) <= bodies.MOST_JSON_BYTES:
-        small = b"".join(bodies.pieces(backend().settings.max_upload_bytes))
+    is_plain = not (bodies.is_form() or bodies.is_compressed())
+    if is_plain and 0 < (request.content_length or 0) <= bodies.MOST_JSON_BYTES:
+        small = bodies.whole(backend().settings.max_upload_bytes)
     if response := _answer_json(served, small, query):
         return response
     with bodies.upload(backend(), small) as upload:
         given = validation.combine(query, validation.load_text(QUERY, upload.fields))
-        may_be_json = not small and upload.path.stat().st_size <= MOST_PARSED_BYTES
-        if may_be_json and (response := _answer_json(served, upload.path.read_bytes(), given)):
-            return response
+        is_new = not small or small.startswith(GZIP)
+        if is_new and _STARTS_AS_JSON.match(upload.head(2**12)):
+            most = min(MOST_PARSED_BYTES, backend().settings.max_upload_bytes)
+            if response := _answer_json(served, _if_within(upload.head(most + 1), most), given):
+                return response
         return _answer_file(served, upload.path, given)
 
 
+def _if_within(body: bytes, most: int) -> bytes:
+    return body if len(body) <= most else b""
+
+
 def _answer_json(served: ServedModel, body: bytes, given: Mapping[str, Any]) -> Response | None:
-    if requests.READING & given.keys() or (table := json_table(body)) is None:
+    """None leaves the body to the file reader."""
+    if requests.READING & given.keys() or not _STARTS_AS_JSON.match(body):
         return None
-    return respond(served, [predict_json(served, table, given)])
+    if not parsing.is_affordable(body) or (table := json_table(body)) is None:
+        return None
+    try:
+        answers = predictions.predict_rows(served, table, *options_of(table, given))
+    except TooLargeToParseError:
+        if _beside(table):
+            raise
+        return None
+    del table
+    return respond(served, answers)
 
 
 def _answer_file(served: ServedModel, file: Path, given: dict[str, Any]) -> Response:
     reading = ReadOptions(**{name: given.pop(name) for name in requests.READING & given.keys()})
-    with predictions.predict_file(backend(), served, file, reading, *_split(given)) as answers:
-        return respond(served, *answers)
+    asked = options_of(None, given)
+    with predictions.predict_file(backend(), served, file, reading, *asked) as answers:
+        return respond(served, answers)
 
 
 def json_table(body: bytes) -> list[Any] | dict[str, Any] | None:
@@ -79,15 +103,23 @@ def json_table(body: bytes) -> list[Any] | dict[str, Any] | None:
     return table if isinstance(table, list) or "rows" in table else None
 
 
-def predict_json(
-    served: ServedModel, table: list[Any] | dict[str, Any], given: Mapping[str, Any]
-) -> Batch:
-    if isinstance(table, dict) and not TABLE_KEYS.issuperset(table):
-        beside = {name: value for name, value in table.items() if name not in TABLE_KEYS}
+def options_of(table: object, given: Mapping[str, Any]) -> tuple[PredictOptions, Sequence[str]]:
+    """Those that were `given` with those beside the table's rows, and the columns to keep."""
+    if beside := _beside(table):
         given = validation.combine(given, validation.load(OPTIONS, beside))
     if not given:
-        return predictions.predict_table(served, table, DEFAULTS)
-    return predictions.predict_table(served, table, *_split(given))
+        return DEFAULTS, ()
+    options = {name: value for name, value in given.items() if name != "keep"}
+    return PredictOptions(**options), given.get("keep", ())
+
+
+def _beside(table: object) -> dict[str, Any]:
+    if not isinstance(table, dict) or TABLE_KEYS.issuperset(table):
+        return {}
+    check_width(len(table))
+    if isinstance(keep := table.get("keep"), list):
+        check_width(len(keep))
+    return {name: value for name, value in table.items() if name not in TABLE_KEYS}
 
 
 def render(served: ServedModel, batch: Batch) -> dict[str, Any]:
@@ -97,36 +129,30 @@ def render(served: ServedModel, batch: Batch) -> dict[str, Any]:
     return document
 
 
-def _split(given: Mapping[str, Any]) -> tuple[PredictOptions, Sequence[str]]:
-    options = {name: value for name, value in given.items() if name != "keep"}
-    return PredictOptions(**options), given.get("keep", ())
-
-
-def respond(
-    served: ServedModel, batches: Iterable[Batch], notices: Sequence[Notice] = ()
-) -> Response:
+def respond(served: ServedModel, answers: Answers) -> Response:
     if prefers("text/csv"):
-        return spreadsheet.respond(served, batches, notices)
-    document = render(served, _join(served, batches))
-    return reply(document | {"warnings": [*notices, *document["warnings"]]})
+        return spreadsheet.respond(served, answers.batches, answers.notices)
+    _check_fits((answers.rows or 0) * answers.values_per_row)
+    with Spool() as spool:
+        for batch in answers.batches:
+            _check_fits((batch.first_row + batch.rows) * answers.values_per_row)
+            document = render(served, batch)
+            if batch.rows == answers.rows:
+                return reply(document)
+            for name in document.keys() & BY_ROW:
+                spool.add_items(name, document[name])
+            for name, cells in batch.kept.items():
+                spool.add_items(("kept", name), cells)
+            spool.add_warnings(batch.prediction.warnings)
+        document |= {name: spool.placeholder(name) for name in document.keys() & BY_ROW}
+        document["warnings"] = [*answers.notices, *spool.warnings]
+        if batch.kept:
+            document["kept"] = {name: spool.placeholder(("kept", name)) for name in batch.kept}
+        return spool.respond(spool.fill(dumps(document)), "application/json")
 
 
-def _join(served: ServedModel, batches: Iterable[Batch]) -> Batch:
-    parts: list[Prediction] = []
-    kept: dict[str, list[str | None]] = {}
-    rows = 0
-    for batch in batches:
-        _check_fits(served, batch, rows := rows + batch.rows)
-        parts.append(batch.prediction)
-        for name, cells in batch.kept.items():
-            kept.setdefault(name, []).extend(cells)
-    return Batch(0, rows, Prediction.join(parts), kept)
-
-
-def _check_fits(served: ServedModel, batch: Batch, rows: int) -> None:
-    explained = len(served.model.wanted) if batch.prediction.explanation else 0
-    width = len(batch.kept) + (1 + explained) * max(1, len(served.model.classes or ()))
-    if rows * width > MOST_JSON_VALUES:
+def _check_fits(values: int) -> None:
+    if values > MOST_JSON_VALUES:
         raise TooLargeError(
             "too_large",
             f"A JSON reply holds at most {MOST_JSON_VALUES:,} values. "

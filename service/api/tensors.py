@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from service.api.schemas.protocols import DATATYPES
 from service.errors import InvalidInputError, TooLargeError
+from service.table.rows import Columns
 
 Tensor = Mapping[str, Any]
 
 MOST_VALUES = 5_000_000
+# Each becomes an object of Python's, some twenty times the size of a short one.
+MAX_STRINGS = 2_000_000
 # Comes before each element of a BYTES tensor.
 LENGTH = struct.Struct("<I")
 JSON_TYPES: dict[str, set[type]] = {
@@ -36,9 +39,12 @@ def check_size(values: int) -> None:
         raise TooLargeError("too_large", detail)
 
 
-def to_table(inputs: Sequence[Tensor], binary: bytes, features: Sequence[str]) -> dict[str, Any]:
-    """A JSON table from a tensor for each column, or from one with all the features in order."""
+def to_table(inputs: Sequence[Tensor], binary: bytes, features: Sequence[str]) -> Columns:
+    """A table from a tensor for each column, or from one with all the features in order."""
     check_size(sum(math.prod(tensor["shape"]) for tensor in inputs))
+    if sum(math.prod(t["shape"]) for t in inputs if t["datatype"] == "BYTES") > MAX_STRINGS:
+        detail = f"A request holds at most {MAX_STRINGS:,} BYTES values. Send fewer rows."
+        raise TooLargeError("too_large", detail)
     columns, rows = list(_values(inputs, binary)), inputs[0]["shape"][0]
     if len(inputs) == 1 and len(features) > 1 and inputs[0]["shape"] == [rows, len(features)]:
         names, columns = features, [columns[0][i :: len(features)] for i in range(len(features))]
@@ -47,17 +53,17 @@ def to_table(inputs: Sequence[Tensor], binary: bytes, features: Sequence[str]) -
         for tensor in inputs:
             if tensor["shape"] not in ([rows], [rows, 1]):
                 raise _refusal(tensor, f"must be one column of shape [{rows}, 1]")
-    return {"columns": list(names), "rows": list(map(list, zip(*columns, strict=True)))}
+    return Columns(names, columns)
 
 
-def render(name: str, values: NDArray[Any], binary: bool) -> tuple[dict[str, Any], bytes]:
-    tensor = {"name": name, "datatype": datatype(values.dtype), "shape": values.shape}
-    flat, is_text = values.ravel(), values.dtype == object
-    if not binary:
-        return tensor | {"data": flat.tolist() if is_text else flat}, b""
-    texts = map(str.encode, flat)
-    raw = b"".join(LENGTH.pack(len(text)) + text for text in texts) if is_text else flat.tobytes()
-    return tensor | {"parameters": {"binary_data_size": len(raw)}}, raw
+def to_bytes(values: NDArray[Any]) -> bytes:
+    if values.dtype != object:
+        return values.tobytes()
+    return b"".join(LENGTH.pack(len(text)) + text for text in map(str.encode, values.ravel()))
+
+
+def to_items(values: NDArray[Any]) -> object:
+    return values.ravel().tolist() if values.dtype == object else values.ravel()
 
 
 def _values(inputs: Sequence[Tensor], binary: bytes) -> Iterator[list[Any]]:
@@ -96,7 +102,8 @@ def _from_bytes(tensor: Tensor, raw: bytes) -> list[Any]:
     if dtype.kind != "O":
         if len(raw) != count * dtype.itemsize:
             raise _misfit(tensor)
-        return list(np.frombuffer(raw, dtype).tolist())
+        numbers: list[Any] = np.frombuffer(raw, dtype).tolist()
+        return numbers
     texts, end = list[str](), 0
     try:
         for _ in range(count):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from service.blocks import Floats
 from service.errors import InvalidInputError
 from service.notices import quoted
 
@@ -81,6 +82,15 @@ def numbers(most: int, item: Check | None = None, least: int = 0) -> Check:
         return values
 
     return check
+
+
+def array(values: Floats, path: str) -> Floats:
+    """Numbers that were parsed straight into a vector or a matrix."""
+    require(values.size, path, "not be empty")
+    for flat in (values.argmin(), values.argmax()):
+        place = "".join(f"[{index}]" for index in np.unravel_index(flat, values.shape))
+        number()(float(values.flat[flat]), path + place)
+    return values
 
 
 def record(**fields: Check) -> Check:

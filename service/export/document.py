@@ -5,6 +5,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
+from service.blocks import Floats
 from service.export import layout
 from service.export.agreement import check_theta
 from service.export.checks import require
@@ -153,9 +156,11 @@ def _check_shapes(fields: Mapping[str, Any]) -> None:
         scatter["root"] = scatter["root"] or None
 
 
-def _check_table(table: list[Any], rows: int | None, width: int, path: str) -> None:
+def _check_table(table: list[Any] | Floats, rows: int | None, width: int, path: str) -> None:
     """With `rows` None, it is a plain list."""
-    if rows is None:
+    if isinstance(table, np.ndarray):
+        fits = table.shape == ((width,) if rows is None else (rows, width))
+    elif rows is None:
         fits = len(table) == width and not isinstance(table[0], list)
     else:
         fits = len(table) == rows and all(type(row) is list and len(row) == width for row in table)

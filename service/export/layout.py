@@ -3,8 +3,11 @@
 import sys
 from typing import Any, get_args
 
+import numpy as np
+
 from service.export.checks import (
     Check,
+    array,
     list_of,
     number,
     numbers,
@@ -54,6 +57,8 @@ def _label(value: Any, path: str) -> Any:
 
 def _vector_or_rows(value: Any, path: str) -> Any:
     vector = numbers(MOST_WIDTH, least=1)
+    if isinstance(value, np.ndarray):
+        return array(value, path)
     nested = isinstance(value, list) and value and isinstance(value[0], list)
     return (list_of(vector, MOST_CLASSES) if nested else vector)(value, path)
 

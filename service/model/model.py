@@ -13,6 +13,7 @@ from service.errors import InvalidInputError
 from service.features.encoder import Encoder
 from service.features.oddities import Inspector
 from service.features.plan import Plan, own_fields, wanted_from_json
+from service.model.attribution import Attribution
 from service.model.clusters import Clusters
 from service.model.inference import Inference, Scatter
 from service.model.options import Label, Task, conflict
@@ -101,19 +102,23 @@ class Model:
     def inspector(self) -> Inspector:
         return Inspector(self.encoder)
 
+    @cached_property
+    def attribution(self) -> Attribution:
+        return Attribution(self.plan, self.encoder.average(), self.coefficients)
+
     def threshold_for(self, asked: float | None) -> float | None:
         if asked is not None and self.threshold is None:
             raise conflict("The option threshold applies only to two classes. Leave it out.")
         return self.threshold if asked is None else asked
 
-    def describe(self) -> dict[str, Any]:
-        """The fields that users see."""
+    def describe(self, arrays: bool = False) -> dict[str, Any]:
+        """The fields that users see. With `arrays` θ stays one, in a quarter of the memory."""
         return {
             "task": self.task,
             "target": self.target.column.name if self.target else None,
             "features": [column.name for column in self.wanted],
             "terms": self.terms,
-            "theta": self.theta.tolist(),
+            "theta": _table(self.theta, arrays),
             "classes": self.classes,
             "threshold": self.threshold,
             "degree": self.plan.degree,
@@ -127,7 +132,7 @@ class Model:
             "warnings": [asdict(warning) for warning in self.warnings],
         }
 
-    def to_document(self) -> dict[str, Any]:
+    def to_document(self, arrays: bool = False) -> dict[str, Any]:
         scatter = self.scatter and own_fields(self.scatter)
         if scatter and scatter["root"] is not None:
             scatter["root"] = scatter["root"].tolist()
@@ -136,8 +141,8 @@ class Model:
             **own_fields(self),
             "plan": self.plan.to_json(),
             "target": self.target and asdict(self.target),
-            "coefficients": self.coefficients.tolist(),
-            "theta": self.theta.tolist(),
+            "coefficients": _table(self.coefficients, arrays),
+            "theta": _table(self.theta, arrays),
             "fit": asdict(self.fit),
             "warnings": [asdict(warning) for warning in self.warnings],
             "inference": own_fields(self.inference),
@@ -157,8 +162,8 @@ class Model:
             plan=Plan.from_json(document["plan"]),
             target=target
             and Target(wanted_from_json(target["column"]), target["classes"], target["guess"]),
-            coefficients=np.array(document["coefficients"], dtype=np.float64),
-            theta=np.array(document["theta"], dtype=np.float64),
+            coefficients=np.asarray(document["coefficients"], dtype=np.float64),
+            theta=np.asarray(document["theta"], dtype=np.float64),
             fit=Fit(**document["fit"]),
             threshold=document["threshold"],
             metrics=document["metrics"],
@@ -169,3 +174,7 @@ class Model:
             diagnosis=document["diagnosis"],
             clusters=document["clusters"] and Clusters(**document["clusters"]),
         )
+
+
+def _table(values: Floats, as_array: bool) -> Any:
+    return np.ascontiguousarray(values) if as_array else values.tolist()

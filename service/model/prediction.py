@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -61,22 +60,6 @@ class Prediction:
             reply |= {"words": self.explanation.words} if self.explanation.words else {}
         reply["warnings"] = self.warnings
         return reply
-
-    @staticmethod
-    def join(parts: Sequence["Prediction"]) -> "Prediction":
-        first = parts[0]
-        if len(parts) == 1:
-            return first
-        explanations = [part.explanation for part in parts if part.explanation]
-        return replace(
-            first,
-            predictions=_joined([part.predictions for part in parts]),
-            warnings=_merged([warning for part in parts for warning in part.warnings]),
-            probabilities=_joined([part.probabilities for part in parts]),
-            intervals=_joined([part.intervals for part in parts]),
-            distances=_joined([part.distances for part in parts]),
-            explanation=Explanation.join(explanations) if explanations else None,
-        )
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -156,17 +139,3 @@ def _intervals(model: Model, design: Design, scores: Floats, level: float) -> Fl
     reach = -stdtrit(scatter.degrees_of_freedom, (1 - level) / 2) * scatter.sd
     reach *= np.sqrt(1 + scatter.floor + leverage)
     return np.column_stack([scores - reach, scores + reach])
-
-
-def _joined(parts: list[Any]) -> Any:
-    if isinstance(parts[0], list):
-        return list(chain.from_iterable(parts))
-    return None if parts[0] is None else np.concatenate(parts)
-
-
-def _merged(warnings: Sequence[Notice]) -> list[Notice]:
-    """One for each code and column."""
-    alike: dict[tuple[str, ...], list[Notice]] = {}
-    for warning in warnings:
-        alike.setdefault((warning.code, *warning.columns), []).append(warning)
-    return [replace(same[0], rows=[r for w in same for r in w.rows]) for same in alike.values()]

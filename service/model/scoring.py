@@ -1,9 +1,12 @@
 """A stored model against any table that has its features and its target."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
+from service import abandonment
 from service.blocks import Block, Floats, Source
 from service.errors import InvalidInputError
 from service.features.encoder import Encoder
@@ -12,11 +15,17 @@ from service.model import thresholds
 from service.model.metrics import Metrics, Verdicts, evaluate
 from service.model.model import Model
 from service.model.options import conflict
+from service.model.ranking import MOST_EXACT_SCORES
 from service.model.rows import usable_chunks
 from service.model.target import Target
 from service.model.training_set import Labeller
 from service.table import Chunk, Description, StoredTable, Wanted
 from service.table.names import match
+
+SCORES_AT_ONCE = 2**19
+MAX_RANKED_SCORES = 2**23
+# What a ranking holds before it pools its scores, however many classes there are.
+POOLED_SCORES = 2**18
 
 
 class Labelled(NamedTuple):
@@ -29,6 +38,8 @@ def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Me
     if model.target is None:
         raise conflict("A clustering model has no target to be scored against.")
     threshold = model.threshold_for(threshold)
+    if len(model.target.classes) > 2:
+        return {"metrics": _score_classes(model, model.target, dataset)}
     blocks = labelled_blocks(dataset, model.plan, model.target)
     evaluation = evaluate(blocks, model.coefficients, model.target)
     result = {"metrics": evaluation.metrics(threshold)}
@@ -36,6 +47,33 @@ def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Me
         table = thresholds.curves(evaluation.rankings[0], threshold)["thresholds"]
         result |= {"threshold": threshold, "thresholds": table}
     return result
+
+
+def _score_classes(model: Model, target: Target, dataset: Labelled) -> Metrics:
+    """AUC holds a score for each row and class, so many classes are ranked in several passes."""
+    blocks, classes = labelled_blocks(dataset, model.plan, target), len(target.classes)
+    held = min(sum(dataset.table.chunk_rows), max(MOST_EXACT_SCORES // classes, POOLED_SCORES))
+    step, aucs = max(MAX_RANKED_SCORES // held, 1), list[float]()
+    for first in range(0, classes, step):
+        ranked = slice(first, first + step)
+        parts = (
+            replace(verdicts, rankings=verdicts.rankings[ranked])
+            for block in blocks.blocks(range(len(blocks.seeds)))
+            for verdicts in _verdicts(model, target, block)
+        )
+        total = reduce(operator.add, parts)
+        rankings, total = list(total.rankings), replace(total, rankings=())
+        while rankings:
+            aucs += [] if (auc := rankings.pop(0).auc()) is None else [auc]
+    return total.metrics() | {"auc": sum(aucs) / len(aucs) if aucs else None}
+
+
+def _verdicts(model: Model, target: Target, block: Block) -> Iterator[Verdicts]:
+    step = SCORES_AT_ONCE // len(target.classes)
+    for start in range(0, block.rows, step):
+        abandonment.check()
+        part = block.take(slice(start, start + step))
+        yield Verdicts.of(part, part.design.scores(model.coefficients), None, target.guess)
 
 
 def labelled_chunks(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from service.model.model import Model
-from service.model.summary import summary
+from service.model.summary import FIRST_PAGE, Selection, summary
 
 FIGURES = (
     "r2",
@@ -25,8 +25,8 @@ WIDEST = 60
 Lines = list[str]
 
 
-def summary_table(model: Model) -> str:
-    found = summary(model)
+def summary_table(model: Model, selection: Selection = FIRST_PAGE) -> str:
+    found = summary(model, selection)
     title, *sections = _clusters(found) if model.clusters else _coefficients(model, found)
     figures = [
         [name.replace("_", " "), _number(found[name])]
@@ -34,6 +34,10 @@ def summary_table(model: Model) -> str:
         if found.get(name) is not None
     ]
     sections.insert(1, _aligned(figures, left=1))
+    if (seen := selection.offset + len(found.get("terms", ()))) < found.get("total_terms", 0):
+        sections.append(
+            [f"There are {found['total_terms']:,} terms. For more, add ?offset={seen}."]
+        )
     paragraphs = ("\n".join(map(_printable, lines)) for lines in (title, *sections) if lines)
     return "\n\n".join(paragraphs) + "\n"
 
@@ -84,10 +88,14 @@ def _number(value: float | None, field: str = "") -> str:
 
 def _printable(text: str) -> str:
     """A name must not break the table, or send a terminal commands."""
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _width(text: str) -> int:
+    if text.isascii():
+        return len(_printable(text))
     return sum(
         2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in _printable(text)
     )

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 from service.actions import keys
+from service.actions import predictions as actions
 from service.actions.backend import Backend
 from service.actions.cache import TRUST_SECONDS, Snapshot
 from service.api import access, predictions
@@ -19,7 +20,13 @@ from service.server.exchange import Exchange
 
 ROUTE = "/v1/models/<ref>/predict"
 # Beyond this much work, a request would keep others waiting.
-MOST_CELLS = 200_000
+MOST_CELLS = 500_000
+MAX_BODY_BYTES = 2**18
+# Cells that are not plain numbers are read one by one, in Python.
+MAX_STRINGS = 1000
+MAX_TEXT_BYTES = 2**14
+MAX_KEYS = 7
+CELLS_PER_ROW = 100
 AHEAD_SECONDS = 0.005
 CHECK_SECONDS = 1
 _PATH = re.compile(ROUTE.replace("<ref>", "([^/]+)"))
@@ -30,7 +37,7 @@ _NEEDED = access.scope_of(predictions.predict)
 class Shortcut:
     def __init__(self, backend: Backend) -> None:
         self._cache = backend.cache
-        self._most_bytes = backend.settings.max_upload_bytes
+        self._most_bytes = min(backend.settings.max_upload_bytes, MAX_BODY_BYTES)
         self._checking: asyncio.Future[bool] | None = None
 
     async def answer(self, exchange: Exchange) -> bool:
@@ -38,7 +45,7 @@ class Shortcut:
             return False
         snapshot = self._peek(exchange.arrived_at) or await self._await_check(exchange.arrived_at)
         try:
-            body = snapshot and _predict(snapshot, path[1], exchange)
+            body = snapshot and self._predict(snapshot, path[1], exchange)
         except Exception:
             return False
         if body:
@@ -56,6 +63,8 @@ class Shortcut:
             and exchange.is_received
             and len(exchange.body) <= self._most_bytes
             and len(headers) == len(scope["headers"])  # No header is repeated.
+            and b"origin" not in headers
+            and b"content-encoding" not in headers
             and headers.get(b"accept") in _ACCEPTS_JSON
             and b"multipart" not in headers.get(b"content-type", b"").lower()
         )
@@ -85,14 +94,35 @@ class Shortcut:
             return bool(self._cache.get(time.monotonic() + AHEAD_SECONDS))
         return False
 
+    def _predict(self, snapshot: Snapshot, ref: str, exchange: Exchange) -> bytes | None:
+        secret = access.bearer(exchange.headers.get(b"authorization", b"").decode("latin-1"))
+        key = snapshot.keys.get(keys.digest(secret))
+        if not (key and _NEEDED and key.allows(_NEEDED)):
+            return None
+        served, body = self._cache.loaded.peek(snapshot.model_ids.get(ref, "")), exchange.body
+        if not (served and served.is_warm) or (
+            len(body) > 2 * MAX_STRINGS and _is_wordy(served, body)
+        ):
+            return None
+        if (table := predictions.json_table(body)) is None:
+            return None
+        if isinstance(table, dict) and (
+            len(table) > MAX_KEYS or len(table.get("keep", ())) > MAX_STRINGS
+        ):
+            return None
+        options, keep = predictions.options_of(table, {})
+        rows = len(table if isinstance(table, list) else table["rows"])
+        cells = rows * (served.cells_per_row(options, len(keep)) + CELLS_PER_ROW)
+        if cells + served.cells_per_call(options) > MOST_CELLS:
+            return None
+        if rows * (served.reader.slow_columns + len(keep)) > MAX_STRINGS:
+            return None
+        return dumps(
+            predictions.render(served, actions.predict_table(served, table, options, keep))
+        )
 
-def _predict(snapshot: Snapshot, ref: str, exchange: Exchange) -> bytes | None:
-    secret = access.bearer(exchange.headers.get(b"authorization", b"").decode("latin-1"))
-    key, served = snapshot.keys.get(keys.digest(secret)), snapshot.models.get(ref)
-    if not (key and _NEEDED and key.allows(_NEEDED) and served):
-        return None
-    if (table := predictions.json_table(exchange.body)) is None:
-        return None
-    if len(table if isinstance(table, list) else table["rows"]) * served.cells_per_row > MOST_CELLS:
-        return None
-    return dumps(predictions.render(served, predictions.predict_json(served, table, {})))
+
+def _is_wordy(served: actions.ServedModel, body: bytes) -> bool:
+    if len(body) > MAX_TEXT_BYTES and (served.model.plan.vocabularies or not body.isascii()):
+        return True
+    return body.count(b'"') // 2 - body.count(b'":') > MAX_STRINGS

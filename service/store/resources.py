@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Generic, Literal, TypeVar
 
-from sqlalchemy import delete, select
+from sqlalchemy import JSON, Text, cast, delete, func, inspect, literal, select
 from sqlalchemy.orm import InstrumentedAttribute, defer
 
 from service.errors import NotFoundError
@@ -12,6 +13,9 @@ from service.store.database import Session
 from service.store.records import ID, Resource
 
 R = TypeVar("R", bound=Resource)
+
+# A page ends early once its records hold this much JSON.
+MAX_PAGE_CHARACTERS = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,7 @@ def get(
         query = query.with_for_update(read=lock == "share")
     record = session.scalar(query) if ID.fullmatch(id) else None
     if record is None:
-        noun = kind.__tablename__.removesuffix("s")
-        raise NotFoundError("not_found", f"There is no {noun} {id!r}. GET /v1/{noun}s lists them.")
+        raise _not_found(kind, id)
     return record
 
 
@@ -47,13 +50,39 @@ def page(
     *unread: InstrumentedAttribute[Any],
     **equal: object,
 ) -> Page[R]:
-    query = select(kind).filter_by(**equal).order_by(kind.serial.desc()).limit(paging.limit + 1)
-    query = query.options(*map(defer, unread))
+    query = select(kind).filter_by(**equal).order_by(kind.serial.desc())
     if paging.cursor is not None:
         query = query.where(kind.serial < paging.cursor)
-    found = session.scalars(query).all()
-    items = found[: paging.limit]
-    return Page(items, items[-1].serial if len(found) > len(items) else None)
+    sizing = query.with_only_columns(kind.serial, _characters(kind, unread))
+    sizes = session.execute(sizing.limit(paging.limit + 1)).all()
+    before = accumulate((size for _, size in sizes), initial=0)
+    fitting = zip(sizes[: paging.limit], before, strict=False)
+    serials = [serial for (serial, _), spent in fitting if spent < MAX_PAGE_CHARACTERS]
+    query = query.where(kind.serial.in_(serials)).options(*map(defer, unread))
+    return Page(session.scalars(query).all(), serials[-1] if len(sizes) > len(serials) else None)
+
+
+def _characters(kind: type[R], unread: Sequence[InstrumentedAttribute[Any]]) -> Any:
+    """The length of the JSON that a record is loaded with."""
+    skipped = {column.key for column in unread}
+    total: Any = literal(0)
+    for field in inspect(kind).column_attrs:
+        column = field.columns[0]
+        if isinstance(column.type, JSON) and not field.deferred and field.key not in skipped:
+            total += func.coalesce(func.length(cast(column, Text)), 0)
+    return total
+
+
+def read(session: Session, kind: type[R], id: str, column: Any) -> Any:
+    """A deferred column. Loaded as an attribute, it would crash if the record was just deleted."""
+    if (row := session.execute(select(column).where(kind.id == id)).first()) is None:
+        raise _not_found(kind, id)
+    return row[0]
+
+
+def _not_found(kind: type[R], id: str) -> NotFoundError:
+    noun = kind.__tablename__.removesuffix("s")
+    return NotFoundError("not_found", f"There is no {noun} {id!r}. GET /v1/{noun}s lists them.")
 
 
 def add(session: Session, record: R) -> R:

@@ -2,24 +2,46 @@
 
 import math
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
-from operator import iadd, itemgetter
+from operator import iadd, itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
 
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice
 from service.table.chunk import Chunk, Numbers, Words
-from service.table.limits import check_sparse, check_width
+from service.table.limits import MAX_CELL_CHARACTERS, check_sparse, check_width, too_long
 from service.table.names import fold, match, refuse_repeats
 from service.table.numerals import numbers_among
 from service.table.options import Wanted
-from service.table.values import NUMBER_TYPES, Locate, Warn, read_values
+from service.table.values import NUMBER_TYPES, Locate, Warn, read_values, refuse_nested
 
 SHAPES = 'a list of objects, {"rows": [objects]} or {"columns": [names], "rows": [lists]}'
+MAX_CELLS = 2**23
+# Of a column that is not plain numbers. Reading each takes some hundreds of bytes.
+MAX_DISTINCT = 250_000
+# From this many rows on, the copies that make a short table quick are not worth their memory.
+MANY_ROWS = 2**16
+
+
+class TooLargeToParseError(TooLargeError):
+    """The reader of files would take the same table."""
+
+    def __init__(self, cause: str) -> None:
+        remedy = "Send fewer rows at a time, or send /predict a file with its options in the query."
+        super().__init__("too_large", f"The request is too large to read at once. {cause} {remedy}")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table that came column by column. All have one length."""
+
+    names: Sequence[str]
+    cells: Sequence[Sequence[Any]]
 
 
 class RowReader:
@@ -30,13 +52,22 @@ class RowReader:
         self._names = [column.name for column in wanted]
         self._plain = [column.name for column in wanted if _is_plain(column)]
         self._others = [column for column in wanted if not _is_plain(column)]
+        self.slow_columns = len(self._others)
         self._pick_plain = _picker(self._plain)
 
     def read(self, table: object) -> Chunk:
-        rows, names = _unwrap(table)
         notices: list[Notice] = []
-        columns = self._read_exact(rows, notices.append) if names is None else None
-        return Chunk(len(rows), columns or self._read_loose(rows, names, notices.append), notices)
+        if isinstance(table, Columns):
+            refuse_repeats(table.names, 'in "columns"')
+            given = dict(zip(table.names, table.cells, strict=True))
+            count = len(table.cells[0]) if table.cells else 0
+            return Chunk(count, self._read_loose(given, count, notices.append), notices)
+        rows, names = _unwrap(table)
+        is_usual = names is None and len(rows) * len(self._names) <= MAX_CELLS
+        if not (columns := self._read_exact(rows, notices.append) if is_usual else None):
+            by_name = transpose(rows, names, {}, "row {}".format)
+            columns = self._read_loose(by_name, len(rows), notices.append)
+        return Chunk(len(rows), columns, notices)
 
     def _read_exact(self, rows: list[Any], warn: Warn) -> dict[str, Numbers | Words] | None:
         """The usual request, in one sweep: objects with the model's own names and JSON numbers."""
@@ -50,17 +81,38 @@ class RowReader:
         matrix = numbers.reshape(len(rows), len(self._plain))
         columns: dict[str, Numbers | Words] = dict(zip(self._plain, matrix.T, strict=False))
         for column, values in zip(self._others, others, strict=True):
-            columns[column.name] = read_values(values, column, warn=warn)
+            columns[column.name] = _read_cells(values, column, warn)
         return columns
 
-    def _read_loose(self, rows: list[Any], names: object, warn: Warn) -> dict[str, Numbers | Words]:
-        given = transpose(rows, names, {}, "row {}".format)
-        cells = list(given.values())
-        positions = match(self._names, list(given))
+    def _read_loose(
+        self, given: Mapping[str, Sequence[Any]], rows: int, warn: Warn
+    ) -> dict[str, Numbers | Words]:
+        if not rows:
+            raise _no_rows()
+        present = list(given)
+        positions = match(self._names, present)
+        if rows * len(positions) > MAX_CELLS:
+            raise TooLargeToParseError(f"It has over {MAX_CELLS:,} cells.")
         return {
-            column.name: _read_column(cells[position], column, warn)
+            column.name: _read_column(given[present[position]], column, warn)
             for column, position in zip(self._wanted, positions, strict=True)
         }
+
+
+class _Picked(Mapping[str, Sequence[Any]]):
+    """Columns that are taken from their rows only when they are asked for."""
+
+    def __init__(self, names: Sequence[str], pick: Callable[[int], Sequence[Any]]) -> None:
+        self._positions, self._pick = {name: at for at, name in enumerate(names)}, pick
+
+    def __getitem__(self, name: str) -> Sequence[Any]:
+        return self._pick(self._positions[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
 
 
 def transpose(
@@ -75,19 +127,22 @@ def transpose(
     refuse_repeats(names, 'in "columns"')
     shape = f"a list of {len(names)} values, one for each column"
     _require(rows, lambda row: type(row) is list and len(row) == len(names), shape, locate)
+    check_width(len(names))
+    if len(rows) > MANY_ROWS:
+        return _Picked(names, lambda at: list(map(itemgetter(at), rows)))
     return dict(zip(names, zip(*rows, strict=True), strict=True))
 
 
 def _columns_of_objects(
     rows: list[dict[str, Any]], spellings: dict[str, str]
 ) -> Mapping[str, Sequence[Any]]:
+    check_width(max(map(len, rows)))
     keys = list(rows[0])
     if not all(map(keys.__eq__, map(list, rows))):
         rows = [_respelled(row, spellings) for row in rows]
         keys = list(dict.fromkeys(chain.from_iterable(rows)))
         check_sparse(len(rows), len(keys))
-        return {key: [row.get(key) for row in rows] for key in keys}
-    check_width(len(keys))
+        return _Picked(keys, lambda at: list(map(methodcaller("get", keys[at]), rows)))
     cells = list(chain.from_iterable(map(dict.values, rows)))
     names = _respelled(rows[0], spellings)
     return {name: cells[position :: len(keys)] for position, name in enumerate(names)}
@@ -98,6 +153,8 @@ def _respelled(row: dict[str, Any], spellings: dict[str, str]) -> dict[str, Any]
     for key in row:
         if key not in spellings:
             spellings[key] = spellings.setdefault(f"\0{fold(key)}", key)
+    if all(spellings[key] == key for key in row):
+        return row
     respelled = {key if spellings[key] in row else spellings[key]: row[key] for key in row}
     return respelled if len(respelled) == len(row) else row
 
@@ -115,8 +172,12 @@ def _unwrap(table: object) -> tuple[list[Any], object]:
     if type(rows) is not list:
         raise InvalidInputError("bad_table", f"A JSON table is {SHAPES}.")
     if not rows:
-        raise InvalidInputError("no_rows", "The table has no rows.")
+        raise _no_rows()
     return rows, names
+
+
+def _no_rows() -> InvalidInputError:
+    return InvalidInputError("no_rows", "The table has no rows.")
 
 
 def _is_plain(wanted: Wanted) -> bool:
@@ -131,7 +192,30 @@ def _picker(names: Sequence[str]) -> Callable[[Any], Sequence[Any]]:
 
 def _read_column(values: Sequence[Any], wanted: Wanted, warn: Warn) -> Numbers | Words:
     numbers = _plain_numbers(values) if _is_plain(wanted) else None
-    return read_values(values, wanted, warn=warn) if numbers is None else numbers
+    return _read_cells(values, wanted, warn) if numbers is None else numbers
+
+
+def _read_cells(values: Sequence[Any], wanted: Wanted, warn: Warn) -> Numbers | Words:
+    for value in values:
+        if type(value) is str and len(value) > MAX_CELL_CHARACTERS:
+            raise too_long(f"A cell of {wanted.name!r}", MAX_CELL_CHARACTERS)
+    if len(values) <= MAX_DISTINCT:
+        return read_values(values, wanted, warn=warn)
+    refuse_nested(values, wanted.name, "row {}".format)
+    # By type too, since Python holds True and 1 to be the same key.
+    seen: dict[tuple[type, Any], int] = {}
+    codes = np.empty(len(values), np.int32)
+    for start in range(0, len(values), MANY_ROWS):
+        part = values[start : start + MANY_ROWS]
+        codes[start : start + MANY_ROWS] = [
+            seen.setdefault((type(value), value) if value == value else (float, None), len(seen))
+            for value in part
+        ]
+        if len(seen) > MAX_DISTINCT:
+            raise TooLargeToParseError(f"{wanted.name!r} has over {MAX_DISTINCT:,} distinct cells.")
+    distinct = [value for _, value in seen]
+    read = read_values(distinct, wanted, lambda code: f"row {np.argmax(codes == code)}", warn)
+    return read[codes.astype(np.intp)]
 
 
 def _plain_numbers(values: Sequence[Any]) -> Numbers | None:
@@ -140,7 +224,7 @@ def _plain_numbers(values: Sequence[Any]) -> Numbers | None:
     if not types <= NUMBER_TYPES:
         return None
     try:
-        if type(None) not in types and math.isfinite(sum(values)):
+        if type(None) not in types and len(values) < 16 * MANY_ROWS and math.isfinite(sum(values)):
             return np.frombuffer(struct.pack(f"{len(values)}d", *values))
         numbers = np.array(values, np.float64)
     except (OverflowError, struct.error):

@@ -134,6 +134,28 @@ def test_options_and_warnings_carry_over(service, client, binary):
         client.infer("plane", inputs, parameters={"strict": True}, **auth())
 
 
+def test_parameters_of_other_servers_are_passed_over(client):
+    inputs = customers()
+    others = {"timeout": 10**6, "priority": 2, "sequence_id": 7, "parameters": {"trace": "on"}}
+    asked = [triton.InferRequestedOutput("predictions")]
+    result = client.infer("churn", inputs, outputs=asked, **others, **auth())
+    assert result.as_numpy("predictions").tolist() == [b"no", b"yes"]
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_reply_of_many_slices_is_whole(service, client, binary):
+    a, b = np.append(np.arange(99_999) % 3, np.nan), np.append(np.nan, np.ones(99_999))
+    asked = [
+        triton.InferRequestedOutput(n, binary) for n in ("contributions", "baseline", "predictions")
+    ]
+    inputs = [tensor("a", a, float), tensor("b", b, float)]
+    result = client.infer("plane", inputs, outputs=asked, parameters={"explain": True}, **auth())
+    total = result.as_numpy("baseline") + result.as_numpy("contributions").sum(axis=1)
+    np.testing.assert_allclose(total, result.as_numpy("predictions"), atol=1e-9)
+    warnings = json.loads(result.get_response()["parameters"]["warnings"])
+    assert (len(total), [warning["rows"] for warning in warnings]) == (100_000, [[0], [99_999]])
+
+
 def test_kserve_gets_what_predict_gives(service, require, tmp_path):
     uv, python = require(shutil.which("uv"), "uv"), tmp_path / "bin/python"
     subprocess.run([uv, "venv", "-q", "--python", sys.executable, tmp_path], check=True)
@@ -193,8 +215,8 @@ def test_every_error_has_the_protocol_s_shape(service):
     assert error_of(service.get(path), 405)
     assert "must be JSON" in error_of(service.post(path, data="[" * 100_000), 400)
     assert "parameters" in error_of(service.post(f"{path}?strict=true", json=body), 400)
-    assert "'parameters.treshold'" in error_of(
-        post(service, body | {"parameters": {"treshold": 1}}), 400
+    assert "'parameters.strict'" in error_of(
+        post(service, body | {"parameters": {"strict": 1}}), 400
     )
     assert "no output 'p'" in error_of(post(service, body | {"outputs": [{"name": "p"}]}), 400)
     for length in ("x", "-1", "9999"):

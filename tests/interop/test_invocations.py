@@ -1,6 +1,8 @@
 """MLflow's scoring requests."""
 
+import gzip
 import json
+import zlib
 
 import pandas as pd
 import pytest
@@ -38,6 +40,34 @@ def test_every_form_gets_what_predict_gives(service, body):
 def test_csv_gets_what_predict_gives(service, headers):
     reply = service.post(PATH, data=BACKWARDS.to_csv(index=False).encode(), headers=headers)
     assert ok(reply) == service.predict("churn", ROWS)
+
+
+@pytest.mark.parametrize(
+    ("pack", "encoding"),
+    [
+        (gzip.compress, "gzip"),
+        (gzip.compress, None),
+        (zlib.compress, "deflate"),
+        (lambda body: gzip.compress(body[:9]) + gzip.compress(body[9:]), "gzip"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("invocations", {"dataframe_records": ROWS, "params": {"threshold": 0.01}}),
+        ("predict", {"rows": ROWS, "threshold": 0.01}),
+    ],
+)
+def test_compressed_json_is_read_as_plain_json_is(service, pack, encoding, route, body):
+    sent = {"data": pack(json.dumps(body).encode()), "headers": {"Content-Encoding": encoding}}
+    reply = service.post(f"/v1/models/churn/{route}", **sent)
+    assert ok(reply) == service.predict("churn", ROWS, threshold=0.01)
+
+
+def test_a_whole_character_may_be_escaped(service):
+    plans = ["😀", "\\ud800"]
+    body = {"instances": [{"size": 1, "plan": p} for p in plans], "params": {"keep": ["plan"]}}
+    assert ok(service.post(PATH, json=body))["kept"] == {"plan": plans}
 
 
 def test_scalars_are_one_row_by_name_and_one_column_by_position(service):

@@ -8,8 +8,8 @@ import pytest
 
 from service.errors import InvalidInputError
 from service.export.document import read_document
-from service.model import Prediction, PredictOptions, predict, score
-from service.table import RowReader, Spelling
+from service.model import score
+from service.table import Spelling
 from tests.training import ask, exact, stored, synthetic, warned
 
 COLOURS = {
@@ -95,21 +95,6 @@ def test_contributions_sum_to_the_raw_score(classes):
     else:
         odds = np.log(found.probabilities[:, 1] / found.probabilities[:, 0])
         np.testing.assert_allclose(scores if classes == 2 else scores[:, 1] - scores[:, 0], odds)
-
-
-def test_chunks_join_into_the_answer_for_the_whole_table():
-    model, options = exact(COLOURS), PredictOptions(explain=True, interval=0.9)
-    rows, reader = (
-        [{"colour": "red", "x": None}, {"colour": "blue", "x": 1}] * 2,
-        RowReader(model.wanted),
-    )
-    joined = Prediction.join(
-        [predict(model, reader.read(rows[i : i + 2]), options, i) for i in (0, 2)]
-    )
-    whole = predict(model, reader.read(rows), options)
-    assert joined.warnings == whole.warnings
-    np.testing.assert_allclose(joined.intervals, whole.intervals)
-    np.testing.assert_allclose(joined.explanation.values, whole.explanation.values)
 
 
 @pytest.mark.parametrize(

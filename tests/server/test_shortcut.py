@@ -51,12 +51,12 @@ def essence(reply):
     return reply.status_code, headers, reply.content
 
 
-def shortcut_reply(backend, model, body, key=KEY):
+def shortcut_reply(backend, model, body, key=KEY, headers=()):
     """The body that the shortcut alone sends, or None if it declines."""
     keys.authorize(backend, KEY, "predict")
     predictions.serve(backend, model)
     scope = {"method": "POST", "path": f"/v1/models/{model}/predict", "query_string": b""}
-    scope["headers"] = [(b"authorization", f"Bearer {key}".encode())]
+    scope["headers"] = [(b"authorization", f"Bearer {key}".encode()), *headers]
     sent = []
 
     async def send(message):
@@ -75,3 +75,18 @@ def test_both_ways_in_give_the_same_reply(api, backend, model, body, key):
     assert essence(api.post(path, json=body, headers=headers)) == essence(slow)
     assert slow.ok == (body in ANSWERED and key == KEY)
     assert shortcut_reply(backend, model, body, key) == (slow.content if slow.ok else None)
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        ([ROW], [(b"origin", b"https://example.com")]),
+        ([ROW] * 5000, []),
+        ([ROW | {"more": "a" * 2**18}], []),
+        ({"rows": [ROW] * 600, "keep": ["x", "c"]}, []),
+    ],
+    ids=["origin", "rows", "bytes", "kept"],
+)
+def test_heavy_work_and_browsers_are_left_to_flask(api, backend, model, body, headers):
+    assert shortcut_reply(backend, model, body, headers=headers) is None
+    assert api.post(f"/v1/models/{model}/predict", json=body).ok

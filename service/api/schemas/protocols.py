@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from marshmallow import Schema, ValidationError, fields, pre_load, validates_schema
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_load, validates_schema
 from marshmallow.fields import Boolean, Dict, Integer, List, Nested, Raw, String
 from marshmallow.validate import Length
 
@@ -28,15 +28,20 @@ def array(description: str, **options: Any) -> Raw:
     return Raw(metadata=about(description, type="array"), **options)
 
 
-class Hinted(Schema):
-    content_type = choice(("np", "pd", "str"), "MLServer's hint. The datatypes say as much.")
+class Open(Schema):
+    """The protocol leaves parameters open: Triton sends `timeout`, and MLServer `content_type`."""
+
+    class Meta:
+        unknown = EXCLUDE
 
 
 class Short(Schema):
-    """Refuses a list that is too long before any work is spent on its items."""
+    """Refuses a list or an object that is too long before any work is spent on its items."""
 
     @pre_load
     def check_lengths(self, given: Any, **_: Any) -> Any:
+        if isinstance(given, dict) and len(given) > MAX_COLUMNS:
+            raise ValidationError(f"Must have at most {MAX_COLUMNS:,} keys.")
         for name, field in self.fields.items() if isinstance(given, dict) else ():
             items = given.get(name)
             if isinstance(field, List) and isinstance(items, list) and len(items) > MAX_COLUMNS:
@@ -44,7 +49,7 @@ class Short(Schema):
         return given
 
 
-class InputParameters(Hinted):
+class InputParameters(Open):
     binary_data_size = count(0, MOST_SIZE, "The tensor's share of the bytes after the JSON.")
 
 
@@ -56,17 +61,17 @@ class InputTensor(Short):
     data = array("The values row by row, flat or nested.")
 
 
-class OutputParameters(Hinted):
+class OutputParameters(Open):
     binary_data = Flag(metadata=about("Send this tensor as bytes after the JSON."))
 
 
-class RequestedOutput(Schema):
+class RequestedOutput(Short):
     name = String(**ALWAYS)
     parameters = Nested(OutputParameters, allow_none=True)
 
 
-class InferenceParameters(PredictionOptions, Hinted):
-    class Meta:
+class InferenceParameters(PredictionOptions):
+    class Meta(Open.Meta):
         exclude = ("keep",)
 
     binary_data_output = Flag(metadata=about("Send the tensors as bytes after the JSON."))
@@ -126,18 +131,22 @@ class InferenceReply(Reply):
     outputs = List(Nested(OutputTensor), **ALWAYS)
 
 
-class SplitFrame(Schema):
+class InvocationOptions(PredictionOptions, Short):
+    pass
+
+
+class SplitFrame(Short):
     columns = array("The names. Without them, values are in the order of the model's features.")
     index = array("pandas' labels for the rows. Predictions go by position.")
     data = array("The rows, as lists.", **ALWAYS)
 
 
-class Invocation(Schema):
+class Invocation(Short):
     dataframe_split = Nested(SplitFrame)
     dataframe_records = array("The rows, as objects.")
     instances = array("The rows, as objects or as lists in the order of the model's features.")
     inputs = fields.Raw(metadata=about("Columns by name, or rows.", type=["object", "array"]))
-    params = Nested(PredictionOptions, allow_none=True)
+    params = Nested(InvocationOptions, allow_none=True)
 
     @validates_schema
     def check_one_form(self, given: dict[str, Any], **_: Any) -> None:

@@ -124,6 +124,8 @@ class Term(Reply):
 
 class Summary(Reply):
     terms = List(Nested(Term), **ALWAYS)
+    total_terms = Integer(metadata=about("On all pages together."))
+    next = String(allow_none=True, metadata=about("The page with the terms after these."))
 
 
 class Diagnosis(Reply):

@@ -1,0 +1,58 @@
+"""The models that a process holds in memory."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+if TYPE_CHECKING:
+    from service.actions.serving import ServedModel
+
+MAX_LOADED_BYTES = 96 * 2**20
+
+
+class LoadedModels:
+    """By id. Those unused for longest make room, and the newest stays whatever its size."""
+
+    def __init__(self, max_bytes: int = MAX_LOADED_BYTES) -> None:
+        self._max_bytes = max_bytes
+        self._models: dict[str, ServedModel] = {}
+        self._loading: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._changing = threading.RLock()
+
+    def ids(self) -> list[str]:
+        return list(self._models)
+
+    def peek(self, model_id: str) -> "ServedModel | None":
+        """Never blocks."""
+        if served := self._models.get(model_id):
+            served.used_at = time.monotonic()
+        return served
+
+    def get(self, model_id: str, load: Callable[[], "ServedModel"]) -> "ServedModel":
+        """Requests that come together share one load."""
+        with self._changing:
+            loading = self._loading.setdefault(model_id, threading.Lock())
+        with loading:
+            return self.peek(model_id) or self._add(load())
+
+    def drop(self, ids: Iterable[str]) -> None:
+        with self._changing:
+            for model_id in ids:
+                self._models.pop(model_id, None)
+
+    def make_room(self, size: int) -> None:
+        """For a model, or for work on one, that takes this many bytes."""
+        with self._changing:
+            held = sorted(self._models.values(), key=lambda served: -served.used_at)
+            size += sum(served.bytes for served in held)
+            while held and size > self._max_bytes:
+                size -= self._models.pop(held.pop().id).bytes
+
+    def _add(self, served: "ServedModel") -> "ServedModel":
+        with self._changing:
+            self.make_room(served.bytes)
+            served.used_at = time.monotonic()
+            self._models[served.id] = served
+        return served

@@ -1,0 +1,44 @@
+"""What JSON will take in memory, told before it is parsed: `[[]]` takes 40 times its length."""
+
+import re
+from collections import Counter
+
+from service.table.rows import TooLargeToParseError
+
+MAX_PARSED_BYTES = 256 * 2**20
+# For the objects that each mark stands for, and the parser's own notes. Two quotes make a string.
+BYTES_BY_MARK = {b",": 48, b"[": 144, b"{": 160, b":": 24, b'"': 20}
+PIECE_BYTES = 2**20
+# One such character makes Python spend four bytes on every other in its string.
+_WIDEST = re.compile(rb"\\u[dD][89abAB]")
+
+
+def is_affordable(body: bytes) -> bool:
+    if len(body) * max(BYTES_BY_MARK.values()) <= MAX_PARSED_BYTES:
+        return True
+    marks = _count_marks(body)
+    objects = sum(BYTES_BY_MARK[mark] * count for mark, count in marks.items())
+    # The body, the parser's copy of it, and the strings in it.
+    return objects + len(body) * (1 + 2 * _character_bytes(body)) <= MAX_PARSED_BYTES
+
+
+def check_affordable(body: bytes) -> None:
+    if not is_affordable(body):
+        raise TooLargeToParseError(f"Its JSON would take over {MAX_PARSED_BYTES >> 20} MiB.")
+
+
+def _character_bytes(body: bytes) -> int:
+    if any(lead in body for lead in range(0xF0, 0xF5)) or _WIDEST.search(body):
+        return 4
+    return 1 if body.isascii() and b"\\u" not in body else 2
+
+
+def _count_marks(body: bytes) -> Counter[bytes]:
+    """Those outside strings."""
+    plain, marks = body.replace(b"\\\\", b"").replace(b'\\"', b""), Counter[bytes]()
+    for start in range(0, len(plain), PIECE_BYTES):
+        parts = plain[start : start + PIECE_BYTES].split(b'"')
+        outside = b"".join(parts[marks[b'"'] % 2 :: 2])
+        marks.update({mark: outside.count(mark) for mark in BYTES_BY_MARK})
+        marks[b'"'] += len(parts) - 1
+    return marks
