@@ -8,12 +8,16 @@ from service.model import Model
 from service.store.records import ModelRecord
 
 
+def make_room(backend: Backend, document_bytes: int) -> None:
+    """Reading a document, and storing one, each take several copies of it."""
+    backend.cache.loaded.make_room(3 * document_bytes)
+    heap.release_freed_memory()
+
+
 def import_model(
     backend: Backend, model: Model, name: str | None, ticket: Ticket | None = None
 ) -> ModelRecord:
-    # Storing takes several copies of the document.
-    backend.cache.loaded.make_room(8 * model.coefficients.nbytes)
-    heap.release_freed_memory()
+    make_room(backend, 4 * model.coefficients.nbytes)
 
     def make() -> ModelRecord:
         record = models.draft(model, name)

@@ -64,7 +64,10 @@ def serve(backend: Backend, ref: str) -> ServedModel:
 def _load(backend: Backend, model_id: str) -> ServedModel:
     with backend.database.reading() as session:
         record = models.get(session, model_id)
-        packed = packing.split(models.document_text(session, model_id))
+        text = models.document_text(session, model_id)
+    backend.cache.loaded.make_room(len(text))
+    packed = packing.split(text)
+    del text
     heap.release_freed_memory()
     served = ServedModel(
         record.id, record.name, record.version, Model.from_document(packed.parse())

@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 import numpy as np
-from flask import Response
+from flask import Response, request
 from marshmallow import Schema, ValidationError, validates_schema
 
 from service import export
@@ -82,6 +82,7 @@ def import_model(query: dict[str, Any]) -> Response:
 
 def _read_model(query: dict[str, Any]) -> tuple[Model, dict[str, Any], Ticket | None]:
     """Apart, so that the body and its parsed form are freed before the model is stored."""
+    imports.make_room(backend(), request.content_length or 0)
     packed = packing.split(bodies.whole(MOST_MODEL_BYTES))
     is_model = parsing.is_affordable(packed.without_long_lists())
     require(is_model, "", "have far fewer values outside its plan and coefficients")

@@ -16,10 +16,12 @@ _WIDEST = re.compile(rb"\\u[dD][89abAB]")
 def is_affordable(body: bytes) -> bool:
     if len(body) * max(BYTES_BY_MARK.values()) <= MAX_PARSED_BYTES:
         return True
+    # The body, the parser's copy of it, and the strings in it.
+    if (text := len(body) * (1 + 2 * _character_bytes(body))) > MAX_PARSED_BYTES:
+        return False
     marks = _count_marks(body)
     objects = sum(BYTES_BY_MARK[mark] * count for mark, count in marks.items())
-    # The body, the parser's copy of it, and the strings in it.
-    return objects + len(body) * (1 + 2 * _character_bytes(body)) <= MAX_PARSED_BYTES
+    return text + objects <= MAX_PARSED_BYTES
 
 
 def check_affordable(body: bytes) -> None:

@@ -65,7 +65,7 @@ def split(text: bytes | bytearray) -> Packed:
             tables[key := secrets.token_hex(16)] = table if found.lastindex == 3 else table[0]
             pieces += [view[done:start], orjson.dumps(key)]
             done = end
-    return Packed(b"".join([*pieces, view[done:]]), tables)
+    return Packed(b"".join([*pieces, view[done:]]) if done else bytes(text), tables)
 
 
 def _vector(row: re.Match[bytes]) -> Floats:

@@ -73,3 +73,15 @@ def test_the_summary_is_json_or_a_table(api):
     assert [term["term"] for term in ok(api.get(path))["terms"]] == ["intercept", "x"]
     assert table.headers["Content-Type"].startswith("text/plain")
     assert "intercept" in table.text
+
+
+def test_a_summary_is_paged_and_narrowed(api):
+    table = "x,z,y\n" + "".join(f"{row % 7},{row % 5},{'abc'[row % 3]}\n" for row in range(60))
+    path = f"/v1/models/{api.fit(table)['id']}/summary"
+    whole, first = ok(api.get(path)), ok(api.get(f"{path}?limit=4"))
+    second = ok(api.get(first["next"]))
+    assert (first["terms"] + second["terms"], first["total_terms"]) == (whole["terms"], 6)
+    assert whole["next"] is second["next"] is None
+    assert ok(api.get(f"{path}?label=c&term=z"))["terms"] == whole["terms"][-1:]
+    assert "one of 'b', 'c'" in refusal(api.get(f"{path}?label=a"), 422)
+    assert "?offset=4" in api.get(f"{path}?limit=4", headers={"Accept": "text/plain"}).text

@@ -119,3 +119,10 @@ def test_a_row_that_changes_how_another_is_read_is_warned_of(api):
 
     assert codes("03/02/2024", "02/13/2024") == [["other_spelling"]] * 2
     assert codes("03/02/2024", "13/02/2024") == codes("02/13/2024") == [[], []]
+
+
+def test_kept_cells_and_names_are_quoted_in_csv(api, line):
+    cells, name = ["a,b", 'say "hi"', "two\nlines", "=1,2", None], 'the "id", kept'
+    body = {"rows": [{"x": 1, name: cell} for cell in cells], "keep": [name]}
+    rows = sheet(api.post(line, json=body, headers=CSV))
+    assert [row[name] for row in rows] == [*cells[:3], "'=1,2", ""]

@@ -1,0 +1,106 @@
+"""Large models, bodies and replies, against the most that a web process ever held."""
+
+import csv
+import io
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pandas as pd
+import pytest
+from pytest import approx
+
+from service.features.vocabulary import Vocabulary
+from tests.conftest import DEFAULTS
+from tests.running import Service, ok, refusal
+from tests.training import fit
+
+MAX_MEGABYTES = 600
+CSV = {"Accept": "text/csv"}
+TABLE = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (1000, 50))).add_prefix("x")
+LABELS = [f"c{row % 100}" for row in range(1000)]
+
+pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="Linux records the peak")
+
+
+def peak_megabytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    settings = DEFAULTS | {"THETA_WEB_PROCESSES": 1}
+    with Service(tmp_path_factory.mktemp("memory"), **settings) as service:
+        service.fit(name="line")
+        service.fit(TABLE.assign(y=LABELS).to_csv(index=False), name="wide", l2=10)
+        yield service
+
+
+@pytest.fixture
+def service(running):
+    yield running
+    assert max(map(peak_megabytes, running.processes())) < MAX_MEGABYTES
+
+
+def test_too_large_a_reply_is_refused_on_every_route(service):
+    rows, explain = TABLE.to_numpy().tolist() * 20, {"explain": True}
+    tensor = {"name": "x", "datatype": "FP64", "shape": [len(rows), 50], "data": rows}
+    file = {"data": pd.concat([TABLE] * 20).to_csv(index=False), "params": explain}
+    replies = [
+        service.ask("wide", rows[:2000], columns=list(TABLE), **explain),
+        service.ask("wide", rows, columns=list(TABLE), **explain),
+        service.post("/v1/models/wide/predict", **file),
+        service.post("/v1/models/wide/invocations", json={"inputs": rows, "params": explain}),
+        service.post("/v2/models/wide/infer", json={"inputs": [tensor], "parameters": explain}),
+    ]
+    assert [(r.status_code, "5,000,000" in r.text) for r in replies] == [(413, True)] * 5
+
+
+def test_a_wide_reply_is_the_same_as_csv_and_as_json(service):
+    sent = {"data": TABLE[:400].to_csv(index=False), "params": {"explain": True, "keep": "x1"}}
+    answer = orjson.loads(service.post("/v1/models/wide/predict", **sent).content)
+    text = service.post("/v1/models/wide/predict", headers=CSV, **sent).text
+    column = f"contribution_x7_{answer['classes'][3]}"
+    found = [
+        (r["x1"], r["prediction"], float(r[column])) for r in csv.DictReader(io.StringIO(text))
+    ]
+    contributions = [row["x7"][3] for row in answer["contributions"]]
+    assert found == list(
+        zip(answer["kept"]["x1"], answer["predictions"], contributions, strict=True)
+    )
+
+
+def test_json_of_tiny_values_is_refused_before_it_is_parsed(service):
+    body = b'{"inputs": [' + b"[]," * 11_000_000 + b"[]]}"
+    for path in ("/v1/models/line/invocations", "/v2/models/line/infer"):
+        assert service.post(path, data=body).status_code == 413
+    assert "fewer values" in refusal(service.post("/v1/models", data=body), 422)
+
+
+def test_a_table_too_large_to_parse_whole_is_read_as_a_file(service):
+    rows = [{"x": row % 2, "id": f"r{row}"} for row in range(260_000)]
+    answer = ok(service.post("/v1/models/line/predict?keep=id", json=rows))
+    assert (answer["predictions"][-1], answer["kept"]["id"][-1]) == (approx(3), "r259999")
+    assert "in the query" in refusal(service.ask("line", rows, keep=["id"]), 413)
+
+
+def test_the_largest_model_of_text_imports_predicts_and_exports(service):
+    texts = pd.DataFrame({"t": [f"w{row % 7} w{row % 9}" for row in range(300)], "y": LABELS[:300]})
+    small = fit(texts, l2=1, validation="none", types={"t": "text"})
+    words = ["😀", *(f"w{index}" for index in range(19_998))]
+    vocabulary = Vocabulary(["t"], words, [1.5] * len(words), [1e-5] * len(words))
+    plan = replace(small.plan, vocabularies=[vocabulary])
+    weights = plan.with_unknown_as_average(np.random.default_rng(0).normal(size=(100, plan.width)))
+    inference = replace(small.inference, std_errors=[], reason="Penalised.")
+    model = replace(
+        small, plan=plan, coefficients=weights, theta=weights[:, :-1], inference=inference
+    )
+    document = orjson.dumps(model.to_document(arrays=True), option=orjson.OPT_SERIALIZE_NUMPY)
+    assert service.post("/v1/models?name=text", data=document).ok
+    assert service.get("/v1/models/text/export").content.strip() == document
+    best = model.classes[(weights[:, 0] + weights[:, 1]).argmax()]
+    assert service.predict("text", [{"t": "😀"}] * 3000, explain=True)["predictions"][-1] == best
+    page = ok(service.get("/v1/models/text/summary?term=t:"))
+    assert (len(page["terms"]), page["total_terms"]) == (20_000, 99 * len(words))
