@@ -7,7 +7,7 @@ from service.errors import ConflictError, InvalidInputError, NotFoundError
 from service.export import packing
 from service.model import Model
 from service.notices import quoted
-from service.store import models, resources, revision
+from service.store import documents, models, resources, revision
 from service.store.database import Session
 from service.store.records import ID, ModelRecord, new_id
 from service.store.resources import Page, Paging
@@ -26,7 +26,7 @@ def draft(model: Model, name: str | None) -> ModelRecord:
 def add(session: Session, record: ModelRecord) -> None:
     """Stores a draft. Beyond version 1, call `cache.outwait` before telling anyone of it."""
     record.version = models.next_version(session, record.name) if record.name else None
-    resources.add(session, record)
+    documents.add(session, record)
     if (record.version or 0) > 1:
         revision.advance(session)
 

@@ -15,7 +15,7 @@ from service.errors import NotFoundError
 from service.export import packing
 from service.model import Model, PredictOptions
 from service.notices import Notice
-from service.store import models
+from service.store import documents, models
 from service.table import Chunk, ReadOptions, RowReader, Wanted, Words, read_file
 
 __all__ = [
@@ -62,9 +62,9 @@ def serve(backend: Backend, ref: str) -> ServedModel:
 
 
 def _load(backend: Backend, model_id: str) -> ServedModel:
-    with backend.database.reading() as session:
+    with backend.database.snapshot() as session:
         record = models.get(session, model_id)
-        text = models.document_text(session, model_id)
+        text = documents.read(session, record)
     backend.cache.loaded.make_room(len(text))
     packed = packing.split(text)
     del text

@@ -4,19 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import LargeBinary, Select, Text, cast, delete, func, select
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import defer
 
 from service.errors import NotFoundError
-from service.store import resources
 from service.store.database import Session, upsert
 from service.store.records import ID, AliasRecord, ModelRecord, NameRecord
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 ALIAS = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,63}")
 VERSION = re.compile(r"[0-9]{1,9}")
-# A driver holds several copies of what it fetches.
-PIECE_BYTES = 16 * 2**20
 
 
 def find(session: Session, ref: str, lock: bool = False, *unread: Any) -> ModelRecord | None:
@@ -31,19 +28,6 @@ def get(session: Session, ref: str, lock: bool = False) -> ModelRecord:
     if (record := find(session, ref, lock, ModelRecord.description)) is None:
         raise NotFoundError("not_found", f"There is no model {ref!r}. GET /v1/models lists them.")
     return record
-
-
-def document_text(session: Session, model_id: str) -> bytearray:
-    """A model's JSON, as UTF-8."""
-    whole: Any = cast(ModelRecord.document, LargeBinary)
-    if session.get_bind().dialect.name != "sqlite":
-        whole = func.convert_to(cast(ModelRecord.document, Text), "UTF8")
-    text = bytearray()
-    while True:
-        column = func.substr(whole, len(text) + 1, PIECE_BYTES, type_=LargeBinary)
-        text += (piece := resources.read(session, ModelRecord, model_id, column))
-        if len(piece) < PIECE_BYTES:
-            return text
 
 
 def existing(session: Session, ids: Sequence[str]) -> set[str]:

@@ -27,12 +27,14 @@ def elsewhere(backend):
 
 
 @contextmanager
-def before_reading(backend, column, act):
-    pending = [act]
+def after_first_finding(backend, column, act):
+    """Acts once a model has been found, just before the next statement that reads the column."""
+    found, pending = [], [act]
 
     def intervene(_connection, _cursor, statement, *_):
-        if f"models.{column}" in statement and pending:
+        if found and f"models.{column}" in statement and pending:
             pending.pop()()
+        found.extend([statement] if "FROM models" in statement else [])
 
     event.listen(backend.database.engine, "before_cursor_execute", intervene)
     yield
@@ -58,22 +60,23 @@ def test_every_process_drops_a_deleted_model(backend, elsewhere):
     assert backend.cache.loaded.ids() == elsewhere.cache.loaded.ids() == [kept]
 
 
-@pytest.mark.parametrize("column", ["document", "history"])
+@pytest.mark.parametrize("column", ["outline", "history"])
 def test_a_model_deleted_during_its_first_use_is_not_found(backend, elsewhere, column):
     model = add(backend)
-    deleting = before_reading(backend, column, lambda: models.delete(elsewhere, model))
+    deleting = after_first_finding(backend, column, lambda: models.delete(elsewhere, model))
     with deleting, pytest.raises(NotFoundError):
         plots.subject(backend, model)
 
 
 def test_a_name_falls_back_when_its_newest_version_is_deleted_meanwhile(backend, elsewhere):
     older, newer = add(backend, "m"), add(backend, "m")
-    with before_reading(backend, "document", lambda: models.delete(elsewhere, newer)):
+    with after_first_finding(backend, "outline", lambda: models.delete(elsewhere, newer)):
         assert predictions.serve(backend, "m").id == older
 
 
-def test_a_document_is_read_whole_in_pieces(backend, monkeypatch):
-    monkeypatch.setattr("service.store.models.PIECE_BYTES", 101)
+def test_a_document_is_whole_after_going_in_pieces(backend, monkeypatch):
+    monkeypatch.setattr("service.store.documents.PIECE_BYTES", 101)
+    monkeypatch.setattr("service.store.documents.LARGE_TABLE_BYTES", 1)
     served = predictions.serve(backend, add(backend))
     assert served.model.theta.tolist() == trained("line")[0].theta.tolist()
 
