@@ -60,10 +60,12 @@ class Graph:
     def __init__(self, reserved: Collection[str]) -> None:
         """`reserved` has the names of the inputs and outputs."""
         self._names = (name for number in count() if (name := f"v{number}") not in reserved)
-        self._inputs: list[onnx.ValueInfoProto] = []
-        self._outputs: list[onnx.ValueInfoProto] = []
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        # Built in place: onnx's helpers copy a graph, with all its levels, at every step.
+        self._model = onnx.ModelProto(ir_version=IR_VERSION, producer_name="Theta")
+        graph = self._model.graph
+        graph.name = "model"
+        self._inputs, self._outputs = graph.input, graph.output
+        self._nodes, self._constants = graph.node, graph.initializer
 
     def input(self, name: str, dtype: type, about: str) -> Value:
         self._inputs.append(_declared(name, np.dtype(dtype), (1,), about))
@@ -79,15 +81,11 @@ class Graph:
         return Value(self, name)
 
     def serialize(self, metadata: Mapping[str, str]) -> bytes:
-        graph = helper.make_graph(
-            self._nodes, "model", self._inputs, self._outputs, self._constants
-        )
         used = {node.domain for node in self._nodes}
         opsets = [helper.make_opsetid(domain, OPSETS[domain]) for domain in sorted(used)]
-        about = {"opset_imports": opsets, "ir_version": IR_VERSION, "producer_name": "Theta"}
-        model = helper.make_model(graph, **about)
-        helper.set_model_props(model, dict(metadata))
-        return bytes(model.SerializeToString())
+        self._model.opset_import.extend(opsets)
+        helper.set_model_props(self._model, dict(metadata))
+        return bytes(self._model.SerializeToString())
 
     def _name_of(self, operand: Any) -> str:
         if isinstance(operand, Value):

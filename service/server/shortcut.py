@@ -21,12 +21,11 @@ from service.server.exchange import Exchange
 ROUTE = "/v1/models/<ref>/predict"
 # Beyond this much work, a request would keep others waiting.
 MOST_CELLS = 500_000
-MAX_BODY_BYTES = 2**18
-# Cells that are not plain numbers are read one by one, in Python.
-MAX_STRINGS = 1000
-MAX_TEXT_BYTES = 2**14
-MAX_KEYS = 7
 CELLS_PER_ROW = 100
+MAX_BODY_BYTES = 2**18
+# A table is small within both. A larger one must be plain numbers, which are read in one sweep.
+SMALL_BYTES, SMALL_CELLS = 2**14, 500
+MAX_OPTIONS = 7
 AHEAD_SECONDS = 0.005
 CHECK_SECONDS = 1
 _PATH = re.compile(ROUTE.replace("<ref>", "([^/]+)"))
@@ -99,15 +98,11 @@ class Shortcut:
         key = snapshot.keys.get(keys.digest(secret))
         if not (key and _NEEDED and key.allows(_NEEDED)):
             return None
-        served, body = self._cache.loaded.peek(snapshot.model_ids.get(ref, "")), exchange.body
-        if not (served and served.is_warm) or (
-            len(body) > 2 * MAX_STRINGS and _is_wordy(served, body)
-        ):
-            return None
-        if (table := predictions.json_table(body)) is None:
+        served = self._cache.loaded.peek(snapshot.model_ids.get(ref, ""))
+        if not (served and served.is_warm) or not (table := predictions.json_table(exchange.body)):
             return None
         if isinstance(table, dict) and (
-            len(table) > MAX_KEYS or len(table.get("keep", ())) > MAX_STRINGS
+            len(table) > MAX_OPTIONS or len(table.get("keep", ())) > SMALL_CELLS
         ):
             return None
         options, keep = predictions.options_of(table, {})
@@ -115,14 +110,13 @@ class Shortcut:
         cells = rows * (served.cells_per_row(options, len(keep)) + CELLS_PER_ROW)
         if cells + served.cells_per_call(options) > MOST_CELLS:
             return None
-        if rows * (served.reader.slow_columns + len(keep)) > MAX_STRINGS:
+        if (
+            len(exchange.body) <= SMALL_BYTES
+            and rows * (len(served.model.wanted) + len(keep)) <= SMALL_CELLS
+        ):
+            batch = actions.predict_table(served, table, options, keep)
+        elif not keep and (chunk := served.reader.read_plain(table)):
+            batch = actions.Batch(0, rows, served.predict(chunk, options), {})
+        else:
             return None
-        return dumps(
-            predictions.render(served, actions.predict_table(served, table, options, keep))
-        )
-
-
-def _is_wordy(served: actions.ServedModel, body: bytes) -> bool:
-    if len(body) > MAX_TEXT_BYTES and (served.model.plan.vocabularies or not body.isascii()):
-        return True
-    return body.count(b'"') // 2 - body.count(b'":') > MAX_STRINGS
+        return dumps(predictions.render(served, batch))

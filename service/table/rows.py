@@ -52,7 +52,6 @@ class RowReader:
         self._names = [column.name for column in wanted]
         self._plain = [column.name for column in wanted if _is_plain(column)]
         self._others = [column for column in wanted if not _is_plain(column)]
-        self.slow_columns = len(self._others)
         self._pick_plain = _picker(self._plain)
 
     def read(self, table: object) -> Chunk:
@@ -68,6 +67,14 @@ class RowReader:
             by_name = transpose(rows, names, {}, "row {}".format)
             columns = self._read_loose(by_name, len(rows), notices.append)
         return Chunk(len(rows), columns, notices)
+
+    def read_plain(self, table: object) -> Chunk | None:
+        """Only what is sure to be quick: objects with the model's own names and JSON numbers."""
+        rows, names = _unwrap(table)
+        columns = (
+            None if self._others or names is not None else self._read_exact(rows, lambda _: None)
+        )
+        return Chunk(len(rows), columns) if columns else None
 
     def _read_exact(self, rows: list[Any], warn: Warn) -> dict[str, Numbers | Words] | None:
         """The usual request, in one sweep: objects with the model's own names and JSON numbers."""
