@@ -1,5 +1,9 @@
 """The one family of errors. Each has a stable code, and a detail that names cause and remedy."""
 
+import errno
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class ThetaError(Exception):
     status = 500
@@ -58,6 +62,15 @@ class StorageFullError(ThetaError):
         detail: str = "The disk is full, so nothing was stored. Delete datasets or add space.",
     ) -> None:
         super().__init__(code, detail)
+
+
+class DataDirectoryError(UnavailableError):
+    """The data directory is gone, read-only, failing or hung."""
+
+    @classmethod
+    def because(cls, cause: str) -> "DataDirectoryError":
+        detail = f"The data directory cannot be used: {cause}. Check THETA_DATA_DIR."
+        return cls("data_dir_unusable", detail)
 
 
 class SetupError(ThetaError):

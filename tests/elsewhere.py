@@ -22,6 +22,17 @@ def is_listening(port):
     return False
 
 
+def aws_variables(port):
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_PROXY": "127.0.0.1",
+    }
+
+
 class Processes:
     def __init__(self, home, environment=None):
         self.home, self.port, self.started = Path(home), free_port(), []
@@ -81,14 +92,7 @@ class S3(Processes):
 
     def __init__(self, home, environment=None):
         super().__init__(home, environment)
-        self.variables = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
-            "AWS_ACCESS_KEY_ID": "dummy",
-            "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "NO_PROXY": "127.0.0.1",
-        }
+        self.variables = aws_variables(self.port)
         self.settings = self.variables | {"THETA_STORAGE_URL": "s3://tables/theta"}
 
     def __enter__(self):

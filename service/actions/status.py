@@ -16,8 +16,9 @@ class Queue:
 
 
 def check_ready(backend: Backend) -> None:
-    """Through the cache, where all but one caller give up on a database that hangs."""
-    backend.cache.get()
+    backend.disk.check()  # First, since a disk that hangs would hang SQLite too.
+    backend.cache.get()  # All but one of its callers give up on a database that hangs.
+    backend.database.check_writable()
 
 
 def queue(backend: Backend) -> Queue:

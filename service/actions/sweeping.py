@@ -9,7 +9,7 @@ from functools import partial
 
 from service.actions import retries
 from service.actions.backend import Backend
-from service.errors import ThetaError
+from service.errors import ThetaError, UnavailableError
 from service.store import leftovers, receipts
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,8 @@ def _keep_sweeping(backend: Backend) -> None:
 def sweep(backend: Backend) -> None:
     # Scratch first: it needs no database, and may make the room that the database needs.
     _try(partial(backend.files.scratch.sweep, backend.settings.lease_seconds))
-    _try(partial(_sweep_records, backend))
+    _try(partial(_sweep_files, backend))
+    _try(partial(_expire_receipts, backend))
     _try(backend.database.refill_reserve)
 
 
@@ -39,9 +40,12 @@ def _try(chore: Callable[[], None]) -> None:
         log.warning("cannot sweep", exc_info=True)
 
 
-def _sweep_records(backend: Backend) -> None:
+def _sweep_files(backend: Backend) -> None:
     backend.database.freeing(leftovers.give_up)
     _remove_files(backend)
+
+
+def _expire_receipts(backend: Backend) -> None:
     with backend.database.writing() as session:
         receipts.expire(session, retries.KEPT_SECONDS)
 
@@ -57,5 +61,12 @@ def _remove_files(backend: Backend, **equal: object) -> None:
     with backend.database.reading() as session:
         unwanted = leftovers.removable(session, **equal)
     for dataset_id in unwanted:
-        backend.files.remove(dataset_id)
-        backend.database.freeing(partial(leftovers.strike, dataset_id=dataset_id))
+        try:
+            backend.files.remove(dataset_id)
+        except UnavailableError:
+            raise  # The others would each wait for it in vain.
+        except (ThetaError, OSError) as error:
+            fields = {"dataset": dataset_id, "reason": str(error)}
+            log.warning("cannot remove a file", extra={"fields": fields})
+        else:
+            backend.database.freeing(partial(leftovers.strike, dataset_id=dataset_id))

@@ -2,13 +2,20 @@
 
 import errno
 import logging
+import os
 from http import HTTPStatus
 
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from service.api.routing import dumps
-from service.errors import NotFoundError, StorageFullError, ThetaError
+from service.errors import (
+    DISK_FULL,
+    DataDirectoryError,
+    NotFoundError,
+    StorageFullError,
+    ThetaError,
+)
 from service.store.database import DatabaseDownError
 
 log = logging.getLogger(__name__)
@@ -19,6 +26,17 @@ HEADERS = {
     429: {"Retry-After": "5"},
     503: {"Retry-After": "2"},
 }
+# A request writes nowhere but in the data directory.
+DISK_UNUSABLE = (
+    errno.EACCES,
+    errno.EEXIST,
+    errno.EIO,
+    errno.ENOTDIR,
+    errno.EPERM,
+    errno.EROFS,
+    errno.ESTALE,
+    errno.EXDEV,
+)
 
 
 def register(app: Flask) -> None:
@@ -55,7 +73,10 @@ def explain(cause: Exception) -> ThetaError:
         error = ThetaError(cause.name.lower().replace(" ", "_"), cause.description or cause.name)
         error.status = cause.code or 500
         return error
-    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(cause, OSError) and cause.errno in DISK_FULL:
         return StorageFullError()
+    if isinstance(cause, OSError) and cause.errno in DISK_UNUSABLE:
+        log.warning("data directory unusable", exc_info=cause)
+        return DataDirectoryError.because(os.strerror(cause.errno))
     log.error("request crashed", exc_info=cause)
     return ThetaError("internal_error", "Theta failed. Its log has this reply's X-Request-Id.")

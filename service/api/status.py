@@ -29,7 +29,7 @@ def check_health() -> Response:
 @public
 @routes.response(200, replies.Status)
 def check_readiness() -> Response:
-    """Check that the database answers too"""
+    """Check that the database and the data directory can be used too"""
     status.check_ready(backend())
     return reply({"status": "ready"})
 

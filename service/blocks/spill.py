@@ -1,6 +1,7 @@
 """Passes in this process whose kept blocks lie on disk, and are read in place."""
 
 import mmap
+import os
 import pickle
 import shutil
 import tempfile
@@ -38,7 +39,8 @@ class Spilling(Threads):
 
 
 def has_room(directory: Path, size: float) -> bool:
-    return size <= MOST_SHARE * shutil.disk_usage(directory).free
+    """A directory that is gone or read-only has none."""
+    return os.access(directory, os.W_OK) and size <= MOST_SHARE * shutil.disk_usage(directory).free
 
 
 def _mapped(directory: Path, blocks: Iterable[Any]) -> list[Any]:

@@ -1,7 +1,5 @@
 """Copies one database's rows into another, whichever kind each is."""
 
-from collections.abc import Sequence
-
 from sqlalchemy import Table, delete, insert, select, update
 
 from service.store.database import Session
@@ -38,5 +36,8 @@ def holds_work(session: Session) -> bool:
     return any(session.scalar(select(select(table).exists())) for table in tables)
 
 
-def dataset_ids(session: Session) -> Sequence[str]:
-    return session.scalars(select(DatasetRecord.id)).all()
+def dataset_rows(session: Session) -> dict[str, int]:
+    """Each dataset's id, and how many rows it has."""
+    datasets = select(DatasetRecord.id, DatasetRecord.description)
+    found = session.execute(datasets.execution_options(yield_per=ROWS_AT_ONCE))
+    return {dataset_id: description["rows"] for dataset_id, description in found}

@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Protocol
 
-from service.store.scratch import Scratch
+from service.store.scratch import Scratch, explained
 from service.table import StoredTable
+from service.table.footer import inscribe
 
 SYNC_SECONDS = 0.1
 
@@ -20,7 +21,7 @@ class Shelf(Protocol):
 
     def put(self, name: str, file: Path) -> None: ...
 
-    def open(self, name: str) -> StoredTable: ...
+    def open(self, name: str, rows: int | None) -> StoredTable: ...
 
     def fetch(self, name: str, destination: Path) -> None: ...
 
@@ -28,20 +29,34 @@ class Shelf(Protocol):
 
 
 class DatasetFiles:
-    def __init__(self, data_dir: Path, storage_url: str | None = None) -> None:
-        self.scratch = Scratch(data_dir / "scratch")
+    def __init__(
+        self, data_dir: Path, storage_url: str | None = None, disposable: bool = False
+    ) -> None:
+        """A `disposable` data directory holds nothing that lasts, and so can be made again."""
+        self.scratch = Scratch(data_dir / "scratch", parents=disposable)
         self._shelf = _bucket(storage_url) if storage_url else Directory(data_dir / "datasets")
+
+    def directories(self) -> list[Path]:
+        """Those that are written in, made again if they were removed."""
+        shelves = [self._shelf.prepare()] if isinstance(self._shelf, Directory) else []
+        return [self.scratch.prepare(), *shelves]
 
     def growing(self, table: Path) -> AbstractContextManager[None]:
         """Surrounds the writing of a table, so that little of it is left for `keep` to sync."""
         return _syncing(table) if isinstance(self._shelf, Directory) else nullcontext()
 
     def keep(self, dataset_id: str, table: Path) -> None:
-        """Moves a table out of scratch. Once this returns, it survives a power cut."""
+        """Moves a new table out of scratch. Once this returns, it survives a power cut."""
+        inscribe(table, dataset_id)
         self._shelf.put(dataset_id, table)
 
-    def open(self, dataset_id: str) -> StoredTable:
-        return self._shelf.open(dataset_id)
+    def put_back(self, dataset_id: str, table: Path) -> None:
+        """Like `keep`, for a copy of a file that was kept before."""
+        self._shelf.put(dataset_id, table)
+
+    def open(self, dataset_id: str, rows: int | None = None) -> StoredTable:
+        """`rows` tells a file of version 1, which names no dataset, from most others."""
+        return self._shelf.open(dataset_id, rows)
 
     def copy(self, dataset_id: str, destination: Path) -> None:
         """Raises FileNotFoundError if the dataset has no file."""
@@ -56,15 +71,23 @@ class DatasetFiles:
 class Directory:
     def __init__(self, path: Path) -> None:
         self._path = path
-        path.mkdir(mode=0o700, exist_ok=True)
+        self.prepare()
+
+    def prepare(self) -> Path:
+        """The directory, made again if it was removed."""
+        if not self._path.is_dir():
+            self._path.mkdir(mode=0o700, exist_ok=True)
+            sync(self._path.parent)
+        return self._path
 
     def put(self, name: str, file: Path) -> None:
-        sync(file)
-        file.rename(self._path / name)
-        sync(self._path)
+        with explained():
+            sync(file)
+            file.rename(self.prepare() / name)
+            sync(self._path)
 
-    def open(self, name: str) -> StoredTable:
-        return StoredTable(self._path / name)
+    def open(self, name: str, rows: int | None) -> StoredTable:
+        return StoredTable(self._path / name, rows)
 
     def fetch(self, name: str, destination: Path) -> None:
         shutil.copyfile(self._path / name, destination)

@@ -5,27 +5,50 @@ however it ends, so a slow upload is never mistaken for a dead one.
 """
 
 import fcntl
+import logging
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from service.errors import DISK_FULL, DataDirectoryError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 LOCK = ".lock"
 
 
 class Scratch:
-    def __init__(self, root: Path, prefix: str = "") -> None:
-        self._root, self._prefix = root, prefix
-        root.mkdir(mode=0o700, exist_ok=True)
+    def __init__(self, root: Path, prefix: str = "", parents: bool = False) -> None:
+        """`parents` says whether the directory above `root` may be made again too."""
+        self._root, self._prefix, self._parents = root, prefix, parents
+        self.prepare()
+
+    def prepare(self) -> Path:
+        """The root, made again if it was removed."""
+        if self._parents:
+            self._root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._root.mkdir(mode=0o700, exist_ok=True)
+        return self._root
 
     @contextmanager
     def __call__(self) -> Iterator[Path]:
-        made = tempfile.TemporaryDirectory(prefix=self._prefix, dir=self._root)
-        with made as name, _locked(Path(name)):
-            yield Path(name)
+        with ExitStack() as stack:
+            with explained():
+                made = tempfile.TemporaryDirectory(prefix=self._prefix, dir=self.prepare())
+                directory = Path(stack.enter_context(made))
+                stack.enter_context(_locked(directory))
+            try:
+                yield directory
+            except Exception as cause:
+                # Each reader has its own way to fail when a file vanishes under it.
+                if os.path.lexists(directory / LOCK):
+                    raise
+                detail = "The scratch directory was removed while it was in use. Try again."
+                raise UnavailableError("scratch_removed", detail) from cause
 
     def sweep(self, grace_seconds: float) -> None:
         """The grace covers the moments in which a directory is made or removed, unlocked."""
@@ -34,6 +57,18 @@ class Scratch:
                 found = directory.lstat()
                 if found.st_uid == os.geteuid() and found.st_mtime < time.time() - grace_seconds:
                     _remove_unless_locked(directory)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Around work in the data directory alone. A disk that is merely full is left an OSError."""
+    try:
+        yield
+    except OSError as cause:
+        if cause.errno in DISK_FULL:
+            raise
+        log.warning("data directory unusable", extra={"fields": {"reason": str(cause)}})
+        raise DataDirectoryError.because(cause.strerror or "unknown error") from cause
 
 
 def _remove_unless_locked(directory: Path) -> None:

@@ -1,3 +1,5 @@
+import errno
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -67,7 +69,8 @@ def test_a_dataset_deleted_during_a_backup_is_in_it_whole(backend, tmp_path):
     backups.back_up(backend, tmp_path / "backup")
     assert (tmp_path / "backup/datasets" / dataset).read_bytes() == content
     backups.back_up(backend, tmp_path / "later")
-    assert sorted(path.name for path in (tmp_path / "later").rglob("*")) == ["datasets", "theta.db"]
+    later = {path.name for path in (tmp_path / "later").rglob("*")}
+    assert later == {"datasets", "theta.db", "SHA256SUMS"}
     sweeping.sweep(backend)
     assert not file.exists()
 
@@ -90,10 +93,56 @@ def test_a_snapshot_does_not_see_later_commits(backend):
 
 
 def test_a_backup_that_fails_leaves_nothing(backend, tmp_path):
-    backend.files.remove(dataset := upload(backend))
-    with pytest.raises(SetupError, match=dataset):
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    upload(backend)
+    backend.files.copy = fill_the_disk
+    with pytest.raises(OSError, match="No space"):
         backups.back_up(backend, tmp_path / "backups/today")
     assert list((tmp_path / "backups").iterdir()) == []
+
+
+def flip(file):
+    file.write_bytes(bytes([file.read_bytes()[0] ^ 1]) + file.read_bytes()[1:])
+
+
+def losses(refusal):
+    return dict(re.findall(r"(dataset_\w+): (\w+)", refusal.value.detail))
+
+
+def test_all_that_is_sound_is_saved_and_restored_and_the_rest_is_listed(backend, tmp_path):
+    missing, damaged, unreadable, rotten, sound = ids = [upload(backend) for _ in range(5)]
+    shelf, saved = tmp_path / "datasets", tmp_path / "backup/datasets"
+    (shelf / missing).unlink()
+    flip(shelf / damaged)
+    (shelf / unreadable).unlink()
+    (shelf / unreadable).mkdir()
+    with pytest.raises(SetupError, match="has everything but") as refusal:
+        backups.back_up(backend, saved.parent)
+    assert losses(refusal) == {missing: "missing", damaged: "damaged", unreadable: "unreadable"}
+    assert {file.name for file in saved.iterdir()} == {rotten, sound}
+
+    (shelf / unreadable).rmdir()
+    for dataset in ids:
+        datasets.delete(backend, dataset)
+    flip(saved / rotten)
+    with pytest.raises(SetupError, match="is restored but") as refusal:
+        backups.restore(backend, saved.parent)
+    assert losses(refusal) == dict.fromkeys(ids[:3], "missing") | {rotten: "damaged"}
+    assert [file.name for file in shelf.iterdir()] == [sound]
+    assert all(datasets.get(backend, dataset) for dataset in ids)
+    datasets.load(backend, sound).table.verify()
+
+
+def test_a_backup_vouches_for_its_files_of_version_1(tmp_path):
+    old, new = Service(tmp_path / "old"), Service(tmp_path / "new")
+    assert old.run("restore", Path(__file__).parents[1] / "releases/0.1.0").returncode == 0
+    assert old.run("backup", tmp_path / "backup").returncode == 0
+    [file] = (tmp_path / "backup/datasets").iterdir()
+    flip(file)
+    restored = new.run("restore", tmp_path / "backup")
+    assert (restored.returncode, f"{file.name}: damaged" in restored.stderr) == (1, True)
 
 
 def test_nothing_is_overwritten(backend, tmp_path):
@@ -110,6 +159,9 @@ def test_a_backup_that_is_damaged_or_from_a_newer_release_is_refused(backend, tm
     backups.back_up(backend, backup := tmp_path / "backup")
     with closing(sqlite3.connect(backup / "theta.db")) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(SetupError, match="does not match SHA256SUMS"):
+        backups.restore(backend, backup)
+    (backup / "SHA256SUMS").unlink()
     with pytest.raises(SetupError, match="newer release"):
         backups.restore(backend, backup)
     for content in ("not a database" * 100, ""):

@@ -84,6 +84,17 @@ def test_a_file_that_a_delete_could_not_remove_is_swept(backend, monkeypatch):
     assert files(backend) == set()
 
 
+def test_a_file_that_cannot_be_removed_does_not_hold_up_the_others(backend, monkeypatch):
+    doomed, remove = [upload(backend) for _ in range(3)], backend.files.remove
+    monkeypatch.setattr(backend.files, "remove", raising(OSError))
+    for dataset in doomed:
+        datasets.delete(backend, dataset)
+    removers = iter([raising(OSError), remove, remove])
+    monkeypatch.setattr(backend.files, "remove", lambda dataset: next(removers)(dataset))
+    sweeping.sweep(backend)
+    assert len(files(backend)) == 1
+
+
 def test_a_file_that_this_database_never_knew_is_left_alone(backend):
     without_patience(backend)
     (backend.settings.data_dir / "datasets" / (foreign := new_id("dataset"))).touch()

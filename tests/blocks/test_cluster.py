@@ -113,6 +113,14 @@ def test_workers_that_cannot_see_the_dataset_say_so(dask, tables, tmp_path, monk
     assert refusal.value.code == "dataset_unreachable"
 
 
+def test_workers_name_a_dataset_that_is_damaged(dask, tables, tmp_path):
+    whole = tables["text"].table.path.read_bytes()
+    (file := tmp_path / "dataset_one").write_bytes(bytes(4096) + whole[4096:])
+    with pytest.raises(ThetaError, match="dataset_one is damaged") as refusal:
+        fit_on(dask, tables["text"]._replace(table=StoredTable(file)))
+    assert refusal.value.code == "dataset_damaged"
+
+
 def test_an_unreachable_scheduler_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     address = f"tcp://127.0.0.1:{free_port()}"

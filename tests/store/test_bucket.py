@@ -1,15 +1,17 @@
 """Dataset files in a real S3-compatible server."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
-from s3fs import S3FileSystem
 
 from service.errors import ThetaError, UnavailableError
 from service.store import bucket
+from service.store.bucket_errors import StorageRefusedError
 from service.store.files import DatasetFiles
 from service.table import Wanted
+from service.table.checked import DamagedFileError
 from tests.elsewhere import S3
 from tests.running import free_port
 from tests.training import stored, synthetic
@@ -25,7 +27,7 @@ def s3(tmp_path_factory):
 def variables(s3, monkeypatch):
     for name, value in s3.variables.items():
         monkeypatch.setenv(name, value)
-    S3FileSystem.clear_instance_cache()
+    bucket.Store.clear_instance_cache()
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +55,7 @@ def test_a_file_is_kept_read_copied_and_removed(url, local, tmp_path):
         assert all(np.array_equal(found.numbers(x), expected.numbers(x)) for x in ("x0", "x8"))
 
     files.copy("one", tmp_path / "copy")
-    assert (tmp_path / "copy").read_bytes() == local.path.read_bytes()
+    assert (tmp_path / "copy").read_bytes().replace(b"one\0", bytes(4)) == local.path.read_bytes()
     files.remove("one")
     files.remove("one")
     with pytest.raises(ThetaError, match="The file of one cannot be found"):
@@ -86,7 +88,7 @@ def test_a_file_of_several_parts_with_a_long_footer_arrives_whole(tmp_path, monk
 def test_a_bucket_that_does_not_exist_is_named_as_the_cause(local, tmp_path):
     files = DatasetFiles(tmp_path, "s3://absent/theta")
     for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
-        with pytest.raises(bucket.StorageRefusedError, match="does not exist"):
+        with pytest.raises(StorageRefusedError, match="does not exist"):
             use()
 
 
@@ -96,7 +98,7 @@ def test_a_store_that_denies_access_is_named_as_the_cause(local, tmp_path, monke
         monkeypatch.setenv("AWS_ENDPOINT_URL", strict.variables["AWS_ENDPOINT_URL"])
         files = DatasetFiles(tmp_path, "s3://tables")
         for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
-            with pytest.raises(bucket.StorageRefusedError, match="is denied"):
+            with pytest.raises(StorageRefusedError, match="is denied"):
                 use()
 
 
@@ -106,3 +108,25 @@ def test_a_store_that_is_down_is_unavailable(local, tmp_path, monkeypatch):
     for use in (lambda: keep(files, local), lambda: files.open("one").chunk_rows):
         with pytest.raises(UnavailableError, match="does not answer"):
             use()
+
+
+def test_a_damaged_object_is_named(s3, local, tmp_path):
+    files = DatasetFiles(tmp_path, "s3://tables")
+    opened, where = keep(files, local), {"Bucket": "tables", "Key": "datasets/one"}
+    opened.verify()
+    whole = s3.client.get_object(**where)["Body"].read()
+    for content in (whole[:4096] + bytes(4096) + whole[8192:], whole[: len(whole) // 2], b""):
+        s3.client.put_object(**where, Body=content)
+        for table in (opened, files.open("one")):
+            with pytest.raises(DamagedFileError, match="The file of one is damaged"):
+                table.verify()
+    s3.client.put_object(Bucket="tables", Key="datasets/two", Body=whole)
+    with pytest.raises(DamagedFileError, match="two is damaged: it is marked as another"):
+        files.open("two").verify()
+
+
+def test_an_object_of_version_1_opens(s3, tmp_path):
+    [file] = (Path(__file__).parents[1] / "releases/0.1.0/datasets").iterdir()
+    s3.client.put_object(Bucket="tables", Key="datasets/old", Body=file.read_bytes())
+    table = DatasetFiles(tmp_path, "s3://tables").open("old", 60)
+    assert table.read(0, [Wanted("age", "number")]).numbers("age").shape == (60,)

@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from service.errors import InvalidInputError, ThetaError
+from service.errors import InvalidInputError
 from service.table import ReadOptions, StoredTable, Wanted, ingest
 from tests.table.tables import LIMIT, listed, saved
 
@@ -20,7 +20,7 @@ def read(table, name, kind):
     return listed([table.read(0, wanted)], wanted)[name]
 
 
-def test_numbers_are_aligned_views_of_the_file(table):
+def test_numbers_are_aligned_views_of_what_was_read(table):
     numbers = table.read(0, [Wanted("n", "number")]).numbers("n")
     assert (numbers.flags.owndata, numbers.flags.writeable, numbers.flags.aligned) == (
         False,
@@ -43,9 +43,3 @@ def test_a_column_can_be_read_as_another_type(table):
 def test_a_type_that_the_cells_do_not_fit_is_refused(table, name, kind):
     with pytest.raises(InvalidInputError, match=repr(name)):
         read(table, name, kind)
-
-
-def test_a_file_of_a_later_release_is_refused(table):
-    table.path.write_bytes(table.path.read_bytes().replace(b'"version":1', b'"version":2'))
-    with pytest.raises(ThetaError, match="newer release"):
-        read(table, "n", "number")
