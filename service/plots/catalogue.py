@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
+from service import abandonment, lazy
 from service.errors import NotFoundError
 from service.model.options import conflict
 from service.notices import quoted
@@ -79,14 +81,17 @@ def draw(subject: Subject, kind: str, format: Format, choices: Choices) -> bytes
     for name, value in asdict(choices).items():
         if value is not None and name not in KINDS[kind].choices:
             raise conflict(f"The option {name} does not apply to the plot {kind!r}. Leave it out.")
-    module, _, function = KINDS[kind].painter.partition(".")
-    sheet = getattr(import_module(f"service.plots.{module}"), function)(subject, choices)
-    return bytes(sheet.save(format))
+    return bytes(_painter(KINDS[kind].painter)(subject, choices).save(format))
 
 
 @np.errstate(all="ignore")
 def draw_cost(costs: Costs, remark: str, format: Format) -> bytes:
     """For a job, which may have no model."""
-    from service.plots.curves import cost
+    return bytes(_painter("curves.cost")(costs, remark).save(format))
 
-    return cost(costs, remark).save(format)
+
+def _painter(name: str) -> Any:
+    abandonment.check()  # A page that was left may have had several plots waiting.
+    module, _, function = name.partition(".")
+    with lazy.importing:
+        return getattr(import_module(f"service.plots.{module}"), function)

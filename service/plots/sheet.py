@@ -7,7 +7,11 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import contourpy  # noqa: F401
 import matplotlib
+import matplotlib.backends.backend_mixed
+import matplotlib.backends.backend_svg
+import PIL.Image
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
@@ -58,6 +62,8 @@ STYLE: dict[Any, Any] = {
     **{f"{axis}tick.labelsize": 9 for axis in "xy"},
     **{f"{axis}tick.{size}.size": 0 for axis in "xy" for size in ("major", "minor")},
 }
+# Drawing would otherwise import contourpy, backends and image formats outside `lazy.importing`.
+PIL.Image.preinit()
 matplotlib.rcdefaults()
 matplotlib.rcParams.update(STYLE)
 warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")

@@ -7,6 +7,7 @@ from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.pool import ConnectionPoolEntry
 
+from service import lazy
 from service.errors import SetupError
 
 READ_ONLY = "25006"
@@ -31,7 +32,8 @@ def parse_url(text: str) -> URL:
     except (exc.ArgumentError, ValueError):
         raise SetupError("bad_setting", URL_FORMS) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
-        from psycopg.pq import Conninfo
+        with lazy.importing:
+            from psycopg.pq import Conninfo
 
         _check_options(url, "Postgres", {each.keyword.decode() for each in Conninfo.get_defaults()})
         query = {**POSTGRES_TIMEOUTS, **url.query}

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
+from service import lazy
 from service.errors import ThetaError
 from service.store.database import Database
 
@@ -73,7 +74,8 @@ class Notify:
             session.execute(select(func.pg_notify("theta", topic)))
 
     def topics(self) -> Iterator[str]:
-        import psycopg
+        with lazy.importing:
+            import psycopg
 
         _, arguments = self._database.engine.dialect.create_connect_args(self._database.url)
         with psycopg.connect(**arguments, autocommit=True) as connection:
