@@ -8,6 +8,7 @@ x-storage: &storage
   AWS_SECRET_ACCESS_KEY:
   AWS_SESSION_TOKEN:
   AWS_CA_BUNDLE:
+  AWS_REQUEST_CHECKSUM_CALCULATION:
 
 # The CA bundle is a file on the host, so it is mounted at the path that the variable gives.
 x-ca-bundle: &ca-bundle ${AWS_CA_BUNDLE:-/dev/null}:${AWS_CA_BUNDLE:-/etc/no-ca-bundle}:ro

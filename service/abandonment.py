@@ -22,6 +22,11 @@ def check() -> None:
         each()
 
 
+def is_watched() -> bool:
+    """Checks are this thread's own, so watched work must not move to another."""
+    return bool(_checks.get())
+
+
 @contextmanager
 def checking(each: Callable[[], None]) -> Iterator[None]:
     """Within the block, `check` also calls this."""

@@ -90,7 +90,7 @@ def migrate() -> None:
 
 @main.command()
 def check() -> None:
-    """Succeed if the database takes writes: a health check for a worker's host."""
+    """Succeed if the database and the data directory work: a health check for a worker's host."""
     backend = Backend(Settings.from_environment())
     backend.database.check_writable()  # First, since it gives up on a server that hangs.
     schema.check_current(backend.database)

@@ -89,7 +89,7 @@ def get(backend: Backend, dataset_id: str) -> DatasetRecord:
 
 def load(backend: Backend, dataset_id: str) -> Labelled:
     description = Description.from_json(get(backend, dataset_id).description)
-    return Labelled(backend.files.open(dataset_id), description)
+    return Labelled(backend.files.open(dataset_id, description.rows), description)
 
 
 def page(backend: Backend, paging: Paging) -> Page[DatasetRecord]:

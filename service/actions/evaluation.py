@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from service.actions import datasets, predictions
+from service.actions import datasets, predictions, turns
 from service.actions.backend import Backend
 from service.errors import NotFoundError
 from service.model import score as score_model
+
+CELL_BYTES = 8
 
 
 def diagnosis(backend: Backend, ref: str) -> Mapping[str, Any]:
@@ -26,8 +28,10 @@ def thresholds(backend: Backend, ref: str) -> Mapping[str, Any]:
 
 def score(backend: Backend, ref: str, dataset_id: str, threshold: float | None) -> dict[str, Any]:
     served = predictions.serve(backend, ref)
+    dataset = datasets.load(backend, dataset_id)
     try:
-        scores = score_model(served.model, datasets.load(backend, dataset_id), threshold)
+        with turns.turn(CELL_BYTES * dataset.description.rows * len(served.model.wanted)):
+            scores = score_model(served.model, dataset, threshold)
     except FileNotFoundError:
         datasets.get(backend, dataset_id)  # Not found, if it was deleted just now.
         raise

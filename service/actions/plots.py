@@ -5,14 +5,14 @@ from dataclasses import replace
 from service import plots
 from service.actions import datasets, jobs, predictions
 from service.actions.backend import Backend
-from service.errors import NotFoundError
+from service.errors import NotFoundError, ThetaError
 from service.model import Options
 from service.plots import Choices, Format, Subject
+from service.plots.sample import take_sample
 from service.store import models, resources
 from service.store.records import JobRecord, ModelRecord
 
 DELETED = "the dataset was deleted"
-UNREACHABLE = "the dataset's file is not on this host"
 
 
 def subject(backend: Backend, ref: str) -> Subject:
@@ -31,12 +31,30 @@ def subject(backend: Backend, ref: str) -> Subject:
     return replace(found, table=table, options=replace(found.options, weights=weights))
 
 
+def sound_subject(backend: Backend, ref: str) -> Subject:
+    """Without rows that cannot be read, so that a page shows no broken picture."""
+    found = subject(backend, ref)
+    try:
+        if found.table:
+            take_sample(found)
+    except FileNotFoundError:
+        return _without_rows(found, "is not on this host")
+    except ThetaError as error:
+        return _without_rows(found, f"cannot be used ({error.detail.rstrip('.')})")
+    return found
+
+
+def _without_rows(found: Subject, fault: str) -> Subject:
+    assert found.table is not None
+    return replace(found, table=None, absence=f"the file of {found.table.path.name} {fault}")
+
+
 def of_model(backend: Backend, ref: str, kind: str, format: Format, choices: Choices) -> bytes:
     found = subject(backend, ref)
     try:
         return plots.draw(found, kind, format, choices)
     except FileNotFoundError:
-        return plots.draw(replace(found, table=None, absence=UNREACHABLE), kind, format, choices)
+        return plots.draw(_without_rows(found, "is not on this host"), kind, format, choices)
 
 
 def of_job(backend: Backend, job_id: str, format: Format) -> bytes:

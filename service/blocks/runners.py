@@ -12,6 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from service import abandonment
+
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 RUNS_PER_CORE = 3
 THREAD_PREFIX = "theta-pass"
@@ -51,6 +53,7 @@ class Threads:
 
         # A pass inside a pass must not wait for the threads that it is itself holding.
         inline = len(runs) < 2 or threading.current_thread().name.startswith(THREAD_PREFIX)
+        inline = inline or abandonment.is_watched()
         threads = pool()
         return combine(chain.from_iterable((map if inline else threads.map)(work, runs)))
 
@@ -61,6 +64,7 @@ class Threads:
         for seed in seeds:
             for block in load(seed):
                 self.interrupt()
+                abandonment.check()
                 yield block
 
 

@@ -35,7 +35,7 @@ def detail(ref: str) -> Response:
     if not g.key.allows("write"):
         return show("trial", trial=trial)
     record = models.get(backend(), trial.served.id)
-    subject = plots.subject(backend(), record.id)
+    subject = plots.sound_subject(backend(), record.id)
     return show("model", trial=trial, record=record, **report.of(subject))
 
 

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Protocol
 
+from service import lazy
 from service.store.scratch import Scratch, explained
 from service.table import StoredTable
 from service.table.footer import inscribe
@@ -123,6 +124,7 @@ def _syncing(path: Path) -> Iterator[None]:
 
 
 def _bucket(url: str) -> Shelf:
-    from service.store.bucket import Bucket
+    with lazy.importing:
+        from service.store.bucket import Bucket
 
     return Bucket(url)

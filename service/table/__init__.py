@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from service import lazy
 from service.notices import Notice
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.description import ColumnProfile, Description
@@ -37,7 +38,8 @@ __all__ = [
 
 def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
     """Stores the table in `upload` at `destination`, and describes it."""
-    from service.table import files
+    with lazy.importing:
+        from service.table import files
 
     return files.ingest(upload, destination, options, max_bytes)
 
@@ -46,6 +48,7 @@ def read_file(
     upload: Path, wanted: Sequence[Wanted], options: ReadOptions, max_bytes: int
 ) -> AbstractContextManager[tuple[Iterator[Chunk], Sequence[Notice]]]:
     """The chunks of a file to predict for, and notices. All of it is checked beforehand."""
-    from service.table import files
+    with lazy.importing:
+        from service.table import files
 
     return files.read_file(upload, wanted, options, max_bytes)

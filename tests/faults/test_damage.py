@@ -9,7 +9,8 @@ from pytest import approx
 from service.errors import DataDirectoryError, UnavailableError
 from service.store import probe
 from service.store.files import DatasetFiles
-from tests.running import LINE, ok, refusal, until
+from tests.pages.conftest import Visitor
+from tests.running import KEY, LINE, ok, refusal, until
 
 TABLE = "x,y\n" + "".join(f"{x},{2 * x + x % 3}\n" for x in range(2000))
 
@@ -34,6 +35,10 @@ def test_every_use_of_a_damaged_file_names_its_dataset(api, damage):
     assert dataset in refusal(api.post(f"{path}/score", json={"dataset": dataset}), 409)
     assert dataset in refusal(api.get(f"{path}/plots/residuals.svg"), 409)
     assert api.predict(model["id"], [{"x": 0}])["predictions"] == approx(model["theta"][:1])
+    (visitor := Visitor(api)).post("/ui/sign-in", {"key": KEY})
+    page = visitor.get(f"/ui/models/{model['id']}").text
+    assert f"the file of {dataset} cannot be used" in page
+    assert "plots/residuals" not in page
 
     file.write_bytes(whole)
     ok(api.post(f"{path}/score", json={"dataset": dataset}))
