@@ -9,7 +9,16 @@ from marshmallow.fields import String
 
 from service.actions import models, predictions
 from service.api.access import needs
-from service.api.routing import Routes, backend, no_content, prefers, reply, reply_page, timestamp
+from service.api.routing import (
+    Routes,
+    backend,
+    no_content,
+    prefers,
+    relative,
+    reply,
+    reply_page,
+    timestamp,
+)
 from service.api.schemas import replies, requests
 from service.api.schemas.fields import about, count
 from service.api.spool import in_pieces
@@ -85,12 +94,8 @@ def get_summary(query: dict[str, Any], ref: str) -> Response:
     found = summary(model, selection)
     if "terms" in found:
         offset = selection.offset + len(found["terms"])
-        following = f"?{urlencode({**request.args, 'offset': offset})}"
-        found["next"] = (
-            request.script_root + request.path + following
-            if offset < found["total_terms"]
-            else None
-        )
+        following = relative(f"{request.path}?{urlencode({**request.args, 'offset': offset})}")
+        found["next"] = following if offset < found["total_terms"] else None
     return reply(found)
 
 

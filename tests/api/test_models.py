@@ -1,3 +1,5 @@
+from urllib.parse import urljoin
+
 import pytest
 import requests
 from pytest import approx
@@ -79,7 +81,7 @@ def test_a_summary_is_paged_and_narrowed(api):
     table = "x,z,y\n" + "".join(f"{row % 7},{row % 5},{'abc'[row % 3]}\n" for row in range(60))
     path = f"/v1/models/{api.fit(table)['id']}/summary"
     whole, first = ok(api.get(path)), ok(api.get(f"{path}?limit=4"))
-    second = ok(api.get(first["next"]))
+    second = ok(api.get(urljoin(path, first["next"])))
     assert (first["terms"] + second["terms"], first["total_terms"]) == (whole["terms"], 6)
     assert whole["next"] is second["next"] is None
     assert ok(api.get(f"{path}?label=c&term=z"))["terms"] == whole["terms"][-1:]
