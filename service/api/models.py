@@ -9,12 +9,12 @@ from marshmallow.fields import String
 
 from service.actions import models, predictions
 from service.api.access import needs
+from service.api.links import relative
 from service.api.routing import (
     Routes,
     backend,
     no_content,
     prefers,
-    relative,
     reply,
     reply_page,
     timestamp,
