@@ -122,7 +122,8 @@ def _let_names_settle(shown: Iterable[JobRecord]) -> None:
 
 def history(backend: Backend, job_id: str) -> Document:
     with backend.database.reading() as session:
-        return jobs.history(resources.get(session, JobRecord, job_id))
+        costs: Document | None = resources.read(session, JobRecord, job_id, JobRecord.history)
+    return costs or {"iteration": [], "cost": []}
 
 
 def cancel(backend: Backend, job_id: str) -> JobRecord:

@@ -31,6 +31,7 @@ def sweep(backend: Backend) -> None:
     _try(partial(_sweep_files, backend))
     _try(partial(_expire_receipts, backend))
     _try(backend.database.refill_reserve)
+    _try(backend.cache.drop_deleted)  # Or an idle process would keep them.
 
 
 def _try(chore: Callable[[], None]) -> None:

@@ -67,7 +67,7 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
 def _latest_classes(backend: Backend, name: str) -> list[Label] | None:
     with backend.database.reading() as session:
         latest = stored_models.find(session, name)
-    return latest.description.get("classes") if latest else None
+    return latest.outline.get("classes") if latest else None
 
 
 def report(backend: Backend, job: JobRecord, history: History) -> bool:

@@ -15,6 +15,7 @@ from service.api import (
     invocations,
     jobs,
     keys,
+    memory,
     models,
     openapi,
     plots,
@@ -53,6 +54,7 @@ def create_app(backend: Backend) -> Flask:
     app.before_request(access.guard)
     app.before_request(routing.refuse_stray_query)
     app.after_request(routing.forbid_sniffing)
+    memory.register(app)
     openapi.register(app, BLUEPRINTS)
     problems.register(app)
     return app

@@ -2,7 +2,7 @@
 
 import time
 
-from flask import Blueprint, Response, g
+from flask import Flask, Response, g
 
 from service.blocks import heap
 
@@ -10,11 +10,10 @@ from service.blocks import heap
 LONG_SECONDS = 0.2
 
 
-def register(routes: Blueprint) -> None:
-    """For the whole application that the routes become part of."""
-    routes.record_once(lambda _: heap.share_one_heap())
-    routes.before_app_request(_note_start)
-    routes.after_app_request(_release_later)
+def register(app: Flask) -> None:
+    heap.share_one_heap()
+    app.before_request(_note_start)
+    app.after_request(_release_later)
 
 
 def _note_start() -> None:

@@ -8,9 +8,9 @@ from typing import Any
 import orjson
 from flask import Response, request
 
-from service.actions import predictions
+from service.actions import datasets, predictions, turns
 from service.actions.predictions import Answers, Batch, ServedModel
-from service.api import bodies, memory, parsing, spreadsheet, validation
+from service.api import bodies, parsing, spreadsheet, validation
 from service.api.access import needs
 from service.api.datasets import ANY_FILE
 from service.api.routing import Routes, backend, dumps, prefers, reply
@@ -23,7 +23,6 @@ from service.table.limits import check_width
 from service.table.rows import TooLargeToParseError
 
 routes = Routes("predictions", __name__, url_prefix="/v1/models", description="Using a model.")
-memory.register(routes)
 
 OPTIONS, QUERY = requests.PredictionOptions(), requests.PredictionQuery()
 DEFAULTS = PredictOptions()
@@ -53,15 +52,18 @@ def predict(query: dict[str, Any], ref: str) -> Response:
     is_plain = not (bodies.is_form() or bodies.is_compressed())
     if is_plain and 0 < (request.content_length or 0) <= bodies.MOST_JSON_BYTES:
         small = bodies.whole(backend().settings.max_upload_bytes)
-    if response := _answer_json(served, small, query):
-        return response
+    if _STARTS_AS_JSON.match(small):
+        with turns.turn(len(small)):
+            if response := _answer_json(served, small, query):
+                return response
     with bodies.upload(backend(), small) as upload:
         given = validation.combine(query, validation.load_text(QUERY, upload.fields))
         is_new = not small or small.startswith(GZIP)
         if is_new and _STARTS_AS_JSON.match(upload.head(2**12)):
             most = min(MOST_PARSED_BYTES, backend().settings.max_upload_bytes)
-            if response := _answer_json(served, _if_within(upload.head(most + 1), most), given):
-                return response
+            with datasets.turn_to_read(upload.path):
+                if response := _answer_json(served, _if_within(upload.head(most + 1), most), given):
+                    return response
         return _answer_file(served, upload.path, given)
 
 

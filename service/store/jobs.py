@@ -7,7 +7,7 @@ from sqlalchemy import Select, Update, and_, bindparam, case, func, or_, select,
 
 from service.store.clock import Now
 from service.store.database import Session
-from service.store.records import LIVE_STATES, Document, JobRecord, JobState
+from service.store.records import LIVE_STATES, JobRecord, JobState
 
 Job = JobRecord
 
@@ -82,10 +82,6 @@ def cancel(session: Session, job: Job) -> None:
         update(Job).where(Job.id == job.id).values(state="cancelled", finished_at=Now())
     )
     session.refresh(job)
-
-
-def history(job: Job) -> Document:
-    return job.history or {"iteration": [], "cost": []}
 
 
 def count(session: Session, state: JobState) -> int:

@@ -44,11 +44,11 @@ def test_no_process_gives_an_old_answer(each_api):
 
 
 def test_an_alias_protects_its_model(each_api):
-    model = each_api.fit(name="guarded")
-    alias = ok(each_api.put("/v1/models/guarded/aliases/live", json={"version": 1}))
-    assert ok(each_api.get("/v1/models/guarded/aliases"))["items"] == [alias]
+    model = each_api.fit(name="pinned")
+    alias = ok(each_api.put("/v1/models/pinned/aliases/live", json={"version": 1}))
+    assert ok(each_api.get("/v1/models/pinned/aliases"))["items"] == [alias]
     assert "live" in refusal(each_api.delete(f"/v1/models/{model['id']}"), 409)
-    assert each_api.delete("/v1/models/guarded/aliases/live").ok
+    assert each_api.delete("/v1/models/pinned/aliases/live").ok
     assert each_api.delete(f"/v1/models/{model['id']}").ok
 
 
