@@ -23,12 +23,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import best_time, print_table, service
 from service.blocks.runners import CORES, Threads, pool
+from service.descent.history import History
 from service.descent.penalty import Penalty
-from service.model import History, Options
-from service.model.recipe import make_recipe
-from service.model.solving import Solver
-from service.model.training_set import load
 from service.table import ReadOptions, StoredTable, ingest
+from service.training.options import Options
+from service.training.roles import make_recipe
+from service.training.solver import Solver
+from service.training.training_set import load
 
 SAME_COST = 1e-9
 TOLERANCES = [10.0**-digits for digits in range(2, 13)]

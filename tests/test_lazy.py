@@ -7,13 +7,13 @@ from pathlib import Path
 
 SERVICE = Path(__file__).parents[1] / "service"
 # These run before their process has a second thread, or only in a worker's main thread.
-SINGLE_THREADED = ("cli.py", "server/supervisor.py", "server/workers.py", "actions/spreading.py")
+SINGLE_THREADED = ("cli.py", "server/supervisor.py", "server/workers.py", "actions/runners.py")
 
 DRAW = """
 import sys
 from service import plots
 from service.plots import boundary, curves, fit, surface
-from tests.training import fit as train, synthetic
+from tests.fitting import fit as train, synthetic
 
 subject = plots.Subject(train(synthetic(600, 2, classes=2)))
 before = set(sys.modules)

@@ -14,7 +14,7 @@ from service.store.database import SQLITE_FILE, Database
 from service.store.files import sync
 from service.store.records import new_id
 from service.table import StoredTable
-from service.table.checked import DamagedFileError
+from service.table.stored.checked import DamagedFileError
 
 DATASETS = "datasets"
 

@@ -10,7 +10,7 @@ from service.actions import retries, sweeping, turns
 from service.actions.backend import Backend
 from service.actions.retries import Ticket
 from service.errors import ConflictError, UnavailableError
-from service.model import Labelled
+from service.evaluation.scoring import Labelled
 from service.notices import quoted
 from service.store import jobs, leftovers, resources
 from service.store.database import Session

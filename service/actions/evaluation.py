@@ -6,7 +6,7 @@ from typing import Any
 from service.actions import datasets, predictions, turns
 from service.actions.backend import Backend
 from service.errors import NotFoundError
-from service.model import score as score_model
+from service.evaluation.scoring import score as score_model
 
 CELL_BYTES = 8
 

@@ -9,13 +9,14 @@ from service.actions import cache, datasets, retries
 from service.actions.backend import Backend
 from service.actions.retries import Ticket
 from service.errors import BusyError, ConflictError
-from service.model import Options, check
-from service.model.effort import expected_seconds
 from service.store import jobs, resources
 from service.store.database import Session
 from service.store.records import LIVE_STATES, DatasetRecord, Document, JobRecord, new_id
 from service.store.resources import Page, Paging
 from service.table import Description, ReadOptions
+from service.training.effort import expected_seconds
+from service.training.options import Options
+from service.training.roles import check
 
 QUEUED = "queued"
 POLL_SECONDS = 1

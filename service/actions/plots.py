@@ -6,11 +6,11 @@ from service import plots
 from service.actions import datasets, jobs, predictions
 from service.actions.backend import Backend
 from service.errors import NotFoundError, ThetaError
-from service.model import Options
 from service.plots import Choices, Format, Subject
 from service.plots.sample import take_sample
 from service.store import models, resources
 from service.store.records import JobRecord, ModelRecord
+from service.training.options import Options
 
 DELETED = "the dataset was deleted"
 

@@ -5,12 +5,15 @@ from functools import partial
 from service.actions import datasets, models
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
-from service.actions.spreading import spread
+from service.actions.runners import spread
+from service.descent.history import History
 from service.errors import ThetaError
-from service.model import History, Label, Model, Options, train
+from service.model import Model
 from service.store import jobs
 from service.store import models as stored_models
 from service.store.records import Document, JobRecord
+from service.training.options import Label, Options
+from service.training.train import train
 
 MOST_LAPSES = 3
 # In the express lane, a job has this long before one that is this many times shorter may oust it.

@@ -22,8 +22,9 @@ from service.api.routing import (
 from service.api.schemas import replies, requests
 from service.api.schemas.fields import about, count
 from service.api.spool import in_pieces
-from service.model import Model, summary, summary_table
-from service.model.summary import MAX_TERMS, Selection
+from service.evaluation.summary import MAX_TERMS, Selection, summary
+from service.evaluation.terminal import summary_table
+from service.model import Model
 from service.store.records import Document, ModelRecord
 from service.store.resources import Paging
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from service.blocks import Block, Floats
-from service.descent.cost import loss_and_gradient
 from service.descent.loop import Iterate
+from service.descent.mean_loss import loss_and_gradient
 from service.descent.objective import Objective, Point
 
 # The most cells that are shuffled together.

@@ -6,8 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from service.blocks import Block, Floats, Source
-from service.descent.cost import RowCost
 from service.descent.hessian import Hessian
+from service.descent.mean_loss import RowCost
 from service.descent.remeasuring import remeasured_root, sound_root
 
 ROUGH_RIDGE = 1e-11

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.blocks import Floats
-from service.descent.cost import RowCost
 from service.descent.hessian import Hessian
+from service.descent.mean_loss import RowCost
 from service.descent.penalty import Penalty
 
 

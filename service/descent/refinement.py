@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from service.blocks import Block, Design, Floats
-from service.descent.cost import RowCost
+from service.descent.mean_loss import RowCost
 
 # Two coarse factors and a sum over 2¹⁶ rows fit in a double's 53 bits.
 COARSE_BITS = 18

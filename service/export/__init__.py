@@ -12,6 +12,6 @@ __all__ = ["DIALECTS", "read_document", "to_onnx", "to_sql"]
 def to_onnx(model: Model) -> bytes:
     # Imported at its first use: onnx is slow to load, and most servers never need it.
     with lazy.importing:
-        from service.export import network
+        from service.export import onnx
 
-    return network.to_onnx(model)
+    return onnx.to_onnx(model)

@@ -5,8 +5,8 @@ import numpy as np
 from service.blocks import Floats
 from service.descent.kmeans import Space
 from service.export.checks import require
-from service.features.factor import MOST_POOLED
-from service.features.powers import expansion
+from service.features.terms.category import MOST_POOLED
+from service.features.terms.powers import expansion
 from service.model import Model
 from service.model.clusters import Centres
 

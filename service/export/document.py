@@ -11,17 +11,17 @@ from service.blocks import Floats
 from service.export import layout
 from service.export.agreement import check_theta
 from service.export.checks import require
-from service.features.factor import CYCLES, Factor
 from service.features.plan import Plan
 from service.features.planning import text_groups
-from service.features.powers import count_products
-from service.features.quantity import Quantity
-from service.features.vocabulary import Vocabulary
+from service.features.terms.category import CYCLES, Factor
+from service.features.terms.powers import count_products
+from service.features.terms.quantity import Quantity
+from service.features.terms.text import Vocabulary
 from service.model import Model
-from service.model.checks import MOST_PRODUCTS
 from service.model.model import FORMAT
 from service.model.target import Target
-from service.model.training_set import MOST_THETA
+from service.training.checks import MOST_PRODUCTS
+from service.training.training_set import MOST_THETA
 
 # A term repeats its column's name, so a short document could stand for very long terms.
 MOST_TERM_CHARACTERS = 2**27

@@ -10,12 +10,12 @@ import numpy as np
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
-from service.features.factor import CYCLES, Factor
+from service.features.terms.category import CYCLES, Factor
 from service.model import Model
 from service.notices import quoted
 from service.table import RowReader, Wanted
-from service.table.dates import ORDERS, read_date
-from service.table.numerals import MISSING_WORDS
+from service.table.cells.dates import ORDERS, read_date
+from service.table.cells.numerals import MISSING_WORDS
 
 Key = TypeVar("Key")
 

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from service.evaluation.summary import LIKELIHOOD_FIELDS
 from service.export.checks import (
     Check,
     array,
@@ -19,20 +20,19 @@ from service.export.checks import (
     text,
     whole,
 )
-from service.features.factor import CYCLES, MOST_LEVELS, MOST_POOLED
-from service.features.vocabulary import LONGEST_WORD, MOST_WORDS
+from service.features.terms.category import CYCLES, MOST_LEVELS, MOST_POOLED
+from service.features.terms.text import LONGEST_WORD, MOST_WORDS
 from service.model.clusters import MOST_TRAITS
 from service.model.clusters import MOST_WORDS as MOST_CLUSTER_WORDS
-from service.model.inference import MOST_COVARIANCE_TERMS
 from service.model.model import FORMAT
-from service.model.options import Solver
-from service.model.recipe import MOST_CLASSES
-from service.model.summary import LIKELIHOOD_FIELDS
-from service.model.training_set import MOST_THETA
 from service.table import ColumnType
-from service.table.dates import ORDERS
+from service.table.cells.dates import ORDERS
+from service.table.cells.numerals import MARKS
 from service.table.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_NAME_CHARACTERS
-from service.table.numerals import MARKS
+from service.training.options import Solver
+from service.training.roles import MOST_CLASSES
+from service.training.standard_errors import MOST_COVARIANCE_TERMS
+from service.training.training_set import MOST_THETA
 
 MOST_DEGREE = 20
 MOST_WIDTH = MOST_THETA + 4 * MAX_COLUMNS

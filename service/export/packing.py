@@ -16,7 +16,7 @@ import orjson
 from service.blocks import Floats
 from service.export.layout import MOST_WIDTH
 from service.model import Model
-from service.model.recipe import MOST_CLASSES
+from service.training.roles import MOST_CLASSES
 
 _ROW = rb"\[[-+.,0-9eE\s]*+\]"
 _ROWS = rb"\[\s*+%b(?:\s*+,\s*+%b){0,%d}+\s*+\]" % (_ROW, _ROW, MOST_CLASSES)

@@ -11,8 +11,8 @@ from service.blocks import Floats
 from service.export import formula
 from service.export.dialects import DIALECTS, Dialect, double, total
 from service.export.sql_names import check_distinct, probability_names
-from service.features.factor import Factor
-from service.features.quantity import Quantity
+from service.features.terms.category import Factor
+from service.features.terms.quantity import Quantity
 from service.model import Model
 from service.table import Wanted
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from service.blocks import Floats
-from service.features.factor import Factor
-from service.features.powers import Monomial, products, spell
-from service.features.quantity import Quantity
-from service.features.vocabulary import Vocabulary
+from service.features.terms.category import Factor
+from service.features.terms.powers import Monomial, products, spell
+from service.features.terms.quantity import Quantity
+from service.features.terms.text import Vocabulary
 from service.table import Spelling, Wanted
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service.blocks import Floats
-from service.features.factor import CYCLES, Cycle, Factor, read_levels
 from service.features.plan import Plan
-from service.features.quantity import Quantity
 from service.features.survey import Moments, Tally
-from service.features.vocabulary import Vocabulary, WordCounts
+from service.features.terms.category import CYCLES, Cycle, Factor, read_levels
+from service.features.terms.quantity import Quantity
+from service.features.terms.text import Vocabulary, WordCounts
 from service.table import Chunk, Wanted
 
 # A cycle gets terms once the dates span this many days, so that it differs from the trend, and

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
-from service.descent.losses import Loss, loss_for
 from service.errors import InvalidInputError
+from service.families.family import Loss, loss_for
 from service.features.encoder import Encoder
 from service.features.oddities import Inspector
 from service.features.plan import Plan, own_fields, wanted_from_json
 from service.model.attribution import Attribution
 from service.model.clusters import Clusters
-from service.model.inference import Inference, Scatter
-from service.model.options import Label, Task, conflict
 from service.model.target import Target
 from service.notices import Notice
 from service.table import Wanted
+from service.training.options import Label, Task, conflict
+from service.training.standard_errors import Inference, Scatter
 
 FORMAT = 1
 

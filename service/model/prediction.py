@@ -14,9 +14,9 @@ from service.errors import InvalidInputError
 from service.features.oddities import FAR
 from service.model.explanation import Explanation, explain
 from service.model.model import Model
-from service.model.options import Label, conflict
 from service.notices import Notice, quoted
 from service.table import Chunk
+from service.training.options import Label, conflict
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import numpy as np
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
-from service.features.factor import in_order
 from service.features.survey import Tally, looked_up
-from service.model.options import Label, conflict
+from service.features.terms.category import in_order
 from service.notices import quoted
 from service.table import Chunk, ColumnProfile, Wanted, Words, fold, spell_number
+from service.training.options import Label, conflict
 
 BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?")
 # Beside such codes as EU and APAC, NA is one too.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from service.model import summary
+from service.evaluation.summary import summary
 from service.pages.wording import figure
 from service.plots import Subject, obstacle
 

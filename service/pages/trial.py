@@ -14,12 +14,13 @@ from service.actions import predictions
 from service.actions.predictions import ServedModel
 from service.api import validation
 from service.api.schemas.requests import PredictionOptions
-from service.features.factor import Factor
-from service.features.quantity import Quantity
-from service.model import Label, Prediction, PredictOptions
+from service.features.terms.category import Factor
+from service.features.terms.quantity import Quantity
+from service.model import Prediction, PredictOptions
 from service.pages.rendering import filled
 from service.table import ColumnType, Wanted
-from service.table.dates import spell_date
+from service.table.cells.dates import spell_date
+from service.training.options import Label
 
 OPTIONS = PredictionOptions()
 INTERVAL = 0.95

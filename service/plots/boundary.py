@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import logit
 
 from service.blocks import Floats
-from service.model.options import conflict
 from service.plots.fit import fit, threshold_of
 from service.plots.sample import sample_if_any
 from service.plots.section import Section
 from service.plots.sheet import INK, Sheet, colour
 from service.plots.subject import Choices, Subject
+from service.training.options import conflict
 
 STEPS = 160
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from service import abandonment, lazy
 from service.errors import NotFoundError
-from service.model.options import conflict
 from service.notices import quoted
 from service.plots.subject import Choices, Costs, Format, Subject
+from service.training.options import conflict
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from service.blocks import Design, Floats
 from service.model import Model
-from service.model.options import conflict
 from service.plots.sample import take_sample
 from service.plots.section import Section
 from service.plots.sheet import INK, Sheet, colour
 from service.plots.subject import Choices, Subject
+from service.training.options import conflict
 
 ROUNDS = 20
 # Two centres give only one direction. The rows' own spread, at this weight, gives the other.

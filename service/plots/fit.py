@@ -5,11 +5,11 @@ from scipy.special import logit
 
 from service.blocks import Floats
 from service.model import Model
-from service.model.options import conflict
 from service.plots.sample import Sample, sample_if_any, take_sample
 from service.plots.section import Section
 from service.plots.sheet import INK, ORANGE, Sheet, colour
 from service.plots.subject import Choices, Subject
+from service.training.options import conflict
 
 STEPS = 400
 RESIDUAL_BINS = 12

@@ -7,17 +7,17 @@ import numpy as np
 from scipy.special import logsumexp
 
 from service.blocks import Block, Floats, Source
-from service.descent.losses import LogisticLoss, Loss
 from service.descent.penalty import Penalty
 from service.errors import NotFoundError
-from service.features.units import Units
+from service.families.family import LogisticLoss, Loss
+from service.features.scaling import Units
 from service.model import Model
-from service.model.options import conflict
 from service.model.target import find_label
 from service.notices import quoted
 from service.plots.sample import Sample, take_sample
 from service.plots.section import pick
 from service.plots.subject import Choices, Subject
+from service.training.options import conflict
 
 STEPS = 49
 # Keeps the window finite where the rows are all far from the boundary.

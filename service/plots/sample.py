@@ -9,9 +9,9 @@ from service.blocks import Block, Floats
 from service.errors import NotFoundError
 from service.model.rows import usable_chunks
 from service.model.target import NO_TARGET
-from service.model.training_set import Labeller
 from service.plots.subject import Subject
 from service.table import Chunk, Numbers, StoredTable, Wanted, Words
+from service.training.training_set import Labeller
 
 MOST_ROWS = 5000
 MOST_CELLS = 2**22

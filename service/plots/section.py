@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
-from service.features.quantity import Quantity
+from service.features.terms.quantity import Quantity
 from service.model import Model
-from service.model.options import conflict
 from service.notices import quoted
 from service.table import fold
+from service.training.options import conflict
 
 MARGIN = 0.04
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from service.model import Label, Model, Options
+from service.model import Model
 from service.table import StoredTable
+from service.training.options import Label, Options
 
 Format = Literal["svg", "png"]
 Costs = Mapping[str, Sequence[Any]]

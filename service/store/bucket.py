@@ -19,7 +19,7 @@ from s3fs import S3FileSystem
 
 from service.store.bucket_errors import PastTheEndError, StorageDownError, translated
 from service.table import StoredTable
-from service.table.checked import Span, Storage
+from service.table.stored.checked import Span, Storage
 
 T = TypeVar("T")
 

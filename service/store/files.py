@@ -12,7 +12,7 @@ from typing import Protocol
 from service import lazy
 from service.store.scratch import Scratch, explained
 from service.table import StoredTable
-from service.table.footer import inscribe
+from service.table.stored.footer import inscribe
 
 SYNC_SECONDS = 0.1
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from service import lazy
 from service.notices import Notice
+from service.table.cells.names import fold, spell_number
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.description import ColumnProfile, Description
-from service.table.names import fold, spell_number
 from service.table.options import ReadOptions, Spelling, Wanted
 from service.table.rows import RowReader
-from service.table.stored import StoredTable
+from service.table.stored.table import StoredTable
 
 __all__ = [
     "Chunk",

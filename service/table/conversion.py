@@ -15,16 +15,16 @@ import polars as pl
 
 from service import abandonment
 from service.errors import InvalidInputError
-from service.table.cells import Cells
+from service.table.cells.column import Cells
+from service.table.cells.numerals import MARKS
+from service.table.cells.values import bad_cell
 from service.table.chunk import Chunk, Numbers, Words
-from service.table.evidence import Evidence, Example, survey
 from service.table.formats.source import Batch, Source
-from service.table.inference import Verdict
 from service.table.limits import check_width
-from service.table.numerals import MARKS
 from service.table.options import Wanted
 from service.table.prefetch import prefetched
-from service.table.values import bad_cell
+from service.table.profile.evidence import Evidence, Example, survey
+from service.table.profile.types import Verdict
 
 # Each thread holds a batch, so this bounds memory.
 _THREADS = 2

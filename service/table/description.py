@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 from service.notices import Notice
+from service.table.cells.names import match
 from service.table.chunk import ColumnType
-from service.table.names import match
 from service.table.options import Spelling
 
 JsonType = Literal["number", "boolean", "string"]

@@ -10,21 +10,21 @@ from typing import Any
 
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
-from service.table.cells import Cells
+from service.table.cells.column import Cells
+from service.table.cells.dates import spell_date
+from service.table.cells.names import fold, match, tidy
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.conversion import Job, convert
-from service.table.dates import spell_date
 from service.table.description import ColumnProfile, Description
-from service.table.evidence import Evidence
 from service.table.formats import open_source
 from service.table.formats.source import Batch, Source
-from service.table.inference import Judge, Verdict
-from service.table.levels import is_id_name
 from service.table.limits import MAX_NAME_CHARACTERS, too_long
-from service.table.names import fold, match, tidy
 from service.table.options import ReadOptions, Wanted
-from service.table.profile import Findings, Profiler
-from service.table.stored import StoredTable, TableWriter
+from service.table.profile.evidence import Evidence
+from service.table.profile.levels import is_id_name
+from service.table.profile.profiler import Findings, Profiler
+from service.table.profile.types import Judge, Verdict
+from service.table.stored.table import StoredTable, TableWriter
 
 _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 200
 _MOST_NOTICES = 100

@@ -13,12 +13,12 @@ import numpy as np
 
 from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice
+from service.table.cells.names import fold, match, refuse_repeats
+from service.table.cells.numerals import numbers_among
+from service.table.cells.values import NUMBER_TYPES, Locate, Warn, read_values, refuse_nested
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.limits import MAX_CELL_CHARACTERS, check_sparse, check_width, too_long
-from service.table.names import fold, match, refuse_repeats
-from service.table.numerals import numbers_among
 from service.table.options import Wanted
-from service.table.values import NUMBER_TYPES, Locate, Warn, read_values, refuse_nested
 
 SHAPES = 'a list of objects, {"rows": [objects]} or {"columns": [names], "rows": [lists]}'
 MAX_CELLS = 2**23

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from service.actions import training
 from service.actions.backend import Backend
+from service.descent.history import History
 from service.errors import ThetaError
-from service.model import History
 from service.store.records import JobRecord
 from service.worker.lanes import Lane
 

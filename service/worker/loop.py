@@ -12,8 +12,9 @@ from service.actions import sweeping, training
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
 from service.blocks.memory import reuse_freed_memory
+from service.descent.history import History
 from service.errors import StorageFullError, ThetaError, UnavailableError
-from service.model import History, Model
+from service.model import Model
 from service.settings import Settings
 from service.store.records import JobRecord
 from service.worker.claims import Claims

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.training import articles, stored, synthetic
+from tests.fitting import articles, stored, synthetic
 
 # Enough for three stored chunks.
 ROWS = 140_000

@@ -12,14 +12,13 @@ import pytest
 
 from service.blocks import Source, cluster
 from service.blocks.cluster import Cluster, connected
-from service.descent.history import CancelledError
+from service.descent.history import CancelledError, History
 from service.errors import InvalidInputError, ThetaError
-from service.model import History
 from service.table import StoredTable
 from tests.blocks.jobs import assert_same, every_kind_of_job
 from tests.elsewhere import Dask
+from tests.fitting import fit
 from tests.running import free_port, kill, until
-from tests.training import fit
 
 ENDLESS = {"solver": "gd", "iterations": 10**6, "learning_rate": 1e-6, "validation": "none"}
 

@@ -8,11 +8,10 @@ import pytest
 
 from service.blocks import Source, spill
 from service.blocks.spill import Spilling
-from service.descent.history import CancelledError
-from service.model import History
+from service.descent.history import CancelledError, History
 from tests.blocks.jobs import assert_same, every_kind_of_job
+from tests.fitting import fit, synthetic
 from tests.running import until
-from tests.training import fit, synthetic
 
 
 def mapped_files(directory):

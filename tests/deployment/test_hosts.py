@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 
 from tests.elsewhere import S3, Dask
+from tests.fitting import synthetic
 from tests.pages.conftest import Visitor
 from tests.running import KEY, Service, clean_environment, ok, refusal, until
-from tests.training import synthetic
 
 TABLE = synthetic(3000, 3, classes=2).to_csv(index=False)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from service.errors import InvalidInputError
 from service.export import read_document
-from tests.training import articles, fit, synthetic
+from tests.fitting import articles, fit, synthetic
 
 ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
 ODD += ["$\\frac$", "month", "text", "date", "number", "category", [], [[]], [1.0], ["x"], {}]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from service.model import PredictOptions, predict
 from service.table import RowReader
-from tests.training import fit
+from tests.fitting import fit
 
 AWKWARD = ["l'eau", 'say "hi"', "back\\slash", "end\\", "100%s", ":x ?", "a\nb", "--;", "Ünï 東京"]
 TARGETS = {

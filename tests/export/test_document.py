@@ -9,11 +9,13 @@ import orjson
 import pytest
 
 from service.errors import InvalidInputError
+from service.evaluation.scoring import score
+from service.evaluation.summary import summary
+from service.evaluation.terminal import summary_table
 from service.export import DIALECTS, read_document, to_onnx, to_sql
-from service.model import score, summary, summary_table
 from tests.export.documents import GONE, KINDS, changed, exported, survivors, trained
 from tests.export.tables import answer, random_case
-from tests.training import fit, stored, synthetic
+from tests.fitting import fit, stored, synthetic
 
 
 @pytest.mark.parametrize("kind", KINDS)

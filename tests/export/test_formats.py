@@ -14,7 +14,7 @@ from service.export import DIALECTS, to_onnx, to_sql
 from service.table import Spelling
 from tests.export.runtimes import TABLE, connect, load, run_onnx, run_sql
 from tests.export.tables import answer, assert_same, random_case
-from tests.training import articles, exact, fit, synthetic
+from tests.fitting import articles, exact, fit, synthetic
 
 case = cache(random_case)
 QUICK = {"l2": 1, "validation": "none"}

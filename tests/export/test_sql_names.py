@@ -13,7 +13,7 @@ from service.errors import InvalidInputError
 from service.export import DIALECTS, to_sql
 from tests.export.runtimes import TABLE, connect, load, quoted, run_sql
 from tests.export.tables import answer, assert_same
-from tests.training import exact, fit, synthetic
+from tests.fitting import exact, fit, synthetic
 
 LONG = "The customer complained about the delivery of the order, and then "
 ROW = {"x0": float(synthetic(200, 1).x0.mean())}

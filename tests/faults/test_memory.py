@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from service.features.vocabulary import Vocabulary
+from service.features.terms.text import Vocabulary
 from tests.conftest import DEFAULTS
+from tests.fitting import fit
 from tests.running import Service, ok, refusal
-from tests.training import fit
 
 MAX_MEGABYTES = 600
 CSV = {"Accept": "text/csv"}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from tests.training import ask, exact, synthetic, warned, warning
+from tests.fitting import ask, exact, synthetic, warned, warning
 
 
 def test_terms_follow_the_columns_and_products_come_last():

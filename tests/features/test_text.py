@@ -4,9 +4,10 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from service.features.words import count_words, words_in
-from service.model import summary, summary_table
-from tests.training import articles, ask, exact, fit, warned
+from service.evaluation.summary import summary
+from service.evaluation.terminal import summary_table
+from service.features.terms.words import count_words, words_in
+from tests.fitting import articles, ask, exact, fit, warned
 
 
 @pytest.mark.parametrize(

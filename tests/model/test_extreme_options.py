@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from service.descent.history import History
 from service.errors import InvalidInputError
-from service.model import History
-from tests.training import fit
+from tests.fitting import fit
 
 A, B, NOISE = np.random.default_rng(0).normal(size=(3, 60))
 TARGETS = {

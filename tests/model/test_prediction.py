@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from service.errors import InvalidInputError
+from service.evaluation.scoring import score
 from service.export.document import read_document
-from service.model import score
 from service.table import Spelling
-from tests.training import ask, exact, stored, synthetic, warned
+from tests.fitting import ask, exact, stored, synthetic, warned
 
 COLOURS = {
     "colour": ["red", "red", "red", "blue"] * 2,

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.fitting import articles
 from tests.running import KEY, LINE, clean_environment, ok, until
-from tests.training import articles
 
 CHURN = Path(__file__).parents[2] / "examples" / "churn.csv"
 LOAD_IMAGES = """() => Promise.all([...document.images].map(image => {

@@ -1,8 +1,9 @@
 import pytest
 
-from service.model import History, Options
+from service.descent.history import History
 from service.plots import Subject
-from tests.training import fit, stored
+from service.training.options import Options
+from tests.fitting import fit, stored
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import pytest
 
 from service.errors import InvalidInputError, NotFoundError
 from service.plots import KINDS, Choices, Subject, draw, draw_cost, obstacle
-from tests.training import articles, features, synthetic
+from tests.fitting import articles, features, synthetic
 
 SUPERVISED = {"cost", "surface", "surface-3d", "fit", "learning-curve"}
 X = np.linspace(-1, 1, 24)

@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from service.errors import NotFoundError
 from service.plots import Choices, draw
 from service.plots.landscape import Landscape
-from tests.training import synthetic
+from tests.fitting import synthetic
 
 
 def textbook_cost(table, theta, l1=0, l2=0, degree=1, standardize=True):

@@ -8,7 +8,7 @@ from service.plots.clusters import projected
 from service.plots.fit import fit, residuals
 from service.plots.sample import _spread, take_sample
 from service.plots.section import Section
-from tests.training import articles, ask, features, synthetic
+from tests.fitting import articles, ask, features, synthetic
 
 
 def rows_at(points):

@@ -11,10 +11,10 @@ from service.store import bucket
 from service.store.bucket_errors import StorageRefusedError
 from service.store.files import DatasetFiles
 from service.table import Wanted
-from service.table.checked import DamagedFileError
+from service.table.stored.checked import DamagedFileError
 from tests.elsewhere import S3
+from tests.fitting import stored, synthetic
 from tests.running import free_port
-from tests.training import stored, synthetic
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 
 from service.store import bucket
 from service.store.bucket_errors import StorageDownError, StorageRefusedError
-from service.table.checked import DamagedFileError
+from service.table.stored.checked import DamagedFileError
 from tests.elsewhere import aws_variables
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from service.errors import ThetaError
 from service.table import Description, ReadOptions, StoredTable, Wanted, Words, ingest, read_file
-from service.table.dates import spell_date
+from service.table.cells.dates import spell_date
 
 LIMIT = 2**30
 

@@ -10,8 +10,9 @@ import pytest
 from xxhash import xxh3_64_digest
 
 from service.errors import ThetaError
-from service.table import ReadOptions, StoredTable, Wanted, footer, ingest
-from service.table.checked import DamagedFileError
+from service.table import ReadOptions, StoredTable, Wanted, ingest
+from service.table.stored import footer
+from service.table.stored.checked import DamagedFileError
 from tests.table.tables import LIMIT, saved
 
 TEXT = "n,day,word\n2,2024-01-31,a\n,,b\n7.5,2024-02-01,c\n"

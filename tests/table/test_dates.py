@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from service.table.cells import Cells
-from service.table.dates import read_date, spell_date
+from service.table.cells.column import Cells
+from service.table.cells.dates import read_date, spell_date
 from tests.table.tables import column, load, refusal
 
 DAY = ["2024-01-31", "2024/1/31", "31.01.2024", "31/1/24", "1-31-2024", "31-Jan-24", "2024-JAN-31"]

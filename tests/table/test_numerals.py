@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from service.table.cells import Cells
-from service.table.numerals import MARKS, MISSING_WORDS, read_number
+from service.table.cells.column import Cells
+from service.table.cells.numerals import MARKS, MISSING_WORDS, read_number
 
 SPELLINGS = {
     ".": {"+.5": 0.5, "1e-3": 0.001, "1,234.5": 1234.5, "12,34,567": 1234567, "1'234": 1234},

@@ -7,7 +7,7 @@ import pytest
 from service.errors import ThetaError
 from service.table import ReadOptions, ingest
 from service.table.prefetch import prefetched
-from service.table.stored import TableWriter
+from service.table.stored.table import TableWriter
 from tests.table.tables import LIMIT, saved
 
 ROWS = "1,2\n" * 400_000

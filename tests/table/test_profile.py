@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from service.table.sketch import Sketch, hash_numbers
+from service.table.profile.sketch import Sketch, hash_numbers
 from tests.table.tables import column, load, parquet
 
 

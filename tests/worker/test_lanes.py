@@ -5,12 +5,12 @@ import random
 import pytest
 from pytest import approx
 
-from service.model import Options
-from service.model.effort import expected_seconds
 from service.settings import Settings
 from service.store import jobs, resources
 from service.store.records import JobRecord, new_id
 from service.table import ColumnProfile, Description
+from service.training.effort import expected_seconds
+from service.training.options import Options
 from service.worker import loop
 from service.worker.claims import Claims
 from service.worker.lanes import Lane

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from service import abandonment
 from service.errors import InvalidInputError
-from service.table.formats.delimited import open_delimited
+from service.table.formats.csv.reader import open_delimited
 from service.table.formats.expansion import GZIP, PARQUET, ZIP, magic
-from service.table.formats.json_file import is_json, open_json
-from service.table.formats.parquet import open_parquet
+from service.table.formats.json.reader import is_json, open_json
+from service.table.formats.parquet.reader import open_parquet
 from service.table.formats.source import Source
 from service.table.formats.text import TextFile
-from service.table.formats.workbook import open_workbook
+from service.table.formats.workbook.reader import open_workbook
 from service.table.limits import check_size
 from service.table.options import ReadOptions
 

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.notices import Notice
-from service.table.numerals import MARKS, marks_that_fit
-from service.table.values import NUMBER_TYPES, spell_value
+from service.table.cells.numerals import MARKS, marks_that_fit
+from service.table.cells.values import NUMBER_TYPES, spell_value
 
 # Beyond this, a double cannot tell a whole number from the next.
 EXACT_INTEGERS = 2**53

@@ -5,8 +5,8 @@ import pytest
 
 from service.errors import ThetaError
 from service.table import Wanted
-from service.table.formats import json_scanner
-from service.table.formats.json_objects import read_objects
+from service.table.formats.json import scanner
+from service.table.formats.json.objects import read_objects
 from tests.table.tables import load, refusal, to_predict
 
 ROWS = [{"x": n * 1234.5, "word": f'a}},{{"{n % 3}\n\u00e9😀],z'} for n in range(40)]
@@ -24,12 +24,12 @@ SHAPES = {
 @pytest.mark.parametrize("buffer", [7, 300, 2**20])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_it_does_not_matter_where_the_text_is_cut(shape, buffer, monkeypatch):
-    monkeypatch.setattr(json_scanner, "_BUFFER_CHARACTERS", buffer)
+    monkeypatch.setattr(scanner, "_BUFFER_CHARACTERS", buffer)
     assert load(SHAPES[shape]).columns == {key: [row[key] for row in ROWS] for key in ROWS[0]}
 
 
 def test_keys_may_come_late_be_left_out_or_change_case(monkeypatch):
-    monkeypatch.setattr(json_scanner, "_BUFFER_CHARACTERS", 50)
+    monkeypatch.setattr(scanner, "_BUFFER_CHARACTERS", 50)
     table = load(json.dumps([{"x": 1}] * 30 + [{"X": float("nan"), "late": "a"}, {"X": 2}]))
     assert table.columns == {"x": [1] * 30 + [None, 2], "late": [None] * 30 + ["a", None]}
 
@@ -86,18 +86,18 @@ def outcome(text):
 @pytest.mark.parametrize("gap", [",", ",\n  ", "\n"])
 @pytest.mark.parametrize("oddity", ODDITIES)
 def test_objects_read_as_columns_are_those_read_one_by_one(oddity, gap, monkeypatch):
-    monkeypatch.setattr(json_scanner, "_BUFFER_CHARACTERS", 1000)
+    monkeypatch.setattr(scanner, "_BUFFER_CHARACTERS", 1000)
     r = random.Random(oddity + gap)
     rows = [json.dumps(dict(zip("nsb", (c(r) for c in CELLS), strict=True))) for _ in range(200)]
     rows[r.randrange(100, 190)] = f"{{{oddity}}}"
     text = gap.join(rows) if gap == "\n" else f"[{gap.join(rows)}]"
     frames = []
     monkeypatch.setattr(
-        json_scanner,
+        scanner,
         "read_objects",
         lambda *given: frames.append(read_objects(*given)) or frames[-1],
     )
     quickly = outcome(text)
     assert any(frame is not None for frame in frames)
-    monkeypatch.setattr(json_scanner, "read_objects", lambda *_: None)
+    monkeypatch.setattr(scanner, "read_objects", lambda *_: None)
     assert quickly == outcome(text)

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from service.table.formats import shape
-from service.table.formats.shape import shape_of
+from service.table.formats.csv import shape
+from service.table.formats.csv.shape import shape_of
 
 
 @pytest.mark.parametrize("seed", range(40))

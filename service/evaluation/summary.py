@@ -1,0 +1,148 @@
+"""A model's coefficients with their statistics, or its clusters."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from service.blocks import Floats
+from service.errors import InvalidInputError
+from service.model.model import Model
+from service.notices import quoted
+from service.table.cells.values import spell_value
+
+CONFIDENCE = 0.95
+TELLING_WORDS = 20
+TEST_FIELDS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
+LIKELIHOOD_FIELDS = ("deviance", "null_deviance", "log_likelihood", "aic", "bic")
+ODDS_FIELDS = {"odds_ratio": "estimate", "odds_ratio_low": "ci_low", "odds_ratio_high": "ci_high"}
+EXACT = "The fit is exact: there is no noise."
+# A page ends at whichever comes first.
+MAX_TERMS = 20_000
+MAX_NAME_CHARACTERS = 2**22
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which terms to show: a model may have millions."""
+
+    label: str | None = None
+    term: str = ""
+    offset: int = 0
+    limit: int = MAX_TERMS
+
+
+FIRST_PAGE = Selection()
+
+
+def summary(model: Model, selection: Selection = FIRST_PAGE) -> dict[str, Any]:
+    target = model.target.column.name if model.target else None
+    heading = {"task": model.task, "target": target, "rows": model.fit.rows}
+    if model.clusters:
+        groups = {"clusters": model.clusters.descriptions, "evidence": model.clusters.evidence}
+        return {**heading, **groups, **model.metrics["train"]}
+    shown = _shown(model, selection)
+    inference, classes = model.inference, model.classes
+    return heading | {
+        **({"reference_class": classes[0]} if classes else {"r2": model.metrics["train"]["r2"]}),
+        "test": "z" if classes else "t",
+        "degrees_of_freedom": inference.degrees_of_freedom,
+        "confidence": CONFIDENCE,
+        "terms": list(islice(_terms(model, shown[selection.offset :]), selection.limit)),
+        "total_terms": len(shown),
+        **({"words": _words(model)} if model.plan.words else {}),
+        **dict.fromkeys(LIKELIHOOD_FIELDS),
+        **inference.figures,
+        "reason": inference.reason,
+    }
+
+
+def _terms(model: Model, shown: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
+    contrasts, inference, characters = _contrasts(model), model.inference, 0
+    labels = (model.classes or ())[1:] if model.theta.ndim == 2 else ()
+    for place in map(int, shown):
+        output, index = divmod(place, len(model.terms))
+        estimate = float(contrasts[output, index])
+        error = inference.std_errors[place] if inference.std_errors else None
+        row: dict[str, Any] = {"class": labels[output]} if labels else {}
+        row |= {"term": model.terms[index], "estimate": estimate}
+        row |= _test(estimate, error, inference.degrees_of_freedom)
+        yield row | _remarks(model, row)
+        characters += len(row["term"]) + len(str(row.get("class", "")))
+        if characters > MAX_NAME_CHARACTERS:
+            return
+
+
+def _contrasts(model: Model) -> Floats:
+    """With three or more classes, each later class's θ less the first's."""
+    return model.theta[None] if model.theta.ndim == 1 else model.theta[1:] - model.theta[0]
+
+
+def _shown(model: Model, selection: Selection) -> NDArray[np.intp]:
+    """Places among the contrasts. Of the words only the most telling, unless asked for by name."""
+    plan, contrasts = model.plan, _contrasts(model)
+    shown = np.tile([name.startswith(selection.term) for name in model.terms], (len(contrasts), 1))
+    if plan.words and not selection.term:
+        worded = np.array([plan.terms[i].position >= plan.vocabulary_starts[0] for i in plan.order])
+        for marks, estimates in zip(shown, contrasts, strict=True):
+            marks[worded] = False
+            marks[np.argsort(-np.abs(estimates) * worded)[: min(TELLING_WORDS, worded.sum())]] = (
+                True
+            )
+    if selection.label is not None:
+        shown[np.arange(len(shown)) != _output_of(model, selection.label)] = False
+    return np.flatnonzero(shown)
+
+
+def _output_of(model: Model, label: str) -> int:
+    labels = [each if isinstance(each, str) else spell_value(each) for each in model.classes or ()]
+    if label not in labels[1:]:
+        known = f"one of {quoted(labels[1:])}" if labels else "left out for a model with no classes"
+        detail = f"'label' must be {known}. Only the classes after the reference have terms."
+        raise InvalidInputError("invalid_option", detail)
+    return labels.index(label, 1) - 1
+
+
+def _words(model: Model) -> list[dict[str, Any]]:
+    """For each text column, the words that speak most for each class, or for a high and a low y."""
+    coefficients = model.coefficients
+    sides = coefficients if coefficients.ndim == 2 else np.array([-coefficients, coefficients])
+    found = []
+    for vocabulary, start in model.plan.vocabulary_spans:
+        for label, side in zip(model.classes or ("low", "high"), sides, strict=True):
+            pulls = side[start : start + len(vocabulary.words)]
+            words = [
+                vocabulary.words[i] for i in np.argsort(-pulls)[:TELLING_WORDS] if pulls[i] > 0
+            ]
+            found.append({"column": vocabulary.label, "for": label, "words": words})
+    return found
+
+
+def _test(estimate: float, error: float | None, freedom: float | None) -> dict[str, float | None]:
+    if not error:
+        return dict.fromkeys(TEST_FIELDS) | {"std_error": error}
+    statistic, tail = estimate / error, (1 - CONFIDENCE) / 2
+    if freedom is None:
+        beyond, reach = special.ndtr(-abs(statistic)), -special.ndtri(tail)
+    else:
+        beyond, reach = special.stdtr(freedom, -abs(statistic)), -special.stdtrit(freedom, tail)
+    values = (error, statistic, 2 * beyond, estimate - reach * error, estimate + reach * error)
+    return dict(zip(TEST_FIELDS, map(float, values), strict=True))
+
+
+def _remarks(model: Model, row: dict[str, Any]) -> dict[str, Any]:
+    remarks: dict[str, Any] = {}
+    if model.classes:
+        remarks = {name: _exp(row[field]) for name, field in ODDS_FIELDS.items()}
+    if row["p_value"] is None:
+        remarks["reason"] = model.inference.reason if row["std_error"] is None else EXACT
+    return remarks
+
+
+def _exp(exponent: float | None) -> float | None:
+    return math.exp(exponent) if exponent is not None and exponent < 700 else None

@@ -1,0 +1,135 @@
+"""Three views of one θ: the solver's, the design's coefficients, and the user's units."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from service.blocks import Block, Floats, Source
+from service.descent.basis import Basis
+from service.features.plan import Plan
+from service.features.survey import Moments
+from service.features.terms.powers import expand, expansion
+
+
+@dataclass
+class Units:
+    """How the solver's monomials are centred and scaled, as three maps of their coefficients.
+
+    Flags and levels are never scaled.
+    """
+
+    plan: Plan
+    to_design: csr_array
+    to_user: csr_array
+    from_user: csr_array
+
+    @staticmethod
+    def of_columns(plan: Plan, centred: bool, scaled: bool) -> "Units":
+        """Columns are standardised first and multiplied after: the best conditioned."""
+        quantities = plan.quantities
+        origins = [q.mean if centred else 0.0 for q in quantities]
+        sizes = [(q.sd or q.scale) if scaled else 1.0 for q in quantities]
+        return Units._of_affine_columns(plan, np.array(origins), np.array(sizes))
+
+    @staticmethod
+    def of_terms(
+        plan: Plan, centred: bool, scaled: bool, source: Source[Block], rows: float
+    ) -> "Units":
+        """The textbook's order: columns are multiplied first, and each product is standardised."""
+        if plan.degree == 1 or not (centred or scaled):
+            return Units.of_columns(plan, centred, scaled)
+        sizes = np.array([q.scale if scaled else 1.0 for q in plan.quantities])
+        raw = Units._of_affine_columns(plan, np.zeros_like(sizes), sizes)
+        # The constant is kept apart while moments are summed, lest a large offset drown the rest.
+        constants, varying = raw.to_design[[0]].toarray()[0], raw.to_design[1:]
+        moments = source.reduce(partial(_term_moments, varying.T.tocsr()))
+        sds = moments.spread * np.sqrt(rows / moments.weight / max(rows - 1, 1))
+        muted = sds <= 1e-14 * np.abs(moments.mean)
+        muted |= [any(plan.quantities[i].constant for i in monomial) for monomial in plan.monomials]
+        sds = np.where(scaled & ~muted, sds, 1)
+        shrink = np.where(muted & centred, 0, 1 / sds)
+        shrink[0] = 1
+
+        means = (constants + moments.mean) * centred
+        top = (-moments.mean if centred else constants) * shrink
+        top[0] = 1
+        to_design = sparse.vstack([csr_array(top[None]), varying.multiply(shrink)], format="csr")
+        to_user = raw.to_user @ _standardising(shrink, -means * shrink)
+        return Units(plan, to_design, to_user, _standardising(sds, means) @ raw.from_user)
+
+    @staticmethod
+    def _of_affine_columns(plan: Plan, origins: Floats, sizes: Floats) -> "Units":
+        """The solver's monomials are those of (x − origin) / size."""
+        centres = np.array([quantity.centre for quantity in plan.quantities])
+        scales = np.array([quantity.scale for quantity in plan.quantities])
+        changes = (
+            (scales / sizes, (centres - origins) / sizes),
+            (1 / sizes, -origins / sizes),
+            (sizes, origins),
+        )
+        return Units(plan, *(expansion(plan.monomials, a.tolist(), b.tolist()) for a, b in changes))
+
+    @cached_property
+    def basis(self) -> Basis:
+        plan = self.plan
+        positions = np.array([term.position for term in plan.terms], dtype=np.intp)
+        matrix = (_padded(self.to_design, plan.width) + _unknown_as_average(plan))[:, positions]
+        return Basis(matrix, int((positions < plan.dense_width).sum()), plan.intercept)
+
+    @cached_property
+    def reporting(self) -> csr_array:
+        """From one output's θ to the user's, in the user's order."""
+        return self._over_terms(self.to_user)[self.plan.order]
+
+    def report(self, theta: Floats) -> Floats:
+        """θ in the user's units and order: a vector, or a row for each output."""
+        by_output = (self.reporting @ theta.reshape(-1, self.basis.size).T).T
+        return np.asarray(by_output[0] if len(by_output) == 1 else by_output)
+
+    def accept(self, reported: Floats) -> Floats:
+        """The inverse of `report`."""
+        matrix = self._over_terms(self.from_user)[:, self.plan.order]
+        return np.asarray((matrix @ reported.T).T).ravel()
+
+    def _over_terms(self, matrix: csr_array) -> csr_array:
+        first = 0 if self.plan.intercept else 1
+        return _padded(matrix[first:, first:], len(self.plan.terms))
+
+
+def report_exactly(plan: Plan, coefficients: Floats, remainder: Floats) -> Floats:
+    """The user's θ from the design's coefficients in two parts, rounded only once, at the end."""
+    stretch = [1 / Fraction(quantity.scale) for quantity in plan.quantities]
+    shift = [-Fraction(q.centre) / Fraction(q.scale) for q in plan.quantities]
+    exact = dict.fromkeys(plan.monomials, Fraction(0))
+    for position, polynomial in enumerate(expand(plan.monomials, stretch, shift).values()):
+        coefficient = Fraction(coefficients[position]) + Fraction(remainder[position])
+        for monomial, share in polynomial.items():
+            exact[monomial] += share * coefficient
+    by_position = coefficients + remainder
+    by_position[: len(exact)] = [float(value) for value in exact.values()]
+    return by_position[[plan.terms[index].position for index in plan.order]]
+
+
+def _term_moments(varying: csr_array, block: Block) -> Moments:
+    return Moments.of(varying @ block.design.dense[1 : varying.shape[1] + 1], block.weights)
+
+
+def _standardising(diagonal: Floats, top: Floats) -> csr_array:
+    """The expansion of stretch·term + shift for each term but the constant."""
+    rest = sparse.diags_array(diagonal[1:], offsets=1, shape=(len(top) - 1, len(top)))
+    return sparse.vstack([csr_array(np.append(1, top[1:])[None]), rest], format="csr")
+
+
+def _unknown_as_average(plan: Plan) -> csr_array:
+    shares = [share for _, some in plan.averaged for share in some]
+    slots = [(at + len(some), at + slot) for at, some in plan.averaged for slot in range(len(some))]
+    return csr_array((shares, np.array(slots, np.intp).reshape(-1, 2).T), (plan.width,) * 2)
+
+
+def _padded(corner: csr_array, size: int) -> csr_array:
+    """The identity of this size, but for its top left corner."""
+    return sparse.block_diag([corner, sparse.eye_array(size - corner.shape[0])], format="csr")

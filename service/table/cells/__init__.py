@@ -1,0 +1,1 @@
+"""How one cell or one name is read: numbers, dates, booleans and their spellings."""

@@ -1,0 +1,116 @@
+"""One column of one batch, and what it would be in each way of reading it.
+
+Most cells of most files are ordinary numbers, which one cast reads. The rest are gathered as
+distinct strings, and only those meet the full rules.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from service.table.cells import dates, numerals
+from service.table.cells.names import SPACES
+from service.table.cells.values import spell_level, spell_value
+from service.table.chunk import Numbers, Words
+from service.table.options import DecimalMark, Spelling, Way
+from service.table.profile.distinct import Distinct
+
+_NO_STRINGS = pl.Series(dtype=pl.String)
+
+
+class Cells:
+    def __init__(self, series: pl.Series, na: Sequence[str], quick: bool = True) -> None:
+        self._series = _without(series, na) if na else series
+        self._na = na
+        # `plain` is NaN for all but ordinary numbers. They fit `mark`, or both if it is None.
+        self.mark = _clear_mark(self._series)
+        self.plain = _plain(self._series, self.mark) if quick else np.full(len(series), np.nan)
+        self.is_other = np.isnan(self.plain)
+        self.others = Distinct(self._other_strings())
+
+    def text(self, row: int) -> str:
+        return spell_value(self._series[row])
+
+    def measures(self, way: Way) -> Numbers:
+        """Numbers or dates: NaN for a missing cell, and infinity for one that is unreadable."""
+        if way in dates.ORDERS and not self.is_other.all():
+            return Cells(self._as_strings(), self._na, quick=False).measures(way)
+        if self._was_cast_otherwise(way):
+            return Cells(self._series, self._na, quick=False).measures(way)
+        if not self.others.texts:
+            return self.plain
+        reading = self.others.reading(way)
+        reading = np.where(np.isnan(reading) & ~self.others.is_missing, np.inf, reading)
+        return np.where(self.is_other, np.append(reading, np.nan)[self.others.codes], self.plain)
+
+    def words(self, spelling: Spelling) -> Words:
+        all_other = self.is_other.all() and len(self.others.codes)
+        distinct = self.others if all_other else Distinct(self._as_strings())
+        values = distinct.texts
+        if spelling.is_typed:
+            values = [spell_level(value, spelling) for value in values]
+        if "" not in values:
+            return Words(distinct.codes, values)
+        blank = np.array([not value for value in values] + [True])
+        return Words(np.where(blank[distinct.codes], np.int32(-1), distinct.codes), values)
+
+    def _was_cast_otherwise(self, way: Way) -> bool:
+        if self._series.dtype != pl.String or way == (self.mark or ".") or self.is_other.all():
+            return False
+        return self._series.str.contains(self.mark or ".", literal=True).any()
+
+    def _other_strings(self) -> pl.Series:
+        series, others = self._series, np.count_nonzero(self.is_other)
+        if series.dtype != pl.String or others == series.null_count():
+            return _NO_STRINGS
+        return series if others == len(series) else series.set(pl.Series(~self.is_other), None)
+
+    def _as_strings(self) -> pl.Series:
+        if self._series.dtype == pl.String:
+            return self._series
+        distinct, codes = np.unique(self._series.to_numpy(), return_inverse=True)
+        return pl.Series([spell_value(number) for number in distinct.tolist()]).gather(codes)
+
+
+def _without(series: pl.Series, na: Sequence[str]) -> pl.Series:
+    """With null for the words in `na`, and for their numbers however written: -999.0 for -999."""
+    numbers = pl.Series(numerals.numbers_among(tuple(na)), dtype=pl.Float64).implode()
+    if series.dtype != pl.String:
+        return series.set(series.is_in(numbers).fill_null(False), None)
+    texts = series.str.strip_chars(SPACES)
+    return series.set(
+        (texts.is_in(na) | texts.cast(pl.Float64, strict=False).is_in(numbers)).fill_null(False),
+        None,
+    )
+
+
+def _clear_mark(series: pl.Series) -> DecimalMark | None:
+    """The decimal mark, if one of the first cells leaves no doubt about it."""
+    for text in series.head(16).to_list() if series.dtype == pl.String else ():
+        if text and not text.isalnum() and len(marks := numerals.marks_that_fit(text.strip())) == 1:
+            return marks[0]
+    return None
+
+
+def _plain(series: pl.Series, mark: DecimalMark | None) -> Numbers:
+    if series.dtype != pl.String:
+        return series.to_numpy()
+    if (series[0] or "").startswith(" "):
+        series = series.str.strip_chars(" ")
+    texts = series.str.replace(",", ".", literal=True) if mark == "," else series
+    cast = texts.cast(pl.Float64, strict=False)
+    if mark != "." and cast.count():
+        telling = series.str.contains(".", literal=True) if mark else _telling(series)
+        cast = cast.set(telling.fill_null(False), None) if telling.any() else cast
+    numbers = cast.to_numpy()
+    return np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers
+
+
+def _telling(series: pl.Series) -> pl.Series:
+    """Cells that would cast, but are evidence: codes, fractions and the first such as 1.234."""
+    telling = series.str.contains(rf"\.|{numerals.CODE}")
+    if not telling.any():
+        return telling
+    doubtful = series.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").fill_null(False)
+    return telling & (~doubtful | doubtful.is_first_distinct())

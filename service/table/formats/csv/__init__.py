@@ -1,0 +1,1 @@
+"""Text with a separator between its cells."""

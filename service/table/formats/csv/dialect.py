@@ -1,0 +1,105 @@
+"""Records of separated text, read strictly, and the separator that a file uses."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import dropwhile, islice
+
+from service.errors import InvalidInputError, ThetaError
+from service.table.cells.dates import read_date
+from service.table.cells.names import fold
+from service.table.cells.numerals import marks_that_fit
+from service.table.formats.grid.layout import SAMPLE_ROWS, Row
+from service.table.limits import MAX_CELL_CHARACTERS, too_long
+
+# On a tie the earlier wins, since commas also stand in numbers.
+_SEPARATORS = "\t;|,"
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
+_SPACED_CELL = re.compile(r'"[^"]*"|\S+')
+
+csv.field_size_limit(MAX_CELL_CHARACTERS)
+
+
+def records(lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
+    """Rows of `lines`, numbered as if `above` lines came before them."""
+    lines = _closed_up(lines, separator)
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    last = above
+    try:
+        for cells in reader:
+            first, last = last + 1, above + reader.line_num
+            yield Row(first, last, cells)
+    except csv.Error as error:
+        if "field limit" in str(error):
+            what = f"A cell on line {last + 1} (is a quote left open?)"
+            raise too_long(what, MAX_CELL_CHARACTERS) from error
+        detail = f"A quote on line {last + 1} is not closed at the end of its cell."
+        remedy = 'Close it, and write a quote inside a quoted cell as "".'
+        raise InvalidInputError("bad_quote", f"{detail} {remedy}") from error
+
+
+def _closed_up(lines: Iterable[str], separator: str) -> Iterator[str]:
+    """Without spaces between a closing quote and the end of its cell."""
+    padded = re.compile(rf'("[^"]*")(?: +(?={re.escape(separator)}|$))?')
+    inside = False
+    for line in lines:
+        yield padded.sub(r"\1", '"' * inside + line)[inside:] if '" ' in line else line
+        inside ^= line.count('"') % 2 == 1
+
+
+def named_separator(name: str) -> str:
+    separator = "\t" if name in ("tab", r"\t") else name
+    if not re.fullmatch(r'[^"\r\n\0A-Za-z0-9\x7f-\U0010ffff]', separator):
+        detail = f"The separator {name!r} must be tab, or one ASCII character such as ; or |."
+        raise InvalidInputError("bad_option", detail)
+    return separator
+
+
+def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
+    """The one that splits the most rows into the same number of cells."""
+    filled = [line.strip() for line in lines if line.strip()]
+    if "," in "".join(filled) and "," not in filled[0] and all(map(marks_that_fit, filled[1:])):
+        return ";"  # One column, whose commas belong to its numbers.
+    if filled and {fold(filled[0])} == expected and not any(s in filled[0] for s in _SEPARATORS):
+        return ","  # One column, the very one that is wanted.
+    scores = {separator: _alike(lines, separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best]:
+        return best
+    return " " if _are_spaced(filled) else ","
+
+
+def _are_spaced(lines: Sequence[str]) -> bool:
+    """Whether spaces part these lines into columns, of which at least two are numbers."""
+    # R names no column of row numbers, and numpy starts its header with a #.
+    is_apart = len(lines) > 2 and lines[0].startswith(('"', "# ")) and " " in lines[0]
+    widths = {len(_SPACED_CELL.findall(line)) for line in lines[is_apart:]}
+    if len(widths) != 1 or " " not in lines[-1] or not all(map(math.isnan, read_date(lines[-1]))):
+        return False
+    return sum(bool(marks_that_fit(cell.strip('"'))) for cell in lines[-1].split()) > 1
+
+
+def lined_up(top: Row, body: Sequence[Row]) -> Row:
+    """The header of a spaced table from R or numpy, with a cell for each column."""
+    widths = {len(row.cells) - len(top.cells) for row in body if row.cells}
+    if top.cells[:1] == ["#"] and widths == {-1}:
+        return replace(top, cells=top.cells[1:])
+    are_numbered = all(row.cells[0] == str(n) for n, row in enumerate(body, 1) if row.cells)
+    return replace(top, cells=["", *top.cells]) if widths == {1} and are_numbered else top
+
+
+def _alike(lines: Sequence[str], separator: str) -> int:
+    widths: list[int] = []
+    # A wrong separator often makes right quotes look wrong. Real faults are reported later.
+    with suppress(ThetaError):
+        rows = islice(records(lines, separator, 0), SAMPLE_ROWS)
+        widths.extend(len(row.cells) for row in rows if row.cells)
+    table = list(dropwhile(lambda width: width == 1, widths))
+    most = max(Counter(width for width in table if width > 1).values(), default=0)
+    # Under a lone name, a mark in only some of the lines is punctuation in a column of text.
+    regular = most > max(1, len(table) / 2) and table[1] > 1
+    return most if regular or len(table) == len(widths) else 0

@@ -1,0 +1,199 @@
+"""CSV and its kin, block by block.
+
+Polars splits a block that is proven regular. It would pad short rows and forgive bad quotes, so
+any other block goes to Python's strict reader, which also knows the line of each fault.
+"""
+
+import io
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, islice, repeat
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+
+from service.errors import InvalidInputError
+from service.table.cells.names import tidy
+from service.table.formats.csv.dialect import (
+    SEPARATOR_LINE,
+    find_separator,
+    lined_up,
+    named_separator,
+    records,
+)
+from service.table.formats.csv.shape import Shape, count_quotes, shape_of
+from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from service.table.formats.grid.reader import grid_source
+from service.table.formats.source import Batch, Batches, Source
+from service.table.formats.text import TextFile, read_line
+from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width
+from service.table.options import ReadOptions
+from service.table.prefetch import prefetched
+
+# Every block starts with this, or Polars could take a row such as x^2,1 for compressed data.
+_LEAD = b"\n"
+_SAMPLE_CHARACTERS = 2**20
+# Decoding a little at a time stays in the processor's cache, and is several times quicker.
+_READ_CHARACTERS = 2**17
+
+
+def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> Source:
+    with text.open() as stream:
+        above = _pass_over(stream, options.skip or 0)
+        lines = _sample_lines(stream)
+        if len(lines) == 1 and not lines[0].endswith("\n") and not options.columns:
+            detail = "The body is one line of text. With curl, send a file with --data-binary"
+            raise InvalidInputError("one_line", f"{detail} @file: -d strips its line ends.")
+        declared = SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
+        if declared:
+            lines, above = lines[1:], above + 1
+        named = options.separator if options.separator is not None else declared and declared[1]
+        separator = find_separator(lines, expected) if named is None else named_separator(named)
+        # The sample's last record may go on beyond it.
+        sample = list(_records_of(lines, _lines(stream), separator, above))
+    if separator == " " and sample:
+        sample[0] = lined_up(sample[0], sample[1:])
+    layout = find_layout(sample, options, expected)
+    line_length = sum(map(len, lines)) // len(sample) + 1
+    size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
+    reader = _Reader(text, separator, layout, size)
+    source = grid_source(layout, reader.batches, {"format": "csv", "separator": separator}, "line")
+    source.fractions = reader.fractions
+    return source
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: TextFile
+    separator: str
+    layout: Layout
+    block_characters: int
+    fractions: set[str] = field(default_factory=set)
+
+    def batches(self) -> Batches:
+        with prefetched(self._blocks()) as splits:
+            yield from (split() for split in splits)
+
+    def _blocks(self) -> Generator[Callable[[], Batch], None, None]:
+        """What is left to do for each block, once it is known where the next one starts."""
+        size = self.block_characters
+        # The first three are split slowly, before any column is known to hold fractions.
+        firsts = [size // 4] * 3 if self.text.size > 4 * size else []
+        sizes = chain(firsts, repeat(size))
+        with self.text.open() as stream:
+            above = _pass_over(stream, self.layout.above_data)
+            while block := _read_block(stream, next(sizes)):
+                if shape := shape_of(block, self.separator):
+                    yield partial(self._whole_records, block, shape, above)
+                    above += int(shape.ends[-1])
+                else:
+                    batch, above = self._strictly(block, _lines(stream), above)
+                    yield partial(replace, batch)
+
+    def _whole_records(self, block: bytes, shape: Shape, above: int) -> Batch:
+        return self._quickly(block, shape, above) or self._strictly(block, (), above)[0]
+
+    def _quickly(self, block: bytes, shape: Shape, above: int) -> Batch | None:
+        """The block's rows, or None if they differ in width."""
+        ends, separators = shape.ends, shape.separators
+        names = self.layout.names
+        width = separators // len(ends) + 1
+        if separators % len(ends) or not len(names) <= width <= MAX_COLUMNS:
+            return None
+        # Polars refuses a row that is too long, so with this count none is too short.
+        columns = self._split(block, width)
+        if not columns or len(columns[0]) != len(ends):
+            return None
+        if any(surplus.count() for surplus in columns[len(names) :]):
+            return None
+        firsts = above + 1 + np.concatenate([[0], ends[:-1]])
+        return Batch(dict(zip(names, columns, strict=False)), firsts)
+
+    def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
+        types = [pl.Float64 if name in self.fractions else pl.String for name in self.layout.names]
+        schema = {f"c{i}": types[i] if i < len(types) else pl.String for i in range(width)}
+        try:
+            return pl.read_csv(
+                block, has_header=False, skip_lines=1, separator=self.separator, schema=schema
+            ).get_columns()
+        except pl.exceptions.PolarsError:
+            self.fractions.clear()
+            return self._split(block, width) if pl.Float64 in types else None
+
+    def _strictly(self, block: bytes, further: Iterable[str], above: int) -> tuple[Batch, int]:
+        names = self.layout.names
+        lines = io.StringIO(block[len(_LEAD) :].decode()).readlines()
+        cells: list[str | None] = []
+        places, empty = [], []
+        for row in _records_of(lines, further, self.separator, above):
+            above = row.last
+            if len(row.cells) == len(names) or any(map(tidy, row.cells)):
+                cells += self._fitted(row)
+            elif len(names) == 1:
+                cells.append(None)
+            else:
+                empty.append(row.first)
+                continue
+            places.append(row.first)
+        columns = {
+            n: pl.Series(cells[i :: len(names)], dtype=pl.String) for i, n in enumerate(names)
+        }
+        return Batch(columns, np.array(places, np.intp), empty), above
+
+    def _fitted(self, row: Row) -> Sequence[str]:
+        width = len(self.layout.names)
+        if len(row.cells) < width or any(map(tidy, row.cells[width:])):
+            check_width(len(row.cells))
+            detail = (
+                f"Line {row.first} has {len(row.cells)} cells, but the table has {width} columns. "
+                f"Add or remove cells there, and quote any that holds {self.separator!r}. If the "
+                "table was misjudged, give its ?separator=, or the lines above it as ?skip=."
+            )
+            raise InvalidInputError("ragged_row", detail)
+        return row.cells[:width]
+
+
+def _lines(stream: TextIO) -> Iterator[str]:
+    return iter(partial(read_line, stream), "")
+
+
+def _pass_over(stream: TextIO, lines: int) -> int:
+    return sum(1 for _ in zip(range(lines), _lines(stream), strict=False))
+
+
+def _sample_lines(stream: TextIO) -> list[str]:
+    lines, size = [], 0
+    for line in islice(_lines(stream), SAMPLE_ROWS):
+        lines.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+            break
+    return lines
+
+
+def _records_of(
+    lines: Sequence[str], further: Iterable[str], separator: str, above: int
+) -> Iterator[Row]:
+    """The records that start in `lines`. The last may take `further` ones."""
+    for row in records(chain(lines, further), separator, above):
+        yield row
+        if row.last >= above + len(lines):
+            return
+
+
+def _read_block(stream: TextIO, characters: int) -> bytes:
+    """Whole lines as UTF-8, ending if possible where no quote is open."""
+    block, quotes = io.BytesIO(), 0
+    block.write(last := _LEAD)
+    pieces = (stream.read(_READ_CHARACTERS) for _ in range(characters // _READ_CHARACTERS + 1))
+    for piece in filter(None, pieces):
+        block.write(last := piece.encode())
+        quotes += count_quotes(last)
+    for line in islice(_lines(stream), SAMPLE_ROWS):
+        block.write(last := line.encode())
+        if (quotes := quotes + line.count('"')) % 2 == 0:
+            break
+    if not last.endswith(b"\n"):
+        block.write(b"\n")
+    return block.getvalue() if block.tell() > len(_LEAD) else b""

@@ -1,0 +1,207 @@
+"""Where a table starts in a text file or a sheet, and whether its first row names the columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_high
+
+from service.errors import InvalidInputError
+from service.notices import Notice
+from service.table.cells.names import fold, refuse_repeats, tidy
+from service.table.formats.grid.header import (
+    are_units,
+    heads_phrases,
+    heads_values,
+    is_header,
+    is_rule,
+    is_value,
+)
+from service.table.limits import check_width
+from service.table.options import ReadOptions
+
+SAMPLE_ROWS = 100
+_MOST_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    # The row's first and last line: a quoted cell may hold line breaks.
+    first: int
+    last: int
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Sequence[str]
+    unnamed: Sequence[str]
+    # The header's cells as written; none if there is no header.
+    header: Sequence[str]
+    # Lines above the table, and lines above its first row of data.
+    skip: int
+    above_data: int
+    notices: Sequence[Notice]
+
+
+def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset[str]) -> Layout:
+    rows = [Row(row.first, row.last, [tidy(cell) for cell in row.cells]) for row in sample]
+    rows = [row for row in rows if any(row.cells)]
+    if not rows:
+        raise InvalidInputError("no_rows", "The table has no rows.")
+    check_width(_extent(rows[0].cells))
+    titles = _count_titles(rows, expected) if options.skip is None else 0
+    top, *under = rows[titles:]
+    subheads = _count_subheads([row.cells for row in under], options)
+    body = [row.cells for row in under[subheads:]]
+    are_given = [*map(fold, top.cells)] == [*map(fold, options.columns or ())]
+    shown = options.header
+    if shown is None:
+        shown = are_given or is_header(top.cells, body, expected)
+    # With nothing to go by, whoever gives names has a file that lacks them.
+    header = not options.columns if shown is None else shown
+    # A separator at the end of the header starts no column, unless there are values under it.
+    width = max(map(_extent, [top.cells, *body])) if header else len(top.cells)
+    written = top.cells[:width] if header else [""] * width
+    names = options.columns or _name_columns(written, header, expected)
+    _check_names(names, written if header else top.cells)
+    unnamed = [] if options.columns else [n for n, w in zip(names, written, strict=True) if not w]
+    notices = [_title_notice(top)] if titles else []
+    if options.header is None and (notice := _header_notice(top, shown, options)):
+        notices.append(notice)
+    if not header:
+        return Layout(names, unnamed, (), top.first - 1, top.first - 1, notices)
+    notices += map(_subhead_notice, under[:subheads])
+    return Layout(names, unnamed, written, top.first - 1, rows[titles + subheads].last, notices)
+
+
+def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
+    """How many rows above the table are titles, export details or names of groups of columns."""
+    for count, row in enumerate(rows[:_MOST_TITLE_ROWS] if expected else ()):
+        if expected <= set(map(fold, row.cells)):
+            return count
+    narrow = _count_narrow_titles(rows)
+    return narrow + _count_wide_titles(rows[narrow:])
+
+
+def _count_wide_titles(rows: Sequence[Row]) -> int:
+    """Those as wide as the table, as "Sales, 2023" may be: something else must set them apart."""
+    cells, titles = [row.cells for row in rows], 0
+    for count, (above, row) in enumerate(pairwise(rows[:-1][:_MOST_TITLE_ROWS]), 1):
+        if is_value(above.cells[0]):
+            break
+        apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
+        # Under names of groups, a name that was merged down both rows comes twice.
+        grouping = above.cells[0] == row.cells[0] and "" in above.cells[: _extent(row.cells)]
+        signs, body = apart + _is_remark(above.cells) + grouping, cells[count + 1 :]
+        if (
+            signs
+            and _may_be_names(row.cells, body)
+            and (signs > 1 or heads_values(row.cells, body) or _heads_one_text(row.cells, body))
+        ):
+            if heads_values(cells[0], cells[1:count]):
+                break
+            titles = count
+    return titles
+
+
+def _heads_one_text(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    return len(cells) == 1 and len(body) > 2 and heads_phrases(cells, body)
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    """A comment, or a few words with a year or a date."""
+    return cells[0].startswith(("# ", "//")) or (len(cells) <= 5 and sum(map(is_value, cells)) == 1)
+
+
+def _may_be_names(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    if not cells[0] or is_rule(cells) or any(map(is_value, cells[:SAMPLE_ROWS])):
+        return False
+    return not any(
+        cell and cell == own for row in body for cell, own in zip(row, cells, strict=False)
+    )
+
+
+def _count_subheads(under: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    """How many rows between the names and the data are rules or units."""
+    count = 0
+    for cells in under[:2] if options.header is None else ():
+        if not (is_rule(cells) or are_units(cells, under[count + 1 :], options.na or ())):
+            break
+        count += 1
+    return count
+
+
+def _count_narrow_titles(rows: Sequence[Row]) -> int:
+    lower = [row.cells for row in rows[len(rows) // 2 :]]
+    usual = max(median_high(map(_filled, lower)), min(2, median_high(map(_extent, lower))))
+    titles = 0
+    for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLE_ROWS]), 1):
+        if _filled(row.cells) >= usual:
+            break
+        body = [row.cells for row in rows[count + 1 :]]
+        apart = below.first > row.last + 1 and _extent(row.cells) < _extent(below.cells)
+        sparse = _filled(row.cells) <= _filled(below.cells) / 2
+        lone = _extent(row.cells) == 1 and not any(map(is_value, below.cells))
+        if body and (apart or lone or (sparse and heads_values(below.cells, body))):
+            titles = count
+    return titles
+
+
+def _name_columns(written: Sequence[str], header: bool, expected: frozenset[str]) -> list[str]:
+    """Where only some columns are expected, the others may repeat a name."""
+    prefix, counts = "unnamed_" if header else "c", Counter(written)
+    spare = {
+        name for name in counts if expected and counts[name] > 1 and fold(name) not in expected
+    }
+    return [
+        name if name and name not in spare else f"{prefix}{number}"
+        for number, name in enumerate(written, 1)
+    ]
+
+
+def _check_names(names: Sequence[str], cells: Sequence[str]) -> None:
+    check_width(len(names))
+    if not _extent(cells) <= len(names) <= len(cells):
+        detail = f"?columns= gives {len(names)} names, but the table has {len(cells)} columns."
+        raise InvalidInputError("bad_option", detail)
+    refuse_repeats(names, "in the header")
+
+
+def _title_notice(top: Row) -> Notice:
+    detail = f"What stands above line {top.first} was taken for a title and left out."
+    return Notice("skipped_lines", f"{detail} ?skip= gives the number of lines above the table.")
+
+
+def _subhead_notice(row: Row) -> Notice:
+    detail = f"Line {row.first} was taken for units or a rule under the header, and left out."
+    remedy = "If it is data, add ?header=true; if it is the header, ?skip= the lines above it."
+    return Notice("skipped_lines", f"{detail} {remedy}")
+
+
+def _header_notice(top: Row, header: bool | None, options: ReadOptions) -> Notice | None:
+    if header is None and options.columns:
+        detail = "was taken for data. If it is a header, add ?header=true."
+    elif header is None:
+        detail = "was taken for the header. If it is data, add ?header=false."
+    elif header and any(map(is_value, top.cells)):
+        detail = (
+            "was taken for the header, though it holds values. If it is data, add ?header=false."
+        )
+    elif not header and not options.columns:
+        detail = (
+            "looks like data, so the columns are named c1, c2, …. Name them with ?columns=a,b,c "
+            "or, if it is the header, add ?header=true."
+        )
+    else:
+        return None
+    return Notice("assumed_header", f"Line {top.first} {detail}")
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)

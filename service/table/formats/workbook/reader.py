@@ -1,0 +1,130 @@
+"""A sheet of a workbook."""
+
+import errno
+import pickle
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from subprocess import PIPE
+from typing import Any
+
+import numpy as np
+
+from service import abandonment
+from service.errors import InvalidInputError, TooLargeError
+from service.notices import Notice, quoted
+from service.table.cells.values import spell_value
+from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from service.table.formats.grid.reader import grid_source
+from service.table.formats.source import Batch, Batches, Source, series_of
+from service.table.limits import (
+    MAX_WORKBOOK_MEMORY_BYTES,
+    MAX_WORKBOOK_SECONDS,
+    batch_rows,
+    check_size,
+)
+from service.table.options import ReadOptions
+
+_SCRIPT = Path(__file__).with_name("sheet_dump.py")
+_POLL_SECONDS = 0.1
+
+
+def open_workbook(
+    path: Path, scratch: Path, options: ReadOptions, max_bytes: int, expected: frozenset[str]
+) -> Source:
+    # The script has the last word on what is a workbook; an old .xls is no zip file.
+    with (
+        suppress(zipfile.BadZipFile, ValueError, NotImplementedError),
+        zipfile.ZipFile(path) as zipped,
+    ):
+        check_size(sum(part.file_size for part in zipped.infolist()), max_bytes)
+    dump = scratch / "sheet"
+    _run_script(path, dump, options.sheet)
+    check_size(dump.stat().st_size, max_bytes)
+    names, shown, sheet = next(_unpickled(dump))
+    if sheet is None:
+        detail = f"There is no sheet {options.sheet!r}. ?sheet= may be {quoted(names)}."
+        raise InvalidInputError("bad_option", detail)
+    others = f"The sheet {sheet!r} was read. ?sheet= picks another of {quoted(shown)}."
+    skip = options.skip or 0
+    rows = (
+        row for row in enumerate(_rows(dump), 1) if row[0] > skip and any(map(spell_value, row[1]))
+    )
+    sample = [Row(n, n, [*map(spell_value, cells)]) for n, cells in islice(rows, SAMPLE_ROWS)]
+    if len(sample) < 2 and len(shown) > 1 and options.sheet is None:
+        raise InvalidInputError("no_rows", f"The table has no rows. {others}")
+    layout = find_layout(sample, options, expected)
+    reading = {"format": "xlsx", "sheet": sheet}
+    source = grid_source(
+        layout, lambda: _batches(dump, layout, len(sample[0].cells)), reading, "row"
+    )
+    if len(shown) > 1 and options.sheet is None:
+        source.warn(Notice("assumed_sheet", others))
+    return source
+
+
+def _run_script(path: Path, dump: Path, sheet: str | None) -> None:
+    command = [sys.executable, "-P", str(_SCRIPT), str(path), str(MAX_WORKBOOK_MEMORY_BYTES)]
+    with (
+        dump.open("wb") as file,
+        subprocess.Popen(command, stdin=PIPE, stdout=file, stderr=PIPE) as script,
+    ):
+        try:
+            complaint = _await_end(script, pickle.dumps(sheet))
+        finally:
+            script.kill()
+    if script.returncode:
+        raise _failure(complaint)
+
+
+def _await_end(script: "subprocess.Popen[bytes]", message: bytes | None) -> bytes:
+    """Gives what the script wrote to standard error."""
+    deadline = time.monotonic() + MAX_WORKBOOK_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            return script.communicate(message, _POLL_SECONDS)[1]
+        message = None
+        abandonment.check()
+    raise _too_large()
+
+
+def _failure(output: bytes) -> Exception:
+    if b"memory" in output.lower() or b"limit exceeded" in output:
+        return _too_large()
+    if b"No space left" in output:
+        return OSError(errno.ENOSPC, "No space left on device")
+    detail = "The file is a damaged or locked workbook, or an archive of something else."
+    return InvalidInputError("bad_file", f"{detail} Send the table itself, plain or gzipped.")
+
+
+def _too_large() -> TooLargeError:
+    limit = f"{MAX_WORKBOOK_MEMORY_BYTES >> 30} GiB of memory and {MAX_WORKBOOK_SECONDS} seconds"
+    return TooLargeError("too_large", f"The sheet does not load within {limit}. Save it as CSV.")
+
+
+def _unpickled(dump: Path) -> Iterator[Any]:
+    with dump.open("rb") as file:
+        while file.peek(1):
+            yield pickle.load(file)
+
+
+def _rows(dump: Path) -> Iterator[Sequence[Any]]:
+    return chain.from_iterable(islice(_unpickled(dump), 1, None))
+
+
+def _batches(dump: Path, layout: Layout, width: int) -> Batches:
+    names, first = layout.names, layout.above_data + 1
+    rows = islice(_rows(dump), layout.above_data, None)
+    while batch := list(islice(rows, batch_rows(width))):
+        columns = list(zip(*batch, strict=True))
+        if any(any(map(spell_value, cells)) for cells in columns[len(names) :]):
+            detail = f"Below row {first - 1} there are cells to the right of the table's columns."
+            raise InvalidInputError("ragged_row", f"{detail} Give them a name, or clear them.")
+        series = dict(zip(names, map(series_of, columns), strict=False))
+        yield Batch(series, np.arange(first, first + len(batch)))
+        first += len(batch)

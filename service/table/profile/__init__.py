@@ -1,0 +1,1 @@
+"""What a pass over a file learns of each column: its type, levels and counts."""

@@ -1,0 +1,108 @@
+"""The distinct strings of a column's batch, each read once in every way."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.table.cells import dates, numerals
+from service.table.cells.names import tidy
+from service.table.chunk import Numbers
+from service.table.limits import MAX_CELL_CHARACTERS, too_long
+from service.table.options import DecimalMark, Way
+
+_MISSING = f"(?i)^(?:{'|'.join(map(re.escape, sorted(numerals.MISSING_WORDS)))})$"
+_NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
+_MORE_THAN_A_WORD = "(?i)" + "|".join(pattern.removeprefix("(?i)") for pattern in _NO_WORDS)
+# Each call of Polars has a fixed cost, which a table of thousands of columns multiplies.
+_FEW, _SHORT = 16, 64
+_ISO_SECONDS = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9]:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?Z?$"
+
+
+class Distinct:
+    """Strings as `texts[codes]`, tidied; a null has the code -1."""
+
+    def __init__(self, strings: pl.Series) -> None:
+        self.codes: NDArray[np.int32] = np.empty(0, np.int32)
+        self.texts: list[str] = []
+        if len(strings):
+            views = strings.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+            encoded = views.dictionary_encode()
+            self.codes = encoded.indices.fill_null(-1).to_numpy()
+            self.texts = list(map(tidy, pl.Series(encoded.dictionary).to_list()))
+        if max(map(len, self.texts), default=0) > MAX_CELL_CHARACTERS:
+            raise too_long("A cell", MAX_CELL_CHARACTERS)
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    @cached_property
+    def is_missing(self) -> NDArray[np.bool_]:
+        return self._contain(self._series, _MISSING)
+
+    @cached_property
+    def are_all_words(self) -> bool:
+        """A quick test that spares most categories the full rules."""
+        return not self._contain(self._series, _MORE_THAN_A_WORD).any()
+
+    def matches(self, pattern: str) -> NDArray[np.bool_]:
+        return self._contain(self._narrowed, pattern)
+
+    def extracts(self, pattern: str, among: NDArray[np.bool_]) -> set[str]:
+        return set(self._narrowed.filter(among).str.extract(pattern, 0).drop_nulls().unique())
+
+    def reading(self, way: Way) -> Numbers:
+        """Each text as a number or a date, or NaN."""
+        return self._numbers[way] if way in numerals.MARKS else self._dates[way]
+
+    def _contain(self, texts: pl.Series, pattern: str) -> NDArray[np.bool_]:
+        if len(texts) <= _FEW and max(map(len, self.texts), default=0) <= _SHORT:
+            return np.array([bool(re.search(pattern, text)) for text in texts.to_list()], bool)
+        return texts.str.contains(pattern).to_numpy()
+
+    @cached_property
+    def _series(self) -> pl.Series:
+        return pl.Series(self.texts, dtype=pl.String)
+
+    @cached_property
+    def _narrowed(self) -> pl.Series:
+        if all(map(str.isascii, self.texts)):
+            return self._series
+        return pl.Series([*map(numerals.narrowed, self.texts)], dtype=pl.String)
+
+    @cached_property
+    def _numbers(self) -> dict[str, Numbers]:
+        return {mark: self._read_numbers(mark) for mark in numerals.MARKS}
+
+    def _read_numbers(self, mark: DecimalMark) -> Numbers:
+        numbers = np.full(len(self.texts), np.nan)
+        if (fits := self.matches(numerals.GRAMMAR[mark])).any():
+            texts = self._narrowed.filter(fits)
+            for pattern, replacement in numerals.REWRITES[mark]:
+                texts = texts.str.replace_all(pattern, replacement.replace("\\", "$"))
+            numbers[fits] = texts.cast(pl.Float64).to_numpy()
+        return np.where(np.isinf(numbers), np.nan, numbers)
+
+    @cached_property
+    def _dates(self) -> dict[str, Numbers]:
+        days = np.full((len(dates.ORDERS), len(self.texts)), np.nan)
+        if (dated := self.matches(f"{dates.GRAMMAR}|{dates.DIGITS_ONLY}")).any():
+            # Timestamps are mostly distinct, and too many to read one by one.
+            if (iso := self.matches(_ISO_SECONDS)).any():
+                days[:, iso] = _read_timestamps(self._narrowed.filter(iso))
+            rest = np.flatnonzero(dated & np.isnan(days[0]))
+            readings = [dates.read_date(self.texts[position]) for position in rest.tolist()]
+            days[:, rest] = np.reshape(readings, (-1, len(days))).T
+        return dict(zip(dates.ORDERS, days, strict=True))
+
+
+def _read_timestamps(texts: pl.Series) -> Numbers:
+    texts = texts.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    moments = texts.str.to_datetime(
+        "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False
+    )
+    days: Numbers = moments.to_physical().cast(pl.Float64).to_numpy() / dates.DAY_MICROSECONDS
+    return days

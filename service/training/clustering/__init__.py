@@ -1,0 +1,1 @@
+"""Jobs with no target: k-means, and what sets each cluster apart."""

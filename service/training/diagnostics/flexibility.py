@@ -1,0 +1,106 @@
+"""A quick trial of a more flexible model: the fitted scores plus powers and products."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from service.blocks import Block, Design, Floats, Mask
+from service.descent.basis import Basis
+from service.descent.penalty import Penalty
+from service.training.solver import Solution, trial
+from service.training.training_set import TrainingSet
+
+MOST_CURVED, MOST_PAIRED = 24, 6
+# Numbers are held within this many standard deviations, lest one far row decide the trial.
+REACH = 4
+RIDGE = Penalty(l2=0.3)
+# With more classes, every score as a term of every class would be a larger fit than the job.
+MOST_SCORES = 12
+FOLDS = 3
+# A gain must be this many standard errors to count, or half as many if it is a decisive share.
+SIGNIFICANT = 2
+DECISIVE = 0.5
+BEYOND_DOUBT = 4
+# With fewer rows outside the commonest class, a trial would learn only which were drawn.
+LEAST_MINORITY_ROWS = 20
+
+
+class Gain(NamedTuple):
+    # Of the model's own cost.
+    share: float
+    # Whether refitting the terms that the model already has would not get most of it.
+    needs_curves: bool
+
+
+def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
+    outputs = data.problem.loss.outputs
+    sample = data.sample
+    scores = sample.design.scores(solution.coefficients)
+    if data.target.classes and _minority_rows(sample) < min(LEAST_MINORITY_ROWS, sample.rows / 10):
+        return Gain(0.0, False)
+    own, slopes = data.problem.loss.losses_and_slopes(sample.targets, scores)
+    numbers = _numbers(data, solution, sample, slopes)[: max(MOST_CURVED // outputs, 2)]
+    straight = [*np.atleast_2d(scores), *numbers] if outputs <= MOST_SCORES else numbers
+    degree = data.plan.degree
+    curves = [power for n in numbers for power in np.cumprod([n] * (degree + 2), axis=0)[1:]]
+    curves += [a * b for a, b in combinations(numbers[:MOST_PAIRED], 2)]
+    curves = curves[: max(sample.rows // 5, 2)]
+
+    share = _share_saved(sample, own, _held_out_losses(data, sample, straight + curves))
+    if not share:
+        return Gain(0.0, False)
+    without = _share_saved(sample, own, _held_out_losses(data, sample, straight))
+    return Gain(share, without < share / 2)
+
+
+def _minority_rows(sample: Block) -> int:
+    return sample.rows - int(np.bincount(sample.targets.astype(np.intp)).max())
+
+
+def _numbers(data: TrainingSet, solution: Solution, sample: Block, slopes: Floats) -> list[Floats]:
+    """The numeric features that vary, standardised, those that matter most first."""
+    numeric = {column.name for column in data.plan.columns if column.type == "number"}
+    positions = [i for i, q in enumerate(data.plan.quantities, 1) if q.column in numeric]
+    values = sample.design.dense[positions]
+    values -= values.mean(axis=1, keepdims=True)
+    sds = values.std(axis=1)
+    values = (values / np.maximum(sds, 1e-12)[:, None]).clip(-REACH, REACH)
+    effects = np.abs(np.atleast_2d(solution.coefficients)[:, positions]).max(axis=0) * sds
+    # A bowl has no slope, so it only shows as errors that follow the square.
+    order = np.lexsort((-effects, ~_follow(np.atleast_2d(slopes) / data.problem.unit, values**2)))
+    return [values[index] for index in order[:MOST_CURVED] if sds[index] > 1e-12]
+
+
+def _follow(errors: Floats, terms: Floats) -> Mask:
+    """Which terms are correlated with any output's errors beyond doubt."""
+    terms = terms - terms.mean(axis=1, keepdims=True)
+    beyond = np.abs(errors @ terms.T) > BEYOND_DOUBT * np.sqrt(errors**2 @ (terms**2).T)
+    return np.asarray(beyond.any(axis=0))
+
+
+def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> Floats:
+    dense = np.array([np.ones(sample.rows), *terms])
+    dense[1:] -= dense[1:].mean(axis=1, keepdims=True)
+    dense[1:] /= np.maximum(dense[1:].std(axis=1, keepdims=True), 1e-12 * data.problem.unit)
+    weights = None if sample.weights is None else sample.weights / sample.weights.mean()
+    block, basis = Block(Design(dense), sample.targets, weights), Basis.plain(len(dense))
+    folds = np.random.default_rng(0).permutation(block.rows) % FOLDS
+    losses = np.zeros(block.rows)
+    for fold in range(min(FOLDS, block.rows)):
+        held = np.flatnonzero(folds == fold)
+        problem = replace(data.problem, rough=True).of_block(
+            block.take(np.flatnonzero(folds != fold))
+        )
+        coefficients = basis.coefficients(trial(problem.cost(basis), RIDGE))
+        scores = block.design.take(held).scores(coefficients)
+        losses[held] = problem.loss.losses_and_slopes(block.targets[held], scores)[0]
+    return losses
+
+
+def _share_saved(sample: Block, own: Floats, trial_losses: Floats) -> float:
+    savings = sample.weighted(own - trial_losses)
+    share = float(savings.sum() / (sample.weighted(own).sum() or 1))
+    errors = SIGNIFICANT / 2 if share > DECISIVE else SIGNIFICANT
+    return share if savings.mean() > errors * savings.std() / np.sqrt(sample.rows) else 0.0

@@ -1,0 +1,127 @@
+"""Columns that give the target away, alone or a few together."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from service.blocks import Block
+from service.descent.penalty import Penalty
+from service.families.metrics.classification import Errors, Evaluation, evaluate
+from service.features.encoder import Encoder
+from service.model.explanation import contributions
+from service.notices import Notice, quoted
+from service.training.solver import Solution, trial
+from service.training.training_set import TrainingSet
+
+SAMPLE_ROWS = 2000
+LEAST_ROWS = 20
+SUSPECTS = 10
+# The target is given away when no more than this share of a guess's error is left, by no more
+# than this many columns. Classes are more often told apart in earnest than a value is.
+LEFT_OVER = {"regression": 0.001, "classification": 0.01}
+MOST_TOGETHER = {"regression": 5, "classification": 2}
+# A penalty or an early stop blunts even a model that was given the answer.
+SUSPICIOUS = 0.1
+LIGHT_L2 = 1e-4
+
+
+def leakage(
+    data: TrainingSet, solution: Solution, held_out: Evaluation, separating: Sequence[str]
+) -> list[Notice]:
+    task, columns = "classification" if data.target.classes else "regression", data.plan.columns
+    # A line through its points, or a text that is sorted well, is simply a good model.
+    earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
+    suspicious = _left_over(held_out) <= SUSPICIOUS
+    if earned or data.problem.extent.rows < LEAST_ROWS or not (suspicious or separating):
+        return []
+    sample = _sample(data)
+
+    def reveals(names: Sequence[str]) -> bool:
+        return _left_over_by(data, solution, sample, names) <= LEFT_OVER[task]
+
+    suspects = _suspects(data, solution, sample) if suspicious else []
+    found = {name for name in suspects if reveals([name])} | _splitting(data, sample, separating)
+    together = _fewest([name for name in suspects if name not in found], reveals)
+    # Where every one of three or more columns is needed, the target is simply their function.
+    if len(together) <= MOST_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
+        found |= set(together)
+    names = [column.name for column in columns if column.name in found]
+    detail = (
+        f"The target follows almost exactly from {quoted(names)}. If that is only known after the "
+        "fact, exclude it: the model will do far worse in use than its metrics say."
+    )
+    return [Notice("leakage", detail, names)] if names else []
+
+
+def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> set[str]:
+    """Numbers on which two classes do not overlap. A penalised fit blurs a skewed one's edge."""
+    sides = [sample.design.dense[1:, sample.targets == label] for label in (0, 1)]
+    if len(data.target.classes) != 2 or min(side.shape[1] for side in sides) < LEAST_ROWS / 2:
+        return set()
+    return {
+        quantity.column
+        for quantity, first, second in zip(data.plan.quantities, *sides, strict=False)
+        if quantity.column in separating
+        and (first.max() < second.min() or second.max() < first.min())
+    }
+
+
+def _sample(data: TrainingSet) -> Block:
+    """Sorted by class, with enough of each however rare."""
+    problem, shares = data.problem, data.target.guess
+    if not data.target.classes:
+        return problem.sample(SAMPLE_ROWS)
+    chances = SAMPLE_ROWS / len(shares) / problem.extent.rows / np.array(shares)
+    sample = Block.join(problem.source.map(partial(_drawn_by_class, chances)).gather())
+    return sample.take(sample.targets.argsort(kind="stable"))
+
+
+def _drawn_by_class(chances: np.ndarray, block: Block) -> Block:
+    draws = np.random.default_rng(block.rows).random(block.rows)
+    return block.take(np.flatnonzero(draws < chances[block.targets.astype(np.intp)]))
+
+
+def _left_over(evaluation: Evaluation) -> float:
+    """The error that is left, as a share of a guess's."""
+    if isinstance(evaluation, Errors):
+        return evaluation.cost / evaluation.guess_cost if evaluation.guess_cost else 1.0
+    confusion = evaluation.confusion
+    if len(evaluation.guess) == 2:
+        confusion = evaluation.rankings[0].confusion(0.5)
+    wrong, by_guessing = confusion.sum() - np.array([confusion.trace(), confusion.sum(1).max()])
+    return float(wrong / by_guessing) if by_guessing else 1.0
+
+
+def _suspects(data: TrainingSet, solution: Solution, sample: Block) -> list[str]:
+    """The columns that move the scores most, the strongest first."""
+    plan, spreads = data.plan, []
+    average = Encoder(plan).average()
+    for coefficients in np.atleast_2d(solution.coefficients)[:SUSPECTS]:
+        spreads.append(contributions(plan, average, coefficients, sample.design).std(axis=0))
+    return [plan.columns[index].name for index in np.argsort(-np.max(spreads, axis=0))[:SUSPECTS]]
+
+
+def _fewest(columns: list[str], reveals: Callable[[Sequence[str]], bool]) -> list[str]:
+    if len(columns) < 2 or not reveals(columns):
+        return []
+    for name in reversed(columns):
+        if reveals(others := [other for other in columns if other != name]):
+            columns = others
+    return columns
+
+
+def _left_over_by(
+    data: TrainingSet, solution: Solution, sample: Block, names: Sequence[str]
+) -> float:
+    """Trained on half the sample and judged on the rest, lest many levels just memorise it."""
+    allowed = set(names)
+    kept = np.flatnonzero([allowed.issuperset(term.columns) for term in data.plan.terms])
+    if not (len(kept) and sample.rows > 1):
+        return 1.0
+    basis, columns = solution.units.basis.only(kept)
+    halves = (sample.only(columns).take(slice(start, None, 2)) for start in (0, 1))
+    seen, unseen = map(data.problem.of_block, halves)
+    penalty = Penalty(LIGHT_L2 * seen.extent.weight / seen.extent.rows)
+    coefficients = basis.coefficients(trial(seen.cost(basis), penalty))
+    return _left_over(evaluate(unseen.source, coefficients, data.target, data.class_factors))

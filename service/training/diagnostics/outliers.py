@@ -1,0 +1,43 @@
+"""Values so far from all others that they alone decide the fit: 999999999 for "unknown"."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from service.blocks import Floats
+from service.families.metrics.classification import Errors, Evaluation
+from service.notices import Notice
+from service.training.training_set import TrainingSet
+
+LEAST_VALUES = 10
+# Far is this many times the range of the other values beyond them.
+FAR = 30
+
+
+def outliers(data: TrainingSet, trained: Evaluation) -> Iterator[Notice]:
+    sample = data.sample
+    numeric = {column.name for column in data.plan.columns if column.type == "number"}
+    for quantity, cells in zip(data.plan.quantities, sample.design.dense[1:], strict=False):
+        if quantity.column in numeric:
+            # Missing cells hold the mean, which a far value drags along with it.
+            given = cells[cells != (quantity.mean - quantity.centre) / quantity.scale]
+            values = given * quantity.scale + quantity.centre
+            yield from _far_ends(quantity.column, values, quantity.low, quantity.high)
+    if isinstance(trained, Errors):
+        ends = float(trained.targets.low[0]), float(trained.targets.high[0])
+        yield from _far_ends(data.target.column.name, sample.targets, *ends)
+
+
+def _far_ends(name: str, values: Floats, low: float, high: float) -> Iterator[Notice]:
+    rounding = 1e-12 * (high - low)
+    inner = np.unique(values[(values > low + rounding) & (values < high - rounding)])
+    if len(inner) < LEAST_VALUES:
+        return
+    for end, gap in ((low, inner[0] - low), (high, high - inner[-1])):
+        if gap > FAR * (inner[-1] - inner[0]):
+            detail = (
+                f"Column {name!r} holds {end:.15g}, while its usual values run from {inner[0]:.4g} "
+                f"to {inner[-1]:.4g}. That sways the fit. Correct it or, if it means missing, "
+                f"upload the file with ?na={end:.15g}."
+            )
+            yield Notice("outlier", detail, [name])

@@ -1,0 +1,80 @@
+"""Rows and a loss: everything about a fit but the coordinates and the penalty."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from service.blocks import Block, Floats, Source
+from service.descent.basis import Basis
+from service.descent.hessian import MOST_EXACT
+from service.descent.least_squares import FactoredCost, GramFactor, augmented_gram
+from service.descent.mean_loss import Extent, RowCost
+from service.families.family import Loss, SquaredLoss
+
+# Below this many cells, one block on one thread is quicker than several on a pool.
+ONE_BLOCK_CELLS = 2**18
+
+
+@dataclass
+class Problem:
+    source: Source[Block]
+    extent: Extent
+    loss: Loss
+    # The size of an ordinary score, and a value near the targets' mean.
+    unit: float = 1.0
+    offset: float = 0.0
+    # Whether the blocks are kept, or made anew for every pass.
+    held: bool = True
+    # Whether least squares may rest on a Gram matrix alone, which a union sums from its `parts`.
+    rough: bool = False
+    parts: list["Problem"] = field(default_factory=list)
+    _costs: dict[int, RowCost] = field(default_factory=dict, init=False)
+
+    def cost(self, basis: Basis) -> RowCost:
+        if id(basis) not in self._costs:
+            shared = (self.source, self.extent, self.loss, basis, self.unit)
+            factored = isinstance(self.loss, SquaredLoss) and basis.size <= MOST_EXACT
+            self._costs[id(basis)] = (
+                FactoredCost(*shared, factor=self.factor) if factored else RowCost(*shared)
+            )
+        return self._costs[id(basis)]
+
+    def on(self, source: Source[Block], extent: Extent | None = None) -> "Problem":
+        """The same loss on other rows."""
+        return replace(self, source=source, extent=extent or Extent.of(source), parts=[])
+
+    def of_block(self, block: Block) -> "Problem":
+        """The same loss on a few rows."""
+        return self.on(self.source.here([block]))
+
+    def sample(self, rows: int) -> Block:
+        """About this many rows, drawn evenly from every block."""
+        share = min(rows / self.extent.rows, 1)
+        return Block.join(self.source.map(partial(_drawn, share)).gather())
+
+    @staticmethod
+    def union(parts: list["Problem"], source: Source[Block] | None = None) -> "Problem":
+        """`source` gives the same rows, where that is quicker than each part's own in turn."""
+        source = source or Source.chain([part.source for part in parts])
+        extent = sum((part.extent for part in parts[1:]), parts[0].extent)
+        if len(source.seeds) > 1 and extent.cells <= ONE_BLOCK_CELLS and not parts[0].rough:
+            source = source.here([Block.join(source.gather())])
+        return replace(parts[0], source=source, extent=extent, parts=parts)
+
+    @cached_property
+    def factor(self) -> GramFactor:
+        if not self.rough:
+            return GramFactor.of(self.source, self.offset)
+        first, *others = (part.gram for part in self.parts or [self])
+        return GramFactor.rough(sum(others, first), self.offset)
+
+    @cached_property
+    def gram(self) -> Floats:
+        return self.source.reduce(partial(augmented_gram, self.offset))
+
+
+def _drawn(share: float, block: Block) -> Block:
+    random = np.random.default_rng(block.rows)
+    return block.take(random.choice(block.rows, math.ceil(share * block.rows), replace=False))

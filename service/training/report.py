@@ -1,0 +1,123 @@
+"""From a fitted θ to a model: its last digits, metrics, statistics, warnings and diagnosis."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from service.blocks import Floats
+from service.descent.hessian import Hessian
+from service.descent.least_squares import FactoredCost
+from service.descent.refinement import correction
+from service.errors import InvalidInputError
+from service.families.metrics import thresholds
+from service.families.metrics.classification import Evaluation, Verdicts, evaluate
+from service.features.scaling import report_exactly
+from service.model.model import Fit, Model
+from service.notices import Notice
+from service.training.diagnostics import separation
+from service.training.diagnostics.copies import copies
+from service.training.diagnostics.leakage import leakage
+from service.training.diagnostics.outliers import outliers
+from service.training.diagnostics.verdict import diagnose
+from service.training.fit import Fitted
+from service.training.options import Options
+from service.training.solver import Solution, Solver, not_converged
+from service.training.standard_errors import Inference, infer, scatter, why_invalid
+from service.training.training_set import TrainingSet
+from service.training.validation.validator import Validator
+
+# Up to this many cells the last digits are always refined; above it, only where they are at risk.
+CHEAP_CELLS = 2**21
+MOST_OUTLIERS = 10
+
+
+def report(
+    data: TrainingSet, options: Options, solver: Solver, validator: Validator | None, fitted: Fitted
+) -> Model:
+    solution, held_out = fitted.solution, fitted.held_out
+    coefficients, theta = _last_digits(data, solution)
+    trained = evaluate(data.problem.source, coefficients, data.target, data.class_factors)
+    threshold, curves = _threshold(options, trained, held_out)
+    reason = why_invalid(solution, data, options, fitted.separating)
+    hessian = None if reason else solution.objective.hessian(solution.theta, precise=True)
+
+    warnings = list(_warnings(data, options, solver, fitted, hessian))
+    validation = diagnosis = None
+    if validator and held_out:
+        validation = held_out.metrics(threshold) | {"method": validator.method}
+        far = list(islice(outliers(data, trained), MOST_OUTLIERS))
+        outlying = list(dict.fromkeys(notice.columns[0] for notice in far))
+        diagnosis = diagnose(validator, solution, trained, held_out, outlying)
+        warnings += far + copies(data) + leakage(data, solution, held_out, fitted.separating or [])
+    return Model(
+        plan=data.plan,
+        target=data.target,
+        coefficients=coefficients,
+        theta=theta,
+        fit=_fit(data, options, solution),
+        threshold=threshold,
+        metrics={"train": trained.metrics(threshold), "validation": validation},
+        warnings=warnings,
+        inference=infer(solution, data, hessian, trained) if hessian else Inference(reason=reason),
+        scatter=None if data.target.classes else scatter(solution, data, trained),
+        curves=curves,
+        diagnosis=diagnosis,
+    )
+
+
+def _last_digits(data: TrainingSet, solution: Solution) -> tuple[Floats, Floats]:
+    """The design's coefficients, and θ in the user's units."""
+    cost, coefficients = solution.objective.cost, solution.coefficients
+    theta = solution.units.report(solution.theta)
+    if not np.isfinite(theta).all():
+        detail = "θ overflows in the columns' own units. Rescale the columns, or lower the degree."
+        raise InvalidInputError("overflow", detail)
+    at_optimum = solution.converged and solution.learning_rate is None and not solution.penalty
+    if not (at_optimum and isinstance(cost, FactoredCost)):
+        return coefficients, theta
+    if cost.extent.cells > CHEAP_CELLS and cost.factor.well_conditioned:
+        return coefficients, theta
+    remainder = correction(cost, solution.theta)
+    return coefficients + remainder, report_exactly(data.plan, coefficients, remainder)
+
+
+def _threshold(
+    options: Options, trained: Evaluation, held_out: Evaluation | None
+) -> tuple[float | None, dict[str, Any] | None]:
+    """With its curves, for two classes."""
+    judge = held_out or trained
+    if not (isinstance(judge, Verdicts) and len(judge.guess) == 2):
+        return None, None
+    [ranking] = judge.rankings
+    rows = {"measured_on": "validation" if held_out else "train"}
+    threshold = thresholds.choose(options.threshold, ranking)
+    return threshold, rows | thresholds.curves(ranking, threshold)
+
+
+def _warnings(
+    data: TrainingSet, options: Options, solver: Solver, fitted: Fitted, hessian: Hessian | None
+) -> Iterator[Notice]:
+    solution, separating = fitted.solution, fitted.separating
+    yield from separation.constant(data.plan)
+    yield from separation.collinear(data, solver.best_units, hessian)
+    if not solution.converged:
+        yield not_converged(solution, options, separating is not None and not solution.penalty)
+    # Rare words always separate, which is no news.
+    if separating is not None and not data.plan.words:
+        yield separation.separation(separating, solution.penalty)
+
+
+def _fit(data: TrainingSet, options: Options, solution: Solution) -> Fit:
+    return Fit(
+        solver=options.chosen_solver,
+        learning_rate=solution.learning_rate,
+        iterations=solution.outcome.iterations,
+        converged=solution.converged,
+        cost=solution.outcome.last.cost,
+        l2=solution.penalty.l2,
+        l1=solution.penalty.l1,
+        standardize=options.standardize,
+        rows=data.problem.extent.rows,
+    )

@@ -1,0 +1,186 @@
+"""A job's options held against a dataset: which column does what. It reads no rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from service.errors import InvalidInputError
+from service.model.target import check_positive, without_blanks
+from service.notices import Notice, quoted
+from service.table import ColumnProfile, Description, Wanted
+from service.table.cells.names import match
+from service.table.cells.values import read_values
+from service.training import checks
+from service.training.options import Options, Task, conflict
+
+MOST_CLASSES = 200
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: Task
+    target: ColumnProfile | None
+    features: Sequence[ColumnProfile]
+    weights: ColumnProfile | None
+    # The column by which validation keeps rows together or in order.
+    splitter: ColumnProfile | None
+    notices: Sequence[Notice]
+
+    @property
+    def wanted(self) -> list[Wanted]:
+        columns = filter(None, [*self.features, self.target, self.weights, self.splitter])
+        return list(dict.fromkeys(map(want, columns)))
+
+    @property
+    def weights_name(self) -> str | None:
+        return self.weights.name if self.weights else None
+
+
+def check(
+    options: Options, description: Description, validation: Description | None = None
+) -> None:
+    """Raises for whatever is wrong with a job that can be known before it runs."""
+    recipe = make_recipe(options, description)
+    if validation and recipe.target:
+        _positions([column.name for column in (recipe.target, *recipe.features)], validation)
+
+
+def make_recipe(options: Options, description: Description) -> Recipe:
+    options.check_combinations()
+    table = _retyped(description, options)
+    target = None if options.task == "clustering" else _target(options, table)
+    task = _task(options, target, table.rows) if target else "clustering"
+    weights = _weights(options, table, target)
+    splitter = _splitter(options, table, target)
+
+    features, notices = _features(options, table, target, weights, splitter)
+    if target and target.distinct == 1:
+        detail = f"The target {target.name!r} has one value, so there is nothing to learn."
+        notices.append(Notice("constant", detail, [target.name]))
+    checks.check_degree(options.degree, features)
+    checks.check_start(options, features, target.distinct if target and task != "regression" else 0)
+    checks.check_folds(options, table.rows)
+    if target is None:
+        checks.check_clusters(options.clusters, features, table.rows)
+    return Recipe(task, target, features, weights, splitter, notices)
+
+
+def want(column: ColumnProfile) -> Wanted:
+    return Wanted(column.name, column.type, column.spelling)
+
+
+def _retyped(description: Description, options: Options) -> Description:
+    columns, types = list(description.columns), options.types or {}
+    for position, kind in zip(_positions(list(types), description), types.values(), strict=True):
+        column = columns[position]
+        levels = list(column.levels or ())
+        read_values(levels, replace(want(column), type=kind), lambda _: "one of its rows")
+        if column.type == "date" != kind and not column.spelling.dates:
+            # An order marks the levels as dates, which a request may spell in any way.
+            column = replace(column, spelling=replace(column.spelling, dates="ymd"))
+        # Giving a column a type says that it is meant as a feature.
+        columns[position] = replace(column, type=kind, identifier=False, sd=None)
+    return replace(description, columns=columns)
+
+
+def _positions(names: Sequence[str], table: Description) -> list[int]:
+    return match(names, [column.name for column in table.columns])
+
+
+def _target(options: Options, table: Description) -> ColumnProfile:
+    if options.target is None:
+        names = quoted(column.name for column in table.columns)
+        raise conflict(f"Give a target, one of the columns {names}; or set task to 'clustering'.")
+    return without_blanks(table.find(options.target))
+
+
+def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
+    name, numeric = repr(target.name), target.type == "number"
+    if target.missing == rows:
+        raise InvalidInputError("no_rows", f"The target {name} is missing in every row.")
+    if target.type == "date":
+        raise conflict(f"The target {name} holds dates. Predict a number, such as a count of days.")
+    task = options.task or ("regression" if numeric and target.distinct != 2 else "classification")
+    if task == "regression":
+        if not numeric:
+            raise conflict(f"Regression needs a numeric target, but {name} is a {target.type}.")
+        options.refuse(["positive", "threshold", "class_weight"], "regression")
+    elif target.distinct < 2:
+        raise InvalidInputError("one_class", f"The target {name} has one value: nothing to learn.")
+    elif target.distinct > MOST_CLASSES:
+        remedy = "Use task 'regression'." if numeric else "Group them, or choose another target."
+        detail = f"The target {name} has more values than the {MOST_CLASSES} classes allowed."
+        raise InvalidInputError("too_many_classes", f"{detail} {remedy}")
+    elif target.distinct > 2:
+        options.refuse(["positive", "threshold"], f"{name}, which has {target.distinct} classes")
+    elif options.positive is not None:
+        check_positive(options.positive, target)
+    return task
+
+
+def _weights(
+    options: Options, table: Description, target: ColumnProfile | None
+) -> ColumnProfile | None:
+    if options.weights is None:
+        return None
+    column = table.find(options.weights)
+    negative = isinstance(column.min, int | float) and column.min < 0
+    if target and column.name == target.name:
+        raise conflict(f"The target {column.name!r} cannot also be the weights.")
+    if column.type != "number" or column.missing or negative:
+        raise conflict(f"The weights {column.name!r} need a number of 0 or more in every row.")
+    if column.max == 0:
+        raise conflict(f"The weights {column.name!r} are all 0, so no row would count.")
+    return column
+
+
+def _splitter(
+    options: Options, table: Description, target: ColumnProfile | None
+) -> ColumnProfile | None:
+    name = options.split.get("group", options.split.get("order"))
+    if name is None:
+        return None
+    column = table.find(name)
+    if target and column.name == target.name:
+        raise conflict(f"Validation cannot split rows by the target {column.name!r}.")
+    if "order" in options.split and column.type not in ("number", "date"):
+        raise conflict(f"Validation's order needs numbers or dates, and {name!r} has neither.")
+    return column
+
+
+def _features(
+    options: Options,
+    table: Description,
+    target: ColumnProfile | None,
+    weights: ColumnProfile | None,
+    splitter: ColumnProfile | None,
+) -> tuple[list[ColumnProfile], list[Notice]]:
+    excluded = set(_positions(options.exclude or (), table))
+    if options.features is not None:
+        asked = sorted(set(_positions(options.features, table)) - excluded)
+        features = [table.columns[position] for position in asked]
+        if target and any(column.name == target.name for column in features):
+            raise conflict(f"The target {target.name!r} cannot also be one of the features.")
+        notices: list[Notice] = []
+    else:
+        taken = {
+            c.name for c in (target, weights, splitter if "group" in options.split else None) if c
+        }
+        others = [
+            c for i, c in enumerate(table.columns) if i not in excluded and c.name not in taken
+        ]
+        features, notices = _usable(others, table.rows)
+    if not features:
+        reasons = " ".join(notice.detail for notice in notices) or "Leave at least one in."
+        raise InvalidInputError("no_features", f"No column is left to learn from. {reasons}")
+    return features, notices
+
+
+def _usable(columns: list[ColumnProfile], rows: int) -> tuple[list[ColumnProfile], list[Notice]]:
+    notices = []
+    if names := [column.name for column in columns if column.missing == rows]:
+        notices.append(Notice("empty", f"Left out for having no values: {quoted(names)}.", names))
+    if names := [column.name for column in columns if column.identifier]:
+        detail = f"Left out as identifiers: {quoted(names)}. Name one in features to use it."
+        notices.append(Notice("identifier", detail, names))
+    unusable = {name for notice in notices for name in notice.columns}
+    return [column for column in columns if column.name not in unusable], notices

@@ -1,0 +1,64 @@
+"""A job from end to end: load the rows, fit θ, and report on it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from service.blocks import Runner, Threads
+from service.descent.history import History
+from service.evaluation.scoring import Labelled, labelled_blocks
+from service.model.model import Model
+from service.table import Description, StoredTable
+from service.training.clustering.fit import cluster
+from service.training.fit import fit
+from service.training.options import Label, Options
+from service.training.report import report
+from service.training.roles import make_recipe
+from service.training.solver import Solver
+from service.training.training_set import TrainingSet, load
+from service.training.validation.splits import not_validated
+from service.training.validation.validator import Validator
+
+
+def train(
+    table: StoredTable,
+    description: Description,
+    options: Options,
+    history: History,
+    previous_classes: Sequence[Label] | None = None,
+    validation: Labelled | None = None,
+    memory_bytes: float = math.inf,
+    runner: Runner | None = None,
+    spill_to: Path | None = None,
+) -> Model:
+    """`previous_classes` are those of the name's last version, and `validation` a named dataset."""
+    recipe = make_recipe(options, description)
+    runner = runner or Threads(history.stop_if_cancelled)
+    data = load(table, recipe, options, previous_classes, runner, memory_bytes, spill_to)
+    notices = [*description.warnings, *recipe.notices, *data.notices]
+    if recipe.target is None:
+        model = cluster(data, options, history)
+    else:
+        solver = Solver(options, data)
+        validator = _validator(data, options, solver, validation)
+        if validator and not validator.splits:
+            notices.append(not_validated("the rows make only one part"))
+            validator = None
+        model = report(
+            data, options, solver, validator, fit(data, options, solver, validator, history)
+        )
+    return replace(model, warnings=[*notices, *model.warnings])
+
+
+def _validator(
+    data: TrainingSet, options: Options, solver: Solver, named: Labelled | None
+) -> Validator | None:
+    if data.scheme is None:
+        return None
+    external = None
+    if named is not None:
+        complete = options.missing == "drop"
+        blocks = labelled_blocks(named, data.plan, data.target, complete, data.class_factors)
+        external = replace(blocks, runner=data.problem.source.runner)
+    return Validator(data, data.scheme, solver, external)

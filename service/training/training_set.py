@@ -1,0 +1,133 @@
+"""From a stored table to encoded blocks, held in memory or made anew for each pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from service.blocks import Block, Floats, Runner, Source
+from service.blocks.spill import Spilling, has_room
+from service.descent.mean_loss import Extent
+from service.errors import InvalidInputError
+from service.families.family import loss_for
+from service.features.encoder import Encoder
+from service.features.plan import Plan
+from service.features.planning import with_word_means
+from service.model.rows import block_sized, row_weights
+from service.model.target import Target
+from service.notices import Notice
+from service.table import Chunk, StoredTable
+from service.training.options import Label, Options
+from service.training.problem import Problem
+from service.training.roles import Recipe
+from service.training.survey import survey
+from service.training.validation.placing import Placer
+from service.training.validation.splits import Scheme, choose_scheme
+
+MOST_THETA = 2_000_000
+SAMPLE_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    plan: Plan
+    target: Target
+    problem: Problem
+    # Whether every weight is a count of rows.
+    counted: bool
+    # What `class_weight` multiplied each class's weights by. Metrics undo it.
+    class_factors: Floats | None
+    scheme: Scheme | None
+    notices: Sequence[Notice]
+
+    @property
+    def observations(self) -> float:
+        """How many rows the weights stand for."""
+        return self.problem.extent.weight if self.counted else self.problem.extent.rows
+
+    @cached_property
+    def sample(self) -> Block:
+        """The rows that the diagnosis looks at."""
+        return self.problem.sample(SAMPLE_ROWS)
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Makes a block from a chunk."""
+
+    encoder: Encoder
+    target: Target
+    weights: str | None = None
+    class_factors: Floats | None = None
+    placer: Placer | None = None
+
+    def blocks(self, chunks: Source[Chunk]) -> Source[Block]:
+        return chunks.derive(partial(block_sized, self.encoder.plan.dense_width)).map(self)
+
+    def __call__(self, chunk: Chunk) -> Block:
+        targets, weights = self.target.encode(chunk), row_weights(chunk, self.weights)
+        if self.class_factors is not None:
+            factors = self.class_factors[targets.astype(np.intp)]
+            weights = factors if weights is None else weights * factors
+        # A view would keep the whole of its chunk in memory for as long as the block is held.
+        targets, weights = targets.copy(), None if weights is None else weights.copy()
+        block = Block(self.encoder.encode(chunk).design, targets, weights)
+        return replace(block, places=self.placer(chunk, block)) if self.placer else block
+
+
+def load(
+    table: StoredTable,
+    recipe: Recipe,
+    options: Options,
+    previous_classes: Sequence[Label] | None,
+    runner: Runner,
+    memory_bytes: float,
+    spill_to: Path | None = None,
+) -> TrainingSet:
+    seen = survey(table, recipe, options, previous_classes, runner)
+    plan, target, rows = seen.plan, seen.target, seen.rows
+    loss = loss_for(len(target.classes))
+    _check_size(loss.outputs * len(plan.terms))
+
+    factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
+    scheme, notices = choose_scheme(options, recipe, seen.outline, rows, plan, target)
+    placer = scheme.placer if scheme else None
+    source = Labeller(Encoder(plan), target, recipe.weights_name, factors, placer).blocks(
+        seen.chunks
+    )
+    cells = rows * (plan.dense_width + len(plan.factors)) + seen.words
+    # Validation holds a second copy, cut into parts.
+    size = 8 * (cells + rows * (len(plan.factors) + 2)) * (2 if placer else 1)
+    source, held = _held(source, size, memory_bytes, spill_to)
+    offset = 0.0 if target.classes else target.guess[0]
+    extent = Extent(rows, seen.weight, cells)
+    problem = Problem(source, extent, loss, seen.unit, offset, held)
+    if plan.vocabularies:
+        plan = with_word_means(plan, problem.source.reduce(_row_sum) / seen.weight)
+    return TrainingSet(
+        plan, target, problem, seen.counted, factors, scheme, [*seen.notices, *notices]
+    )
+
+
+def _held(
+    source: Source[Block], size: int, memory_bytes: float, spill_to: Path | None
+) -> tuple[Source[Block], bool]:
+    """The blocks in memory, or else on disk. With room in neither, every pass makes them anew."""
+    if size <= memory_bytes:
+        return source.keep(), True
+    if spill_to is None or not has_room(spill_to, size):
+        return source, False
+    runner = Spilling(source.runner.interrupt, directory=spill_to)
+    return replace(source, runner=runner).keep(), True
+
+
+def _row_sum(block: Block) -> Floats:
+    return block.design.sums(block.row_weights)
+
+
+def _check_size(entries: int) -> None:
+    if entries > MOST_THETA:
+        detail = f"θ would have {entries:,} entries; the limit is {MOST_THETA:,}."
+        raise InvalidInputError("too_many_terms", f"{detail} Exclude columns with many levels.")

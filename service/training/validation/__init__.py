@@ -1,0 +1,1 @@
+"""Which rows are held out, the fits that are judged on them, and the search for a penalty."""

@@ -1,0 +1,124 @@
+"""Chooses a penalty by the cost on held-out rows."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from service.descent.penalty import Penalty
+from service.training.options import Options
+from service.training.training_set import TrainingSet
+from service.training.validation.splits import Split
+from service.training.validation.validator import Validator
+
+# A model that was not asked to be penalised is, only for a gain in held-out cost above this.
+WORTHWHILE = 0.01
+AMPLE_ROWS = 100
+# Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
+STEPS = (1.0, 0.5, 0.25)
+MOST_DOWN, MOST_UP = 4, 12
+# A lighter strength must gain this share of the cost.
+LEAST_GAIN = 1e-4
+# Where classes are nearly separable, held-out rows may all be easy by luck, and favour ever lighter
+# penalties that one hard row would punish. Each tenfold lightening must save this much log loss.
+TOLL = 1.0
+
+
+@dataclass(frozen=True)
+class Search:
+    # With 0 for whatever is left to choose.
+    given: Penalty
+    tunes_l2: bool
+    tunes_l1: bool
+    # Whether no penalty was asked for, so that one must earn its place.
+    optional: bool
+    # The l2 that counts as 1 is 10 to this power: 0, unless the rows weigh far more or less than 1.
+    unit_exponent: int
+    # Whether the data has no finite fit, or no single one, without a penalty.
+    needed: bool = False
+
+    @staticmethod
+    def of(options: Options, data: TrainingSet) -> "Search":
+        l2, l1 = (0.0 if isinstance(s, str | None) else s for s in (options.l2, options.l1))
+        optional = options.l2 is None and not options.l1 and options.chosen_solver == "auto"
+        tunes_l2 = options.l2 == "auto" or (optional and options.l1 is None)
+        unit_exponent = round(math.log10(data.problem.extent.weight / data.observations))
+        return Search(Penalty(l2, l1), tunes_l2, options.l1 == "auto", optional, unit_exponent)
+
+    @property
+    def open(self) -> bool:
+        return self.tunes_l2 or self.tunes_l1
+
+    @property
+    def fallback(self) -> Penalty:
+        """The penalty where no rows are held out to choose one."""
+        if self.needed and not self.given and (self.open or self.optional):
+            return Penalty(l2=10.0**self.unit_exponent)
+        return self.given
+
+    def choose(self, validator: Validator, splits: Sequence[Split]) -> Penalty:
+        if not (self.open and splits):
+            return self.fallback
+        cost = partial(validator.held_out_cost, splits)
+        rows = sum(validator.problem(split.test).extent.rows for split in splits)
+        must_pay = self.optional and not self.needed
+        if must_pay and _no_penalty_can_pay(validator, splits, rows):
+            return Penalty()
+        penalty = self._walk(validator, cost, TOLL / rows if validator.data.target.classes else 0)
+        pays = not must_pay or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
+        return penalty if pays else Penalty()
+
+    def _walk(self, validator: Validator, cost: Callable[[Penalty], float], toll: float) -> Penalty:
+        penalty = self.given
+        if self.tunes_l2:
+            l2 = _downhill(lambda l2: cost(replace(penalty, l2=l2)), self.unit_exponent, toll)
+            penalty = replace(penalty, l2=l2)
+        if self.tunes_l1:
+            start = _exponent_that_zeroes_all(validator) - 1
+            l1 = _downhill(lambda l1: cost(replace(penalty, l1=l1)), start, toll)
+            penalty = replace(penalty, l1=l1)
+        return penalty
+
+
+def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int) -> bool:
+    """With many rows to a term, one fit usually proves it, and spares the search."""
+    if rows < AMPLE_ROWS * len(splits) * len(validator.data.plan.terms):
+        return False
+    unpenalised = validator.held_out_cost(splits, Penalty())
+    return validator.least_possible_cost(splits) >= (1 - WORTHWHILE) * unpenalised
+
+
+def _downhill(cost: Callable[[float], float], start: float, toll: float) -> float:
+    """Walks from 10^start in ever shorter steps, until they no longer matter."""
+
+    def at(exponent: float) -> float:
+        if not start - MOST_DOWN <= exponent <= start + MOST_UP:
+            return math.inf
+        return cost(_strength(exponent)) + toll * max(start - exponent, 0)
+
+    exponent = start
+    for step in STEPS:
+        while at(exponent + step) < at(exponent) * (1 - 1e-7):
+            exponent += step
+        while at(exponent - step) < at(exponent) * (1 - LEAST_GAIN):
+            exponent -= step
+        if max(at(exponent - step), at(exponent + step)) < at(exponent) * (1 + 20 * LEAST_GAIN):
+            break
+    return _strength(exponent)
+
+
+def _strength(exponent: float) -> float:
+    return float(f"{10.0**exponent:.2g}")
+
+
+def _exponent_that_zeroes_all(validator: Validator) -> int:
+    """That of an l1 at which no term is worth its price."""
+    problem = validator.data.problem
+    cost = problem.cost(validator.solver.units(Penalty(l1=1)).basis)
+    theta, first = np.zeros(cost.size), int(cost.basis.intercept)
+    theta[:first] = problem.offset
+    slopes = cost.evaluate(theta)[1].reshape(cost.loss.outputs, -1)[:, first:]
+    steepest = float(np.abs(slopes).max(initial=0)) * problem.extent.weight
+    return math.ceil(math.log10(steepest or 1))

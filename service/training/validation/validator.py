@@ -1,0 +1,158 @@
+"""Fits on some parts of the rows, judged on the others."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial, reduce
+
+import numpy as np
+
+from service.blocks import Block, Floats, Mask, Source, add
+from service.descent.history import History
+from service.descent.mean_loss import Extent
+from service.descent.penalty import Penalty
+from service.families.metrics.classification import Evaluation, evaluate
+from service.training.problem import Problem
+from service.training.solver import Solution, Solver, trial
+from service.training.training_set import TrainingSet
+from service.training.validation.splits import EXTERNAL, Parts, Scheme, Split
+
+MOST_UNIONS = 32
+# Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.
+MOST_ROUGH_CONDITION = 1e3
+
+
+class Validator:
+    """Remembers every fit, since splits share parts and a search returns to its penalties."""
+
+    def __init__(
+        self, data: TrainingSet, scheme: Scheme, solver: Solver, external: Source[Block] | None
+    ) -> None:
+        self.data = data
+        self.solver = solver
+        self.method = scheme.method
+        self._edges = np.array([0.0, *scheme.cuts, math.inf])
+        self._parts = self._cut()
+        if external is not None:
+            self._parts[EXTERNAL] = data.problem.on(external)
+        self.problem = lru_cache(MOST_UNIONS)(self._union)
+        self._thetas: dict[tuple[Parts, Penalty], Floats] = {}
+        self._losses: dict[tuple[Split, Penalty], float] = {}
+        self.splits = self._with_rows(scheme.splits)
+        self.tuning = self._with_rows(scheme.tuning)
+
+    def _union(self, parts: Parts) -> Problem:
+        # Streamed parts each read the whole table, so several are read in one go.
+        streamed = not self.data.problem.held and EXTERNAL not in parts
+        members = [self._parts[part] for part in sorted(parts)]
+        return Problem.union(members, self._rows(parts) if streamed else None)
+
+    def held_out_cost(self, splits: Sequence[Split], penalty: Penalty) -> float:
+        """The mean loss over all the splits' test rows."""
+        total = sum(self._loss(split, penalty) for split in splits)
+        return total / sum(self.problem(split.test).extent.weight for split in splits)
+
+    def least_possible_cost(self, splits: Sequence[Split]) -> float:
+        """That of fits to the test rows themselves, which no other θ can beat."""
+        return self.held_out_cost([Split(split.test, split.test) for split in splits], Penalty())
+
+    def evaluate(self, solution: Solution, penalties: Sequence[Penalty]) -> Evaluation:
+        """Pools the test rows of `splits`, each fitted with its own penalty."""
+        data, evaluations = self.data, []
+        for split, penalty in zip(self.splits, penalties, strict=True):
+            coefficients = self._coefficients(split, penalty, solution)
+            source = self.problem(split.test).source
+            evaluations.append(evaluate(source, coefficients, data.target, data.class_factors))
+        pooled: Evaluation = reduce(add, evaluations)
+        return pooled
+
+    def _coefficients(self, split: Split, penalty: Penalty, solution: Solution) -> Floats:
+        if EXTERNAL in split.test:
+            return solution.coefficients
+        if solution.stopped_early:
+            # θ is wherever the descent stopped, so only the same descent is a fair test.
+            repeated = self.solver.repeat(self.problem(split.train), penalty, History())
+            # Unless the rate that suited all rows is just too large for these.
+            alike = solution.outcome.overshooting or not repeated.outcome.overshooting
+            if alike and math.isfinite(repeated.outcome.last.cost):
+                return repeated.coefficients
+        return self.solver.units(penalty).basis.coefficients(self.theta(split.train, penalty))
+
+    def _loss(self, split: Split, penalty: Penalty) -> float:
+        if (split, penalty) not in self._losses:
+            test = self.problem(split.test)
+            cost = test.cost(self.solver.units(penalty).basis)
+            mean = cost.evaluate(self.theta(split.train, penalty))[0]
+            self._losses[split, penalty] = mean * test.extent.weight
+        return self._losses[split, penalty]
+
+    def theta(self, parts: Parts, penalty: Penalty) -> Floats:
+        if (parts, penalty) not in self._thetas:
+            cost = self.problem(parts).cost(self.solver.units(penalty).basis)
+            start = self._nearest(parts, penalty) if cost.classifies or penalty.l1 else None
+            self._thetas[parts, penalty] = trial(cost, penalty, start)
+        return self._thetas[parts, penalty]
+
+    def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
+        """A start, from a fit that saw no other rows: theirs could linger in it."""
+        units = self.solver.units(penalty)
+        known = [
+            key for key in self._thetas if key[0] <= parts and self.solver.units(key[1]) is units
+        ]
+        if not known:
+            return None
+        return self._thetas[min(known, key=lambda key: (_gap(key[1], penalty), -len(key[0])))]
+
+    def _cut(self) -> dict[int, Problem]:
+        """The parts that have rows."""
+        whole, parts = replace(self.data.problem, rough=self._may_be_rough()), {}
+        rows, weights = whole.source.reduce(partial(_part_sizes, self._edges))
+        for part in np.flatnonzero(rows).tolist():
+            cells = whole.extent.cells * int(rows[part]) // whole.extent.rows
+            source = self._rows(frozenset([part]))
+            source = source.keep() if whole.held else source
+            parts[part] = whole.on(source, Extent(int(rows[part]), float(weights[part]), cells))
+        return parts
+
+    def _may_be_rough(self) -> bool:
+        problem = self.data.problem
+        cost = problem.cost(self.solver.best_units.basis)
+        if cost.classifies or not cost.exact:
+            return False
+        if cost.size >= problem.extent.rows:
+            return True
+        hessian = cost.bound()
+        scaled = hessian.inverses[0].root * np.sqrt(hessian.own())[:, None]
+        return bool(np.abs(scaled).max(initial=0) < MOST_ROUGH_CONDITION)
+
+    def _rows(self, parts: Parts) -> Source[Block]:
+        return self.data.problem.source.derive(partial(_within, self._edges, parts))
+
+    def _with_rows(self, splits: Sequence[Split]) -> tuple[Split, ...]:
+        present = frozenset(self._parts)
+        kept = (
+            Split(s.train & present, s.test & present, self._with_rows(s.inner)) for s in splits
+        )
+        return tuple(split for split in kept if split.train and split.test)
+
+
+def _gap(first: Penalty, second: Penalty) -> float:
+    pairs = ((first.l2, second.l2), (first.l1, second.l1))
+    return sum(abs(math.log((a + 1e-9) / (b + 1e-9))) for a, b in pairs)
+
+
+def _members(edges: Floats, part: int, block: Block) -> Mask:
+    assert block.places is not None
+    return np.asarray((block.places >= edges[part]) & (block.places < edges[part + 1]))
+
+
+def _part_sizes(edges: Floats, block: Block) -> tuple[Floats, Floats]:
+    members = np.array([_members(edges, part, block) for part in range(len(edges) - 1)])
+    rows = np.count_nonzero(members, axis=1)
+    return rows, rows if block.weights is None else members @ block.weights
+
+
+def _within(edges: Floats, parts: Parts, block: Block) -> Iterator[Block]:
+    rows = np.flatnonzero(np.any([_members(edges, part, block) for part in parts], axis=0))
+    if len(rows):
+        yield block.take(rows)
