@@ -17,7 +17,7 @@ import requests
 from tests.running import KEY, ok
 
 PATIENCE_SECONDS = 90
-MOST_PENDING = 2
+MAX_PENDING = 2
 LIVE = ("queued", "running")
 
 
@@ -55,12 +55,12 @@ class Client:
         self.counts["datasets acknowledged"] += 1
 
     def train(self):
-        if self.datasets and len(self._pending) < MOST_PENDING:
+        if self.datasets and len(self._pending) < MAX_PENDING:
             body = {"dataset": self._any(self.datasets), **self._options()}
             self._accept(ok(self._create("/v1/jobs", json=body)))
 
     def upload_and_train(self):
-        if len(self._pending) < MOST_PENDING:
+        if len(self._pending) < MAX_PENDING:
             offset, table = self._table()
             job = ok(self._create("/v1/jobs", files={"file": table}, data=self._options()))
             self.datasets[job["dataset"]] = offset

@@ -50,7 +50,14 @@ def main(folder):
     sets = json.loads((folder / "expected.json").read_text())
     with service() as theta:
         rows = [measure(theta, folder / f"{name}.csv", sets[name]) for name in sets]
-    header = ["Set", "θ: Theta", "statsmodels", "scikit-learn", "Errors: Theta", "statsmodels"]
+    header = [
+        "Set",
+        "θ: Theta",
+        "statsmodels",
+        "scikit-learn",
+        "RegressionMetrics: Theta",
+        "statsmodels",
+    ]
     print_table(header, rows)
 
 

@@ -27,7 +27,7 @@ from service.descent.history import History
 from service.descent.penalty import Penalty
 from service.table import ReadOptions, StoredTable, ingest
 from service.training.options import Options
-from service.training.roles import make_recipe
+from service.training.roles import assign_roles
 from service.training.solver import Solver
 from service.training.training_set import load
 
@@ -156,13 +156,13 @@ def solver_alone(case, file, options):
     """A function from a tolerance to Theta's solution, and one plain read of its blocks."""
     description = ingest(file, file.with_name("table"), ReadOptions(), 2**40)
     options = Options(target="y", **options)
-    recipe = make_recipe(options, description)
-    data = load(StoredTable(file.with_name("table")), recipe, options, None, Threads(), np.inf)
-    units, ones = Solver(options, data).best_units, np.ones(data.plan.width)
+    roles = assign_roles(options, description)
+    data = load(StoredTable(file.with_name("table")), roles, options, None, Threads(), np.inf)
+    scaling, ones = Solver(options, data).best_scaling, np.ones(data.plan.width)
 
     def fit(tolerance):
         solver = Solver(replace(options, tolerance=tolerance), data)
-        solver.best_units = units
+        solver.best_scaling = scaling
         return solver.repeat(replace(data.problem), Penalty(case.l2, case.l1), History())
 
     return fit, lambda: data.problem.source.reduce(lambda block: block.design.scores(ones)[0])

@@ -19,7 +19,7 @@ from benchmarks import large_files, scale_peers
 from benchmarks.harness import best_time, curl, print_table, service
 from benchmarks.large_files import costs, write
 from service.blocks import Source
-from service.blocks.cluster import MOST_SEEDS_PER_RUN, Cluster
+from service.blocks.cluster import MAX_SEEDS_PER_RUN, Cluster
 from service.blocks.runners import CORES
 from service.table.limits import batch_rows
 from tests.elsewhere import Dask
@@ -194,7 +194,7 @@ def estimate(dask, jobs, billion=10**9, threads_each=8, bytes_a_second=250e6):
     for name, (per_row, passes) in jobs.items():
         for workers in (10, 100):
             threads = workers * threads_each
-            rounds = -(-billion // (batch_rows(width) * MOST_SEEDS_PER_RUN * threads))
+            rounds = -(-billion // (batch_rows(width) * MAX_SEEDS_PER_RUN * threads))
             parts = [
                 8 * width * billion / (workers * bytes_a_second),
                 per_row * billion / threads,

@@ -21,7 +21,7 @@ from tests.running import LINE, ok
 CONNECTIONS = 64
 PARTS = 4
 # Between the last two quarters of the run. Caches and thread pools fill before that.
-MOST_GROWTH = 1.05
+MAX_GROWTH = 1.05
 
 
 def predict(client):
@@ -99,7 +99,7 @@ def main():
         done, memory = run(service, given.seconds)
     rows = [*done.items(), ("MB by quarter", ", ".join(map(str, memory)))]
     harness.print_table(["", "Postgres" if given.postgres else "SQLite"], rows)
-    assert memory[-1] < MOST_GROWTH * memory[-2], "memory is still growing"
+    assert memory[-1] < MAX_GROWTH * memory[-2], "memory is still growing"
     print("No request failed.")
 
 

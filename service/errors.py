@@ -75,3 +75,7 @@ class DataDirectoryError(UnavailableError):
 
 class SetupError(ThetaError):
     """A reason why a command cannot start, for whoever runs it."""
+
+
+def invalid_option(detail: str) -> InvalidInputError:
+    return InvalidInputError("invalid_option", detail)

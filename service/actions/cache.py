@@ -62,7 +62,7 @@ class Cache:
         with self._database.writing() as session:
             yield session
             revision.advance(session)
-        outwait()
+        wait_for_caches()
 
     def drop_deleted(self) -> None:
         if held := self.loaded.ids():
@@ -80,6 +80,6 @@ class Cache:
         return self._snapshot
 
 
-def outwait() -> None:
+def wait_for_caches() -> None:
     """Returns once every process must see what was committed before the call."""
     time.sleep(TRUST_SECONDS)

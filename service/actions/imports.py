@@ -27,5 +27,5 @@ def import_model(
         return record
 
     record = retries.once(backend, ticket, ModelRecord, make)
-    cache.outwait()
+    cache.wait_for_caches()
     return record

@@ -118,7 +118,7 @@ def page(backend: Backend, paging: Paging, **equal: object) -> Page[JobRecord]:
 def _let_names_settle(shown: Iterable[JobRecord]) -> None:
     """Whoever sees that a job made a name's next version must not be served the one before."""
     if any((job.model_version or 0) > 1 for job in shown):
-        cache.outwait()
+        cache.wait_for_caches()
 
 
 def history(backend: Backend, job_id: str) -> Document:

@@ -24,7 +24,7 @@ def draft(model: Model, name: str | None) -> ModelRecord:
 
 
 def add(session: Session, record: ModelRecord) -> None:
-    """Stores a draft. Beyond version 1, call `cache.outwait` before telling anyone of it."""
+    """Stores a draft. Beyond version 1, call `wait_for_caches` before telling anyone of it."""
     record.version = models.next_version(session, record.name) if record.name else None
     documents.add(session, record)
     if (record.version or 0) > 1:

@@ -16,7 +16,7 @@ from service.export import packing
 from service.model import Model, PredictOptions
 from service.notices import Notice
 from service.store import documents, models
-from service.table import Chunk, ReadOptions, RowReader, Wanted, Words, read_file
+from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
 
 __all__ = [
     "Answers",
@@ -132,8 +132,8 @@ def _kept(table: object, names: Sequence[str]) -> dict[str, Words]:
     return _words(RowReader(_as_text(names)).read(table))
 
 
-def _as_text(names: Sequence[str]) -> list[Wanted]:
-    return [Wanted(name, "text") for name in dict.fromkeys(names)]
+def _as_text(names: Sequence[str]) -> list[ColumnSpec]:
+    return [ColumnSpec(name, "text") for name in dict.fromkeys(names)]
 
 
 def _words(chunk: Chunk) -> dict[str, Words]:

@@ -9,13 +9,14 @@ from service.actions.runners import spread
 from service.descent.history import History
 from service.errors import ThetaError
 from service.model import Model
+from service.model.target import Label
 from service.store import jobs
 from service.store import models as stored_models
 from service.store.records import Document, JobRecord
-from service.training.options import Label, Options
+from service.training.options import Options
 from service.training.train import train
 
-MOST_LAPSES = 3
+MAX_LAPSES = 3
 # In the express lane, a job has this long before one that is this many times shorter may oust it.
 TURN_SECONDS = 3
 SHORTER_BY = 3
@@ -48,7 +49,7 @@ def make_way(backend: Backend, job: JobRecord, ran_seconds: float) -> bool:
 
 
 def fit(backend: Backend, job: JobRecord, history: History) -> Model:
-    if job.lapses >= MOST_LAPSES:
+    if job.lapses >= MAX_LAPSES:
         raise ThetaError(
             "worker_lost",
             f"{job.lapses} workers in turn died or froze during this job, most likely for lack of "

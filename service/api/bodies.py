@@ -18,7 +18,7 @@ from service.actions.backend import Backend
 from service.api.multipart import FormReader
 from service.errors import BadRequestError, TooLargeError
 
-MOST_JSON_BYTES = 4 * 2**20
+MAX_JSON_BYTES = 4 * 2**20
 PIECE_BYTES = 2**20
 GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 COMPRESSIONS = ("gzip", "x-gzip", "deflate")
@@ -44,7 +44,7 @@ def is_form() -> bool:
 
 def json_body() -> Any:
     with expecting_json():
-        return orjson.loads(whole(MOST_JSON_BYTES))
+        return orjson.loads(whole(MAX_JSON_BYTES))
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from service.model import Model
 
 routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
 
-MOST_MODEL_BYTES = 128 * 2**20
+MAX_MODEL_BYTES = 128 * 2**20
 DOCUMENT = {"type": "object", "description": "A model, as `/export?format=json` gives it."}
 MIMETYPES = {"json": "application/json", "sql": "text/plain", "onnx": "application/octet-stream"}
 
@@ -83,7 +83,7 @@ def import_model(query: dict[str, Any]) -> Response:
 def _read_model(query: dict[str, Any]) -> tuple[Model, dict[str, Any], Ticket | None]:
     """Apart, so that the body and its parsed form are freed before the model is stored."""
     imports.make_room(backend(), request.content_length or 0)
-    packed = packing.split(bodies.whole(MOST_MODEL_BYTES))
+    packed = packing.split(bodies.whole(MAX_MODEL_BYTES))
     is_model = parsing.is_affordable(packed.without_long_lists())
     require(is_model, "", "have far fewer values outside its plan and coefficients")
     with bodies.expecting_json():

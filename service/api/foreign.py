@@ -7,7 +7,7 @@ from typing import Any
 from service.api import bodies, parsing
 from service.errors import TooLargeError
 
-MOST_BYTES = 32 * 2**20
+MAX_BYTES = 32 * 2**20
 # Reads escapes from left to right, up to one that is half a character.
 _HALF_CHARACTER = re.compile(
     rb"(?:[^\\]++|\\ud[89ab]..\\ud[c-f]..|\\(?!(?-i:u)d[89a-f]).)*+\\u", re.IGNORECASE
@@ -16,8 +16,8 @@ _HALF_CHARACTER = re.compile(
 
 def loads(body: bytes) -> Any:
     """Python's own parser, since these clients write a missing cell as Python does: NaN."""
-    if len(body) > MOST_BYTES:
-        detail = f"The request holds over {MOST_BYTES:,} bytes. Send fewer rows at a time."
+    if len(body) > MAX_BYTES:
+        detail = f"The request holds over {MAX_BYTES:,} bytes. Send fewer rows at a time."
         raise TooLargeError("too_large", detail)
     parsing.check_affordable(body)
     with bodies.expecting_json():

@@ -38,7 +38,7 @@ def invoke(ref: str) -> Response:
             asked = upload.path, ReadOptions(), predictions.DEFAULTS
             with actions.predict_file(backend(), served, *asked) as answers:
                 return predictions.respond(served, answers)
-        answers = _predict(served, foreign.loads(upload.head(foreign.MOST_BYTES + 1)))
+        answers = _predict(served, foreign.loads(upload.head(foreign.MAX_BYTES + 1)))
     return predictions.respond(served, answers)
 
 

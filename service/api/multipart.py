@@ -13,8 +13,8 @@ from werkzeug.http import parse_options_header
 
 from service.errors import BadRequestError, InvalidInputError, TooLargeError
 
-MOST_FIELDS = 5000
-MOST_TEXT_BYTES = 4 * 2**20
+MAX_FIELDS = 5000
+MAX_TEXT_BYTES = 4 * 2**20
 
 
 class FormReader:
@@ -57,8 +57,8 @@ class FormReader:
     def _begin_part(self) -> None:
         self._name = ""
         self._parts += 1
-        if self._parts > MOST_FIELDS:
-            raise TooLargeError("too_large", f"A form may have {MOST_FIELDS} fields.")
+        if self._parts > MAX_FIELDS:
+            raise TooLargeError("too_large", f"A form may have {MAX_FIELDS} fields.")
 
     def _end_header(self) -> None:
         kind, options = parse_options_header(self._collected("replace"))
@@ -85,7 +85,7 @@ class FormReader:
     def _collect(self, data: bytes, start: int, end: int) -> None:
         self._text += data[start:end]
         self._text_bytes += end - start
-        if self._text_bytes > MOST_TEXT_BYTES:
+        if self._text_bytes > MAX_TEXT_BYTES:
             raise TooLargeError(
                 "too_large", f"The field {self._name!r} is too long. A table goes in 'file'."
             )

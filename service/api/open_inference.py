@@ -22,7 +22,7 @@ from service.store.resources import Paging
 
 routes = Routes("inference", __name__, description="The Open Inference Protocol, version 2.")
 
-MOST_VERSIONS = 100
+MAX_VERSIONS = 100
 REQUEST = protocols.InferenceRequest()
 JSON_OR_BINARY = {"application/json": {"schema": REQUEST}, BINARY: {"schema": replies.FILE}}
 ERROR = {"application/json": {"schema": protocols.InferenceError}}
@@ -144,7 +144,7 @@ def _serve(name: str, version: str | None) -> ServedModel:
 
 
 def _versions(name: str) -> list[str]:
-    newest = models.page(backend(), Paging(MOST_VERSIONS), name=name).items
+    newest = models.page(backend(), Paging(MAX_VERSIONS), name=name).items
     return [str(record.version) for record in reversed(newest)]
 
 
@@ -153,7 +153,7 @@ def _request() -> tuple[dict[str, Any], bytes]:
     if request.args:
         detail = f"Options go in the body's parameters. Remove {quoted(request.args)}."
         raise InvalidInputError("invalid_option", detail)
-    body = bodies.whole(foreign.MOST_BYTES)
+    body = bodies.whole(foreign.MAX_BYTES)
     length = request.headers.get(JSON_LENGTH, -1, int) if JSON_LENGTH in request.headers else None
     if length is not None and not 0 <= length <= len(body):
         detail = f"{JSON_LENGTH} must be a number of bytes up to the body's {len(body):,}."

@@ -29,9 +29,9 @@ DEFAULTS = PredictOptions()
 TABLE_KEYS = frozenset(("rows", "columns"))
 JSON_OR_FILE = {"application/json": {"schema": requests.PredictionRequest}, **ANY_FILE}
 # A larger body is left to the file reader, which does not hold it in memory.
-MOST_PARSED_BYTES = 32 * 2**20
+MAX_PARSED_BYTES = 32 * 2**20
 # CSV has no such limit.
-MOST_JSON_VALUES = 5_000_000
+MAX_JSON_VALUES = 5_000_000
 # The fields of a reply that have an item for each row.
 BY_ROW = ("predictions", "probabilities", "intervals", "distances", "contributions", "words")
 GZIP = b"\x1f\x8b"
@@ -50,7 +50,7 @@ def predict(query: dict[str, Any], ref: str) -> Response:
     # A small JSON table never touches the disk, so it is answered even when that is full.
     small = b""
     is_plain = not (bodies.is_form() or bodies.is_compressed())
-    if is_plain and 0 < (request.content_length or 0) <= bodies.MOST_JSON_BYTES:
+    if is_plain and 0 < (request.content_length or 0) <= bodies.MAX_JSON_BYTES:
         small = bodies.whole(backend().settings.max_upload_bytes)
     if _STARTS_AS_JSON.match(small):
         with turns.turn(len(small)):
@@ -60,7 +60,7 @@ def predict(query: dict[str, Any], ref: str) -> Response:
         given = validation.combine(query, validation.load_text(QUERY, upload.fields))
         is_new = not small or small.startswith(GZIP)
         if is_new and _STARTS_AS_JSON.match(upload.head(2**12)):
-            most = min(MOST_PARSED_BYTES, backend().settings.max_upload_bytes)
+            most = min(MAX_PARSED_BYTES, backend().settings.max_upload_bytes)
             with datasets.turn_to_read(upload.path):
                 if response := _answer_json(served, _if_within(upload.head(most + 1), most), given):
                     return response
@@ -154,9 +154,9 @@ def respond(served: ServedModel, answers: Answers) -> Response:
 
 
 def _check_fits(values: int) -> None:
-    if values > MOST_JSON_VALUES:
+    if values > MAX_JSON_VALUES:
         raise TooLargeError(
             "too_large",
-            f"A JSON reply holds at most {MOST_JSON_VALUES:,} values. "
+            f"A JSON reply holds at most {MAX_JSON_VALUES:,} values. "
             "Send the header 'Accept: text/csv', which has no such limit.",
         )

@@ -15,7 +15,7 @@ from service.table.rows import Columns
 
 Tensor = Mapping[str, Any]
 
-MOST_VALUES = 5_000_000
+MAX_VALUES = 5_000_000
 # Each becomes an object of Python's, some twenty times the size of a short one.
 MAX_STRINGS = 2_000_000
 # Comes before each element of a BYTES tensor.
@@ -34,8 +34,8 @@ def datatype(dtype: np.dtype[Any]) -> str:
 
 
 def check_size(values: int) -> None:
-    if values > MOST_VALUES:
-        detail = f"A request or a reply holds at most {MOST_VALUES:,} values. Send fewer rows."
+    if values > MAX_VALUES:
+        detail = f"A request or a reply holds at most {MAX_VALUES:,} values. Send fewer rows."
         raise TooLargeError("too_large", detail)
 
 

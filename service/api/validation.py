@@ -12,7 +12,7 @@ from werkzeug.datastructures import MultiDict
 from service.api.schemas.fields import Label
 from service.errors import InvalidInputError
 
-MOST_COMPLAINTS = 8
+MAX_COMPLAINTS = 8
 
 
 def load(schema: Schema, given: object) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _repeated(name: str) -> InvalidInputError:
 
 def refusal(schema: Schema, messages: object) -> InvalidInputError:
     complaints = (_sentence(schema, path, text) for path, text in _flatten(messages, ()))
-    return InvalidInputError("invalid_option", " ".join(islice(complaints, MOST_COMPLAINTS)))
+    return InvalidInputError("invalid_option", " ".join(islice(complaints, MAX_COMPLAINTS)))
 
 
 def _flatten(messages: object, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:

@@ -30,9 +30,9 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60.0
 POLL_SECONDS = 0.1
 # A run is what Dask spills, moves or makes again in one piece: some hundreds of megabytes.
-MOST_SEEDS_PER_RUN = 64
+MAX_SEEDS_PER_RUN = 64
 # More results than this are first merged on the cluster, so that no process holds them all.
-MOST_MERGED = 16
+MAX_MERGED = 16
 
 LOST = "The connection to the Dask scheduler was lost."
 
@@ -45,13 +45,13 @@ class Cluster:
 
     def runs(self, seeds: Sequence[Any], kept: bool, count: int | None = None) -> Runs:
         # Kept seeds lie on different workers, and a task that needed two would move one.
-        rounds = math.ceil(len(seeds) / (self.threads * MOST_SEEDS_PER_RUN))
+        rounds = math.ceil(len(seeds) / (self.threads * MAX_SEEDS_PER_RUN))
         return stretches(seeds, len(seeds) if kept else self.threads * rounds)
 
     def run(self, load: Load, task: Task, runs: Runs, combine: Task) -> list[Any]:
         futures = self._submit("pass", load, task, runs)
-        while len(futures) > MOST_MERGED:
-            groups = stretches(futures, math.ceil(len(futures) / MOST_MERGED))
+        while len(futures) > MAX_MERGED:
+            groups = stretches(futures, math.ceil(len(futures) / MAX_MERGED))
             futures = self._submit("merge", iter, combine, groups)
         results = self.ask(lambda: self.client.gather(futures, asynchronous=True))
         return combine(chain.from_iterable(results))

@@ -87,12 +87,12 @@ class Design:
             products += (self.sparse.multiply(metric[split:]) @ self.sparse.T).toarray()
         return products
 
-    def shadows(self) -> Floats:
+    def row_hashes(self) -> Floats:
         """A number for each row, along a random direction: equal only for rows that are."""
         direction, split = np.random.default_rng(0).standard_normal(self.width), len(self.dense)
         # Summed term by term, since BLAS may round two equal rows differently.
-        shadows: Floats = (self.dense * direction[:split, None]).sum(axis=0)
-        return shadows if self.sparse is None else shadows + self.sparse @ direction[split:]
+        row_hashes: Floats = (self.dense * direction[:split, None]).sum(axis=0)
+        return row_hashes if self.sparse is None else row_hashes + self.sparse @ direction[split:]
 
     def to_rows(self) -> Floats:
         """X itself, for a few rows."""

@@ -15,9 +15,9 @@ from service.blocks.runners import CORES, Load, Runs, Task, Threads, stretches
 
 ALIGNMENT = 64
 # Of the disk's free space. The rest is for uploads, the database and other jobs.
-MOST_SHARE = 1 / 3
+MAX_SHARE = 1 / 3
 # For each set of blocks: 100 folds then stay within the usual limit of 1,024 open files.
-MOST_FILES = 8
+MAX_FILES = 8
 
 # An object without its arrays, and where each of those lies in the file.
 Written = tuple[bytes, list[slice]]
@@ -35,12 +35,12 @@ class Spilling(Threads):
             return [[block] for block in _mapped(self.directory, blocks)]
 
         # Many runs share a file, since each file stays open for as long as it is mapped.
-        return self.run(lambda run: [run], spill, stretches(runs, min(CORES, MOST_FILES)), list)
+        return self.run(lambda run: [run], spill, stretches(runs, min(CORES, MAX_FILES)), list)
 
 
 def has_room(directory: Path, size: float) -> bool:
     """A directory that is gone or read-only has none."""
-    return os.access(directory, os.W_OK) and size <= MOST_SHARE * shutil.disk_usage(directory).free
+    return os.access(directory, os.W_OK) and size <= MAX_SHARE * shutil.disk_usage(directory).free
 
 
 def _mapped(directory: Path, blocks: Iterable[Any]) -> list[Any]:

@@ -31,13 +31,13 @@ class BatchDescent:
     def iterates(self, theta: Floats, rate: float) -> Iterator[Iterate]:
         while True:
             point = self._objective.at(theta)
-            yield Iterate(theta, point.cost, self._distance(point.gradient))
+            yield Iterate(theta, point.cost, self._newton_decrement(point.gradient))
             theta = self._step(point, rate)
 
     def _step(self, point: Point, rate: float) -> Floats:
         return point.theta - rate * point.gradient
 
-    def _distance(self, gradient: Floats) -> float:
+    def _newton_decrement(self, gradient: Floats) -> float:
         by_output = gradient.reshape(self._objective.cost.loss.outputs, -1)
         squared = sum(float(part @ self._bound.solve(part)) for part in by_output)
         return math.sqrt(abs(squared)) / self._objective.cost.unit
@@ -60,7 +60,7 @@ class MiniBatchDescent(BatchDescent):
         cost = self._objective.cost
         dense = cost.basis.matrix[:, : cost.basis.dense]
         heaviest = cost.source.reduce(partial(_heaviest_row, dense), max)
-        heaviest *= cost.loss.steepest * cost.extent.rows / cost.extent.weight
+        heaviest *= cost.loss.max_curvature * cost.extent.rows / cost.extent.weight
         return _round_down(1 / (self._bound.largest() + 2 * heaviest / self._batch_size or 1))
 
     def _step(self, point: Point, rate: float) -> Floats:

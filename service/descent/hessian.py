@@ -9,7 +9,7 @@ from service.blocks import Floats, Mask
 from service.descent.inverse import Inverse, invert
 
 # The longest θ whose whole Hessian is formed.
-MOST_EXACT = 1500
+MAX_EXACT = 1500
 
 
 @dataclass

@@ -10,7 +10,7 @@ from service.errors import ThetaError
 WHOLE_STEPS = 10_000
 # The path keeps steps at a growing distance, since early ones move θ the most.
 PATH_GROWTH = 1.05
-MOST_PATH_ENTRIES = 2000
+MAX_PATH_ENTRIES = 2000
 
 
 class CancelledError(ThetaError):
@@ -42,7 +42,7 @@ class History:
             if iteration % self._stride == 0:
                 self._costs.append((iteration, cost))
             due = not self._path or iteration >= PATH_GROWTH * self._path[-1][0]
-            if due and len(theta) <= MOST_PATH_ENTRIES:
+            if due and len(theta) <= MAX_PATH_ENTRIES:
                 self._path.append((iteration, theta))
 
     def cancel(self) -> None:

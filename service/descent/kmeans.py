@@ -63,7 +63,7 @@ class KMeans:
     space: Space
 
     def iterates(self, centres: Floats) -> Iterator[Iterate]:
-        """Lloyd's algorithm. `distance` is the centres' next move, against the rows' distances."""
+        """Lloyd's algorithm. Progress is the centres' next move, against the rows' distances."""
         while True:
             sums, cost = self.assign(centres)
             moved = self.space.centres(sums)

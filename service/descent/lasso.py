@@ -14,9 +14,9 @@ from service.blocks import Floats
 from service.descent.curvature import Curvature, ExplicitCurvature
 from service.descent.objective import Objective, Point
 
-MOST_ROUNDS = 100
-LEAST_ENTERING = 32
-MOST_IN_PLAY = 1000
+MAX_ROUNDS = 100
+MIN_ENTERING = 32
+MAX_IN_PLAY = 1000
 
 
 def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tuple[Floats, float]:
@@ -27,7 +27,7 @@ def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tupl
     cost, entries = objective.cost, np.arange(len(point.theta))
     if (
         not cost.exact
-        and len(terms := _in_play(objective, point)) * cost.loss.outputs <= MOST_IN_PLAY
+        and len(terms := _in_play(objective, point)) * cost.loss.outputs <= MAX_IN_PLAY
     ):
         entries = entries.reshape(cost.loss.outputs, -1)[:, terms].ravel()
         narrow = Objective(cost.only(terms), objective.penalty)
@@ -46,7 +46,7 @@ def _in_play(objective: Objective, point: Point) -> NDArray[np.intp]:
     used = (point.theta != 0) | (objective.lasso == 0)
     pull = np.where(used, np.inf, np.abs(point.gradient))
     pull = pull.reshape(objective.cost.loss.outputs, -1).max(axis=0)
-    return np.sort(np.argsort(-pull)[: 2 * np.isinf(pull).sum() + LEAST_ENTERING])
+    return np.sort(np.argsort(-pull)[: 2 * np.isinf(pull).sum() + MIN_ENTERING])
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class LassoModel:
 
     def least(self) -> Floats:
         theta = self._settle(self.point.theta, self._signs(self.point.theta))
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             signs = self._signs(theta)
             if np.array_equal(signs, np.sign(theta)):
                 break
@@ -71,7 +71,7 @@ class LassoModel:
         """θ's signs, and those of the zeros that gain most by entering: at most doubling them."""
         slopes = self._slopes(theta)
         gains = np.where(theta == 0, np.abs(slopes) - self.rates * (1 + 1e-12), 0)
-        best = np.argsort(-gains)[: max(LEAST_ENTERING, np.count_nonzero(theta))]
+        best = np.argsort(-gains)[: max(MIN_ENTERING, np.count_nonzero(theta))]
         entering = best[gains[best] > 0]
         signs: Floats = np.sign(theta)
         signs[entering] = -np.sign(slopes[entering])

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.blocks import Block, Floats, Source
 from service.descent.hessian import Hessian
-from service.descent.mean_loss import RowCost
+from service.descent.mean_loss import MeanLoss
 from service.descent.remeasuring import remeasured_root, sound_root
 
 ROUGH_RIDGE = 1e-11
@@ -43,7 +43,7 @@ class GramFactor:
 
 
 @dataclass
-class FactoredCost(RowCost):
+class FactoredLoss(MeanLoss):
     """The same cost, gradient and iterates as by passes, at O(terms²) a step."""
 
     factor: GramFactor = field(kw_only=True)

@@ -12,8 +12,8 @@ from service.descent.history import History
 
 # A cost above its start is divergence once it has risen this often in a row, or has been there
 # this often since its best value. Fewer is the overshoot that a large but workable rate causes.
-MOST_RISES = 10
-MOST_STEPS_ABOVE_START = 200
+MAX_RISES = 10
+MAX_STEPS_ABOVE_START = 200
 
 
 class Stop(Enum):
@@ -30,13 +30,13 @@ class Stop(Enum):
 class Iterate:
     """What a solver yields for its start and after each step.
 
-    `distance` is the gradient scaled by the curvature, √(gᵀH⁻¹g), over the cost's unit. It does not
-    depend on the columns' units, and half its square is about how far the cost is from its least.
+    `newton_decrement` is √(gᵀH⁻¹g) over the cost's unit. It does not depend on the columns' units,
+    and half its square is about how far the cost is from its least.
     """
 
     theta: Floats
     cost: float
-    distance: float
+    newton_decrement: float
     stop: Stop | None = None
     step: Floats | None = None
 
@@ -99,11 +99,11 @@ class _Trend:
 
     @property
     def overshooting(self) -> bool:
-        return self._steps_since_rise < MOST_RISES
+        return self._steps_since_rise < MAX_RISES
 
     @property
     def diverging(self) -> bool:
-        return self._rises >= MOST_RISES or self._steps_above_start >= MOST_STEPS_ABOVE_START
+        return self._rises >= MAX_RISES or self._steps_above_start >= MAX_STEPS_ABOVE_START
 
     def _exceeds(self, cost: float, other: float) -> bool:
         return cost > other * (1 + 1e-9) + self._noise
@@ -113,7 +113,7 @@ def _why_stop(iteration: int, iterate: Iterate, trend: _Trend, limits: Limits) -
     last = iteration >= limits.iterations
     if iterate.stop is Stop.SEPARATED:
         return iterate.stop
-    if iterate.distance <= limits.tolerance and (last or not limits.exhaust):
+    if iterate.newton_decrement <= limits.tolerance and (last or not limits.exhaust):
         return Stop.CONVERGED
     if trend.diverging or (last and trend.above_start):
         return Stop.DIVERGED

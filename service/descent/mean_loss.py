@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 
 from service.blocks import Block, Design, Floats, Source
 from service.descent.basis import Basis
-from service.descent.hessian import MOST_EXACT, Hessian
+from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.remeasuring import remeasured_root, sound_root
 from service.families.family import Loss, SquaredLoss
 
 SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
-MOST_CORE_CELLS = 2**23
-MOST_SAMPLE_CELLS = 2**23
-MOST_BENT_SCORES = 2**20
+MAX_CORE_CELLS = 2**23
+MAX_SAMPLE_CELLS = 2**23
+MAX_PRODUCT_SCORES = 2**20
 # Multiplications between two chances to cancel: a fraction of a second's worth.
-MOST_UNINTERRUPTED_WORK = 2**33
+MAX_UNINTERRUPTED_WORK = 2**33
 # A sample stands in for all rows only if it has this many, and this many for each entry of θ.
-LEAST_SAMPLE_ROWS = 2000
-LEAST_SAMPLE_ROWS_PER_ENTRY = 15
+MIN_SAMPLE_ROWS = 2000
+MIN_SAMPLE_ROWS_PER_ENTRY = 15
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Extent:
 
 
 @dataclass
-class RowCost:
+class MeanLoss:
     """θ is flat: each output's entries follow the previous output's."""
 
     source: Source[Block]
@@ -56,7 +56,7 @@ class RowCost:
 
     @property
     def exact(self) -> bool:
-        return self.size <= MOST_EXACT
+        return self.size <= MAX_EXACT
 
     @property
     def classifies(self) -> bool:
@@ -83,23 +83,23 @@ class RowCost:
 
     def bound(self) -> Hessian:
         """A curvature that no θ exceeds, the same for each output."""
-        return self._hessian(None).scaled(self.loss.steepest)
+        return self._hessian(None).scaled(self.loss.max_curvature)
 
-    def sample(self) -> "RowCost | None":
+    def sample(self) -> "MeanLoss | None":
         """The cost on a stretch of every block, or None where that is too few rows to help."""
-        share = min(SAMPLE_SHARE, MOST_SAMPLE_CELLS / self.extent.cells)
-        needed = max(LEAST_SAMPLE_ROWS, LEAST_SAMPLE_ROWS_PER_ENTRY * self.size)
+        share = min(SAMPLE_SHARE, MAX_SAMPLE_CELLS / self.extent.cells)
+        needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
         if not self.exact or share * self.extent.rows < needed:
             return None
         stretches = self.source.map(lambda block: block.take(slice(int(share * block.rows) + 1)))
         source = stretches.keep(Block.join, STRETCHES_PER_BLOCK)
         return replace(self, source=source, extent=Extent.of(source))
 
-    def only(self, terms: NDArray[np.intp]) -> "RowCost":
+    def only(self, terms: NDArray[np.intp]) -> "MeanLoss":
         """The cost in those terms alone, on just the design's columns that they touch."""
         basis, columns = self.basis.only(terms)
         source = self.source.map(lambda block: block.only(columns))
-        return RowCost(source, self.extent, self.loss, basis, self.unit)
+        return MeanLoss(source, self.extent, self.loss, basis, self.unit)
 
     @property
     def _filled(self) -> int:
@@ -111,19 +111,19 @@ class RowCost:
 
     def _along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
         changes = np.array([self.basis.coefficients(direction) for direction in directions])
-        pieces = self._pieces(MOST_BENT_SCORES // (len(changes) * self.loss.outputs))
-        across, within = pieces.reduce(partial(_bent, self.loss, coefficients, changes))
+        pieces = self._pieces(MAX_PRODUCT_SCORES // (len(changes) * self.loss.outputs))
+        across, within = pieces.reduce(partial(_hessian_products, self.loss, coefficients, changes))
         across = self.basis.pull(across).reshape(directions.shape)
         return across / self.extent.weight, within / self.extent.weight
 
     def _hessian(self, coefficients: Floats | None) -> Hessian:
         weight = self.extent.weight
         if self.exact:
-            pieces = self._pieces(MOST_UNINTERRUPTED_WORK // (self.size * self._filled + 1))
+            pieces = self._pieces(MAX_UNINTERRUPTED_WORK // (self.size * self._filled + 1))
             gram = pieces.reduce(partial(_whole_curvature, self.loss, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
         dense = self.basis.dense
-        if dense > MOST_EXACT or self.loss.outputs * dense**2 > MOST_CORE_CELLS:
+        if dense > MAX_EXACT or self.loss.outputs * dense**2 > MAX_CORE_CELLS:
             dense = 0
         measure = partial(_partial_curvature, self.loss, coefficients, dense > 0)
         grams, squares = self.source.reduce(measure)
@@ -144,11 +144,13 @@ def _cut(rows: int, block: Block) -> Iterable[Block]:
     return (block.take(slice(at, at + rows)) for at in range(0, block.rows, rows))
 
 
-def _bent(loss: Loss, coefficients: Floats, changes: Floats, block: Block) -> tuple[Floats, Floats]:
+def _hessian_products(
+    loss: Loss, coefficients: Floats, changes: Floats, block: Block
+) -> tuple[Floats, Floats]:
     """V·H and V·H·Vᵀ, for the changes V in the coefficients."""
     flat, design = changes.reshape(-1, changes.shape[-1]), block.design
     moves = design.scores(flat).reshape(*changes.shape[:-1], block.rows)
-    slopes = block.weighted(loss.bent(design.scores(coefficients), moves))
+    slopes = block.weighted(loss.hessian_product(design.scores(coefficients), moves))
     within = np.dot(slopes.reshape(len(changes), -1), moves.reshape(len(changes), -1).T)
     return design.sums(slopes.reshape(len(flat), -1)), within
 

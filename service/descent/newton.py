@@ -24,16 +24,16 @@ SAMPLE_LIMITS = Limits(iterations=30, tolerance=2e-3)
 # A sample has missed something if its fit costs this many times as much on all rows.
 MISLEADING = 1.5
 # As a share of the most that the loss can have.
-LEAST_CURVATURE = 1e-12
+MIN_CURVATURE = 1e-12
 SUFFICIENT_DECREASE = 1e-4
-MOST_BACKTRACKS = 40
-MOST_IDLE_STEPS = 50
-# Progress is slow when a step leaves more than this share of the distance.
+MAX_BACKTRACKS = 40
+MAX_IDLE_STEPS = 50
+# Progress is slow when a step leaves more than this share of the decrement.
 SLOW = 0.3
-# Within this distance, a direction that seems to have no curvature gets a closer look.
+# Within this decrement, a direction that seems to have no curvature gets a closer look.
 NEAR = 3e-3
-# Within this distance, a true Newton step that gains nothing has met rounding error.
-ROUNDING_DISTANCE = 1e-5
+# Within this decrement, a true Newton step that gains nothing has met rounding error.
+ROUNDING_DECREMENT = 1e-5
 # A Hessian with fewer multiplications than this costs less than deciding whether to measure it.
 TRIVIAL_WORK = 2**21
 
@@ -70,7 +70,7 @@ class _Descent:
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
         self._patience = self._hessian_price()
-        self._recent: deque[tuple[float, float]] = deque(maxlen=MOST_IDLE_STEPS)
+        self._recent: deque[tuple[float, float]] = deque(maxlen=MAX_IDLE_STEPS)
 
     def iterates(self) -> Iterator[Iterate]:
         previous, shortened = math.inf, False
@@ -78,47 +78,53 @@ class _Descent:
             trivial = self._patience == 0
             if trivial and self._age:
                 self._remeasure()
-            step, distance = self._newton_step()
-            slow = shortened or distance > SLOW * previous
+            step, newton_decrement = self._newton_step()
+            slow = shortened or newton_decrement > SLOW * previous
             if slow and self._age >= max(self._patience, 1):
                 self._remeasure()
-                step, distance = self._newton_step()
-            if distance < NEAR and self._blind and not self._precise:
+                step, newton_decrement = self._newton_step()
+            if newton_decrement < NEAR and self._blind and not self._precise:
                 self._precise = True
                 self._remeasure()
-                step, distance = self._newton_step()
+                step, newton_decrement = self._newton_step()
             point = self._point
             yield Iterate(
-                point.theta, point.cost, distance, self._stop(step, distance, previous), step
+                point.theta,
+                point.cost,
+                newton_decrement,
+                self._stop(step, newton_decrement, previous),
+                step,
             )
             length = self._advance(step)
             if not length and self._age:
                 self._remeasure(forget=True)
-                step, distance = self._newton_step()
+                step, newton_decrement = self._newton_step()
                 length = self._advance(step)
             if not length:
-                yield Iterate(point.theta, point.cost, distance, Stop.STALLED)
-            previous, shortened = distance, length < 1
+                yield Iterate(point.theta, point.cost, newton_decrement, Stop.STALLED)
+            previous, shortened = newton_decrement, length < 1
 
-    def _stop(self, step: Floats, distance: float, previous: float) -> Stop | None:
-        if runs_away(self._objective, self._point, step, distance):
+    def _stop(self, step: Floats, newton_decrement: float, previous: float) -> Stop | None:
+        if runs_away(self._objective, self._point, step, newton_decrement):
             return Stop.SEPARATED
-        stalled = self._creeping(distance) or self._at_rounding(step, distance, previous)
+        stalled = self._creeping(newton_decrement) or self._at_rounding(
+            step, newton_decrement, previous
+        )
         return Stop.STALLED if stalled else None
 
-    def _at_rounding(self, step: Floats, distance: float, previous: float) -> bool:
+    def _at_rounding(self, step: Floats, newton_decrement: float, previous: float) -> bool:
         """Whether a true Newton step gained nothing, and the next would leave θ as it is."""
         true_newton = self._age == 0 and self._curvature.hessian.exact
-        if not (true_newton and 0.9 * previous < distance < ROUNDING_DISTANCE):
+        if not (true_newton and 0.9 * previous < newton_decrement < ROUNDING_DECREMENT):
             return False
         return bool(np.abs(step).max() <= 1e-3 * np.abs(self._point.theta).max())
 
-    def _creeping(self, distance: float) -> bool:
+    def _creeping(self, newton_decrement: float) -> bool:
         """As a descent does along a curvature that is too slight for a double to hold."""
-        self._recent.append((self._point.cost, distance))
+        self._recent.append((self._point.cost, newton_decrement))
         cost, earlier = self._recent[0]
-        idle = self._point.cost > 0.99 * cost and distance > earlier / 2
-        return idle and len(self._recent) == MOST_IDLE_STEPS and self._objective.cost.exact
+        idle = self._point.cost > 0.99 * cost and newton_decrement > earlier / 2
+        return idle and len(self._recent) == MAX_IDLE_STEPS and self._objective.cost.exact
 
     def _newton_step(self) -> tuple[Floats, float]:
         point = self._point
@@ -136,7 +142,7 @@ class _Descent:
         slope = float(start.gradient @ step + self._objective.lasso @ sizes)
         scores = self._objective.cost.unit + self._precise * np.abs(start.theta).sum() / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
-        for _ in range(MOST_BACKTRACKS):
+        for _ in range(MAX_BACKTRACKS):
             point = self._objective.at(start.theta + length * step)
             if point.cost <= start.cost + SUFFICIENT_DECREASE * length * slope + rounding:
                 self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
@@ -165,7 +171,7 @@ class _Descent:
 
     @cached_property
     def _floor(self) -> Hessian:
-        return self._objective.cost.bound().scaled(LEAST_CURVATURE)
+        return self._objective.cost.bound().scaled(MIN_CURVATURE)
 
     def _hessian_price(self) -> int:
         """In evaluations of the cost."""

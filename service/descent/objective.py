@@ -6,7 +6,7 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.hessian import Hessian
-from service.descent.mean_loss import RowCost
+from service.descent.mean_loss import MeanLoss
 from service.descent.penalty import Penalty
 
 
@@ -20,7 +20,7 @@ class Point:
 
 
 class Objective:
-    def __init__(self, cost: RowCost, penalty: Penalty) -> None:
+    def __init__(self, cost: MeanLoss, penalty: Penalty) -> None:
         self.cost = cost
         self.penalty = penalty
         self.ridge, self.lasso = penalty.rates(

@@ -12,13 +12,13 @@ from functools import partial
 import numpy as np
 
 from service.blocks import Block, Design, Floats
-from service.descent.mean_loss import RowCost
+from service.descent.mean_loss import MeanLoss
 
 # Two coarse factors and a sum over 2¹⁶ rows fit in a double's 53 bits.
 COARSE_BITS = 18
 
 
-def correction(cost: RowCost, theta: Floats) -> Floats:
+def correction(cost: MeanLoss, theta: Floats) -> Floats:
     """What is still to be added to the design's coefficients at the unpenalised optimum θ."""
     sums = cost.source.reduce(partial(_residual_sums, cost.basis.coefficients(theta)))
     step = cost.hessian(theta).solve(cost.basis.pull(sums) / cost.extent.weight)

@@ -17,14 +17,14 @@ NOTICEABLE_SHARE = 0.005
 NO_LOSS = 1e-4
 
 
-def runs_away(objective: Objective, point: Point, step: Floats, distance: float) -> bool:
+def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement: float) -> bool:
     """Whether θ is heading for infinity though the cost has all but stopped falling."""
     cost = objective.cost
     if objective.penalty or not cost.classifies:
         return False
     if point.cost * cost.extent.rows < NO_LOSS:
         return True
-    if distance > (SHORT_STEP if cost.exact else SHORT_INEXACT_STEP):
+    if newton_decrement > (SHORT_STEP if cost.exact else SHORT_INEXACT_STEP):
         return False
     change = cost.basis.coefficients(step)
     if np.abs(change).sum() < NOTICEABLE:

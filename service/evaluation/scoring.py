@@ -8,19 +8,18 @@ from typing import NamedTuple
 
 from service import abandonment
 from service.blocks import Block, Floats, Source
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, invalid_option
+from service.evaluation.metrics import evaluate
 from service.families.metrics import thresholds
-from service.families.metrics.classification import Metrics, Verdicts, evaluate
-from service.families.metrics.ranking import MOST_EXACT_SCORES
+from service.families.metrics.classification import ClassificationMetrics, Metrics
+from service.families.metrics.ranking import MAX_EXACT_SCORES
 from service.features.encoder import Encoder
 from service.features.plan import Plan
 from service.model.model import Model
-from service.model.rows import usable_chunks
+from service.model.rows import BlockEncoder, usable_chunks
 from service.model.target import Target
-from service.table import Chunk, Description, StoredTable, Wanted
+from service.table import Chunk, ColumnSpec, Description, StoredTable
 from service.table.cells.names import match
-from service.training.options import conflict
-from service.training.training_set import Labeller
 
 SCORES_AT_ONCE = 2**19
 MAX_RANKED_SCORES = 2**23
@@ -36,14 +35,14 @@ class Labelled(NamedTuple):
 def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Metrics:
     """The metrics of training and validation, and for two classes the table by threshold."""
     if model.target is None:
-        raise conflict("A clustering model has no target to be scored against.")
+        raise invalid_option("A clustering model has no target to be scored against.")
     threshold = model.threshold_for(threshold)
     if len(model.target.classes) > 2:
         return {"metrics": _score_classes(model, model.target, dataset)}
     blocks = labelled_blocks(dataset, model.plan, model.target)
     evaluation = evaluate(blocks, model.coefficients, model.target)
     result = {"metrics": evaluation.metrics(threshold)}
-    if isinstance(evaluation, Verdicts) and threshold is not None:
+    if isinstance(evaluation, ClassificationMetrics) and threshold is not None:
         table = thresholds.curves(evaluation.rankings[0], threshold)["thresholds"]
         result |= {"threshold": threshold, "thresholds": table}
     return result
@@ -52,7 +51,7 @@ def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Me
 def _score_classes(model: Model, target: Target, dataset: Labelled) -> Metrics:
     """AUC holds a score for each row and class, so many classes are ranked in several passes."""
     blocks, classes = labelled_blocks(dataset, model.plan, target), len(target.classes)
-    held = min(sum(dataset.table.chunk_rows), max(MOST_EXACT_SCORES // classes, POOLED_SCORES))
+    held = min(sum(dataset.table.chunk_rows), max(MAX_EXACT_SCORES // classes, POOLED_SCORES))
     step, aucs = max(MAX_RANKED_SCORES // held, 1), list[float]()
     for first in range(0, classes, step):
         ranked = slice(first, first + step)
@@ -68,16 +67,18 @@ def _score_classes(model: Model, target: Target, dataset: Labelled) -> Metrics:
     return total.metrics() | {"auc": sum(aucs) / len(aucs) if aucs else None}
 
 
-def _verdicts(model: Model, target: Target, block: Block) -> Iterator[Verdicts]:
+def _verdicts(model: Model, target: Target, block: Block) -> Iterator[ClassificationMetrics]:
     step = SCORES_AT_ONCE // len(target.classes)
     for start in range(0, block.rows, step):
         abandonment.check()
         part = block.take(slice(start, start + step))
-        yield Verdicts.of(part, part.design.scores(model.coefficients), None, target.guess)
+        yield ClassificationMetrics.of(
+            part, part.design.scores(model.coefficients), None, target.guess
+        )
 
 
 def labelled_chunks(
-    dataset: Labelled, wanted: Sequence[Wanted], required: Sequence[str]
+    dataset: Labelled, wanted: Sequence[ColumnSpec], required: Sequence[str]
 ) -> Source[Chunk]:
     """The wanted columns under the model's names for them, however the dataset spells those."""
     present = [column.name for column in dataset.description.columns]
@@ -102,5 +103,5 @@ def labelled_blocks(
     """Rows with no target are left out, and if `complete` those that miss a feature too."""
     wanted = [target.column, *plan.columns]
     required = [column.name for column in (wanted if complete else wanted[:1])]
-    labeller = Labeller(Encoder(plan), target, class_factors=class_factors)
-    return labeller.blocks(labelled_chunks(dataset, wanted, required))
+    block_encoder = BlockEncoder(Encoder(plan), target, class_factors=class_factors)
+    return block_encoder.blocks(labelled_chunks(dataset, wanted, required))

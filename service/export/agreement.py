@@ -5,7 +5,7 @@ import numpy as np
 from service.blocks import Floats
 from service.descent.kmeans import Space
 from service.export.checks import require
-from service.features.terms.category import MOST_POOLED
+from service.features.terms.category import MAX_POOLED
 from service.features.terms.powers import expansion
 from service.model import Model
 from service.model.clusters import Centres
@@ -48,7 +48,7 @@ def _centres_agree(model: Model) -> bool:
     sizes = np.maximum(model.metric, 1) * blur
     sizes[:, 0] = (sizes * blur).sum(axis=1)
     # θ has no term for the rows whose levels were too many even to pool.
-    sizes[:, 0] += sum(len(factor.pooled) == MOST_POOLED for factor in plan.factors) / TOLERANCE
+    sizes[:, 0] += sum(len(factor.pooled) == MAX_POOLED for factor in plan.factors) / TOLERANCE
     return model.metric[0] == 0 and _near(model.coefficients, expected, sizes)
 
 

@@ -20,11 +20,11 @@ from service.features.terms.text import Vocabulary
 from service.model import Model
 from service.model.model import FORMAT
 from service.model.target import Target
-from service.training.checks import MOST_PRODUCTS
-from service.training.training_set import MOST_THETA
+from service.training.checks import MAX_PRODUCTS
+from service.training.training_set import MAX_THETA
 
 # A term repeats its column's name, so a short document could stand for very long terms.
-MOST_TERM_CHARACTERS = 2**27
+MAX_TERM_CHARACTERS = 2**27
 # With room for a time zone.
 FIRST_DAY, LAST_DAY = -719_170, 2_932_905
 # How a column of numbers spells labels that were given as strings.
@@ -130,14 +130,14 @@ def _check_size(plan: Plan) -> None:
     """Before any product or term is listed."""
     numbers = [column.name for column in plan.columns if column.type == "number"]
     products = count_products(len(numbers), plan.degree) if plan.degree > 1 else 0
-    fits = plan.degree == 1 or 0 < products <= MOST_PRODUCTS
-    require(fits, "plan.degree", f"make from 1 to {MOST_PRODUCTS:,} products of numbers")
+    fits = plan.degree == 1 or 0 < products <= MAX_PRODUCTS
+    require(fits, "plan.degree", f"make from 1 to {MAX_PRODUCTS:,} products of numbers")
     characters = products * min(plan.degree, len(numbers)) * max(map(len, numbers), default=0)
     characters += sum(len(factor.column) * factor.unknown for factor in plan.factors)
     characters += sum(len("+".join(v.columns)) * len(v.words) for v in plan.vocabularies)
-    rule = f"have at most {MOST_TERM_CHARACTERS:,} characters in the names of its terms"
-    require(characters <= MOST_TERM_CHARACTERS, "plan", rule)
-    require(plan.width <= layout.MOST_WIDTH, "plan", f"make at most {MOST_THETA:,} terms")
+    rule = f"have at most {MAX_TERM_CHARACTERS:,} characters in the names of its terms"
+    require(characters <= MAX_TERM_CHARACTERS, "plan", rule)
+    require(plan.width <= layout.MAX_WIDTH, "plan", f"make at most {MAX_THETA:,} terms")
 
 
 def _check_shapes(fields: Mapping[str, Any]) -> None:
@@ -146,8 +146,8 @@ def _check_shapes(fields: Mapping[str, Any]) -> None:
     rows = count if clusters or count > 2 else None
     _check_table(fields["coefficients"], rows, plan.width, "coefficients")
     _check_table(fields["theta"], rows, len(plan.terms), "theta")
-    fits = len(plan.terms) * (rows or 1) <= MOST_THETA
-    require(fits, "theta", f"have at most {MOST_THETA:,} entries")
+    fits = len(plan.terms) * (rows or 1) <= MAX_THETA
+    require(fits, "theta", f"have at most {MAX_THETA:,} entries")
     if clusters:
         _check_table(clusters["metric"], None, plan.width, "clusters.metric")
     if scatter and scatter["root"] is not None:
@@ -175,7 +175,7 @@ def _check_target(target: Target, plan: Plan) -> None:
     fits = len(classes) != 1 and len(kinds) <= 1 and _distinct(classes)
     require(fits, "target.classes", "be none, or two or more different labels of one type")
     # A summary names the class beside each term.
-    fits = len(classes) < 3 or len("".join(map(str, classes))) * plan.width <= MOST_TERM_CHARACTERS
+    fits = len(classes) < 3 or len("".join(map(str, classes))) * plan.width <= MAX_TERM_CHARACTERS
     require(fits, "target.classes", "have shorter labels, for so many terms")
     numeric = kinds <= {float} or all(_NUMBER.fullmatch(str(label)) for label in classes)
     types = ("number",) * numeric + ("category", "text") * bool(classes)

@@ -13,7 +13,7 @@ from service.errors import InvalidInputError
 from service.features.terms.category import CYCLES, Factor
 from service.model import Model
 from service.notices import quoted
-from service.table import RowReader, Wanted
+from service.table import ColumnSpec, RowReader
 from service.table.cells.dates import ORDERS, read_date
 from service.table.cells.numerals import MISSING_WORDS
 
@@ -21,7 +21,7 @@ Key = TypeVar("Key")
 
 # Past this score, 1 + eᶻ is eᶻ to the last digit. The service caps it at the same place.
 CERTAIN = 40.0
-MOST_LISTED = 500_000
+MAX_LISTED = 500_000
 WHOLE = re.compile("-?[0-9]{1,15}")
 
 
@@ -36,8 +36,8 @@ def check_expressible(model: Model, form: str) -> None:
             "Export it as JSON, or train it with those columns in exclude."
         )
     levels = sum(len(factor.levels) + len(factor.pooled) for factor in model.plan.factors)
-    if (listed := levels + sum(len(column.spelling.na) for column in model.wanted)) > MOST_LISTED:
-        detail = f"{form} would list {listed:,} levels, and the limit is {MOST_LISTED:,}."
+    if (listed := levels + sum(len(column.spelling.na) for column in model.wanted)) > MAX_LISTED:
+        detail = f"{form} would list {listed:,} levels, and the limit is {MAX_LISTED:,}."
         raise inexpressible(f"{detail} Export the model as JSON.")
 
 
@@ -47,7 +47,7 @@ def weights(model: Model) -> Floats:
     return np.vstack([rows, model.metric]) if model.clusters else rows
 
 
-def missing_numbers(column: Wanted) -> list[float]:
+def missing_numbers(column: ColumnSpec) -> list[float]:
     """Those that stood for a missing cell in training, such as -999 or the days to 9999-12-31."""
     if column.type != "date":
         return _numbers(column.spelling.na)
@@ -59,7 +59,7 @@ def missing_slot(factor: Factor) -> int:
     return factor.unknown - factor.has_missing
 
 
-def slots_by_text(factor: Factor, column: Wanted) -> dict[str, int]:
+def slots_by_text(factor: Factor, column: ColumnSpec) -> dict[str, int]:
     """Other systems cannot fold text as the service does, so likely spellings are listed."""
     known = [*factor.levels, *factor.pooled, *column.spelling.na, ""]
     if column.spelling.is_typed:
@@ -71,7 +71,7 @@ def slots_by_text(factor: Factor, column: Wanted) -> dict[str, int]:
     return _slots(factor, column, printed | cells)
 
 
-def slots_by_number(factor: Factor, column: Wanted) -> dict[float, int]:
+def slots_by_number(factor: Factor, column: ColumnSpec) -> dict[float, int]:
     numbers = _numbers([*factor.levels, *factor.pooled, *column.spelling.na])
     return _slots(factor, column, {number: number for number in numbers})
 
@@ -83,7 +83,7 @@ def slots_by_calendar(factor: Factor) -> list[int]:
     return [slots.get(name, factor.unknown) for name in CYCLES[factor.cycle]]
 
 
-def _slots(factor: Factor, column: Wanted, cells: Mapping[Key, object]) -> dict[Key, int]:
+def _slots(factor: Factor, column: ColumnSpec, cells: Mapping[Key, object]) -> dict[Key, int]:
     """Asks the service's own reader, so the two cannot disagree. Unknown cells are left out."""
     rows = [{column.name: cell} for cell in [*cells.values(), None]]
     slots = factor.slots(RowReader([column]).read(rows)).tolist()

@@ -20,23 +20,23 @@ from service.export.checks import (
     text,
     whole,
 )
-from service.features.terms.category import CYCLES, MOST_LEVELS, MOST_POOLED
-from service.features.terms.text import LONGEST_WORD, MOST_WORDS
-from service.model.clusters import MOST_TRAITS
-from service.model.clusters import MOST_WORDS as MOST_CLUSTER_WORDS
+from service.features.terms.category import CYCLES, MAX_LEVELS, MAX_POOLED
+from service.features.terms.text import LONGEST_WORD, MAX_WORDS
+from service.model.clusters import MAX_TRAITS
+from service.model.clusters import MAX_WORDS as MAX_CLUSTER_WORDS
 from service.model.model import FORMAT
 from service.table import ColumnType
 from service.table.cells.dates import ORDERS
 from service.table.cells.numerals import MARKS
 from service.table.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_NAME_CHARACTERS
-from service.training.options import Solver
-from service.training.roles import MOST_CLASSES
-from service.training.standard_errors import MOST_COVARIANCE_TERMS
-from service.training.training_set import MOST_THETA
+from service.training.options import SolverName
+from service.training.roles import MAX_CLASSES
+from service.training.standard_errors import MAX_COVARIANCE_TERMS
+from service.training.training_set import MAX_THETA
 
-MOST_DEGREE = 20
-MOST_WIDTH = MOST_THETA + 4 * MAX_COLUMNS
-MOST_POINTS = 1000
+MAX_DEGREE = 20
+MAX_WIDTH = MAX_THETA + 4 * MAX_COLUMNS
+MAX_POINTS = 1000
 
 ANY, AMOUNT, FLAG = number(), number(0), one_of(True, False)
 # A sum of shares may round to just outside its range.
@@ -56,11 +56,11 @@ def _label(value: Any, path: str) -> Any:
 
 
 def _vector_or_rows(value: Any, path: str) -> Any:
-    vector = numbers(MOST_WIDTH, least=1)
+    vector = numbers(MAX_WIDTH, least=1)
     if isinstance(value, np.ndarray):
         return array(value, path)
     nested = isinstance(value, list) and value and isinstance(value[0], list)
-    return (list_of(vector, MOST_CLASSES) if nested else vector)(value, path)
+    return (list_of(vector, MAX_CLASSES) if nested else vector)(value, path)
 
 
 COLUMN = record(
@@ -86,31 +86,31 @@ QUANTITY = record(
 FACTOR = record(
     column=NAME,
     cycle=one_of(*CYCLES, None),
-    levels=list_of(CELL, MOST_LEVELS),
-    pooled=list_of(CELL, MOST_POOLED),
+    levels=list_of(CELL, MAX_LEVELS),
+    pooled=list_of(CELL, MAX_POOLED),
     has_missing=FLAG,
-    shares=numbers(MOST_LEVELS + 2, SHARE, least=1),
+    shares=numbers(MAX_LEVELS + 2, SHARE, least=1),
 )
 VOCABULARY = record(
     columns=NAMES,
-    words=list_of(WORD, MOST_WORDS),
-    idf=numbers(MOST_WORDS, number(1, 100)),
-    means=numbers(MOST_WORDS, SHARE),
+    words=list_of(WORD, MAX_WORDS),
+    idf=numbers(MAX_WORDS, number(1, 100)),
+    means=numbers(MAX_WORDS, SHARE),
 )
 PLAN = record(
     columns=list_of(COLUMN, MAX_COLUMNS, least=1),
     quantities=list_of(QUANTITY, MAX_COLUMNS),
     factors=list_of(FACTOR, len(CYCLES) * MAX_COLUMNS),
-    degree=whole(1, MOST_DEGREE),
+    degree=whole(1, MAX_DEGREE),
     intercept=FLAG,
     vocabularies=list_of(VOCABULARY, MAX_COLUMNS),
     every_level=FLAG,
 )
 TARGET = record(
-    column=COLUMN, classes=list_of(_label, MOST_CLASSES), guess=numbers(MOST_CLASSES, least=1)
+    column=COLUMN, classes=list_of(_label, MAX_CLASSES), guess=numbers(MAX_CLASSES, least=1)
 )
 FIT = record(
-    solver=one_of(*get_args(Solver), "k-means"),
+    solver=one_of(*get_args(SolverName), "k-means"),
     learning_rate=or_null(AMOUNT),
     iterations=whole(),
     converged=FLAG,
@@ -124,11 +124,11 @@ NOTICE = record(
     code=text(100),
     detail=PROSE,
     columns=list_of(text(MAX_CELL_CHARACTERS, least=0), MAX_COLUMNS),
-    rows=list_of(whole(), MOST_THETA),
+    rows=list_of(whole(), MAX_THETA),
 )
 FIGURES = ("r2", "adjusted_r2", "residual_sd", "f_statistic", "pseudo_r2", *LIKELIHOOD_FIELDS)
 INFERENCE = record(
-    std_errors=list_of(or_null(AMOUNT), MOST_THETA),
+    std_errors=list_of(or_null(AMOUNT), MAX_THETA),
     reason=or_null(text(300)),
     degrees_of_freedom=or_null(number(1e-9)),
     figures=some_of(dict.fromkeys(FIGURES, FIGURE)),
@@ -137,7 +137,7 @@ SCATTER = record(
     sd=AMOUNT,
     degrees_of_freedom=number(1),
     floor=SHARE,
-    root=or_null(list_of(numbers(MOST_WIDTH), MOST_COVARIANCE_TERMS)),
+    root=or_null(list_of(numbers(MAX_WIDTH), MAX_COVARIANCE_TERMS)),
 )
 BY_THRESHOLD = record(
     **dict.fromkeys(("threshold", "precision", "recall", "f1", "accuracy"), SHARE),
@@ -146,27 +146,27 @@ BY_THRESHOLD = record(
 )
 CURVES = record(
     measured_on=one_of("train", "validation"),
-    thresholds=list_of(BY_THRESHOLD, MOST_POINTS, least=1),
-    roc=series(MOST_POINTS, false_positive_rate=SHARE, true_positive_rate=SHARE),
-    calibration=series(MOST_POINTS, predicted=ANY, observed=SHARE, rows=AMOUNT),
+    thresholds=list_of(BY_THRESHOLD, MAX_POINTS, least=1),
+    roc=series(MAX_POINTS, false_positive_rate=SHARE, true_positive_rate=SHARE),
+    calibration=series(MAX_POINTS, predicted=ANY, observed=SHARE, rows=AMOUNT),
 )
 DIAGNOSIS = record(
     verdict=one_of("underfit", "overfit", "good"),
     advice=text(1000),
     cost=record(train=ANY, validation=ANY, baseline=ANY),
-    learning_curve=series(MOST_POINTS, rows=whole(1), train=ANY, validation=ANY),
+    learning_curve=series(MAX_POINTS, rows=whole(1), train=ANY, validation=ANY),
 )
 CLUSTER = record(
-    cluster=whole(0, MOST_CLASSES),
+    cluster=whole(0, MAX_CLASSES),
     size=AMOUNT,
     share=SHARE,
-    traits=list_of(record(term=PROSE, mean=ANY, overall=ANY), MOST_TRAITS),
-    words=list_of(WORD, MOST_CLUSTER_WORDS),
+    traits=list_of(record(term=PROSE, mean=ANY, overall=ANY), MAX_TRAITS),
+    words=list_of(WORD, MAX_CLUSTER_WORDS),
 )
 CLUSTERS = record(
-    metric=numbers(MOST_WIDTH, AMOUNT),
-    descriptions=list_of(CLUSTER, MOST_CLASSES, least=2),
-    evidence=list_of(record(clusters=whole(2), cost=ANY, silhouette=SILHOUETTE), MOST_CLASSES),
+    metric=numbers(MAX_WIDTH, AMOUNT),
+    descriptions=list_of(CLUSTER, MAX_CLASSES, least=2),
+    evidence=list_of(record(clusters=whole(2), cost=ANY, silhouette=SILHOUETTE), MAX_CLASSES),
 )
 METHOD = some_of(
     {"folds": whole(2), "holdout": SHARE, "group": NAME, "order": NAME, "dataset": NAME}
@@ -199,7 +199,7 @@ _VERDICTS = _metrics(
     log_loss=ANY,
     auc=or_null(SHARE),
     **dict.fromkeys(("accuracy", "precision", "recall", "f1"), SHARE),
-    confusion_matrix=list_of(list_of(ANY, MOST_CLASSES), MOST_CLASSES),
+    confusion_matrix=list_of(list_of(ANY, MAX_CLASSES), MAX_CLASSES),
 )
 _ERRORS = _metrics(r2=FIGURE, rmse=AMOUNT, mae=AMOUNT)
 _DISTANCES = record(mean_squared_distance=ANY, silhouette=SILHOUETTE)

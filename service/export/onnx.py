@@ -11,7 +11,7 @@ from service.export.graph import ML, Graph, Value
 from service.features.terms.category import Factor
 from service.features.terms.powers import Monomial
 from service.model import Model
-from service.table import Wanted
+from service.table import ColumnSpec
 
 INPUTS = {
     "number": (float, "A number. NaN is a missing cell."),
@@ -52,7 +52,7 @@ class _Scores:
             parts.append(self.graph.apply("Gather", by_slot, self._slots(factor).columns(0)))
         return self.graph.apply("Sum", *parts).then("Add", self.weights[0])
 
-    def _cell(self, column: Wanted) -> Value:
+    def _cell(self, column: ColumnSpec) -> Value:
         cell = self.graph.input(column.name, *INPUTS[column.type])
         for number in formula.missing_numbers(column) if column.type != "category" else ():
             cell = cell.then("Equal", number).then("Where", np.nan, cell)

@@ -14,22 +14,22 @@ import numpy as np
 import orjson
 
 from service.blocks import Floats
-from service.export.layout import MOST_WIDTH
+from service.export.layout import MAX_WIDTH
 from service.model import Model
-from service.training.roles import MOST_CLASSES
+from service.training.roles import MAX_CLASSES
 
 _ROW = rb"\[[-+.,0-9eE\s]*+\]"
-_ROWS = rb"\[\s*+%b(?:\s*+,\s*+%b){0,%d}+\s*+\]" % (_ROW, _ROW, MOST_CLASSES)
+_ROWS = rb"\[\s*+%b(?:\s*+,\s*+%b){0,%d}+\s*+\]" % (_ROW, _ROW, MAX_CLASSES)
 # Inside a string, a quote would have a backslash before it.
 _TABLE = re.compile(rb'"(?<!\\")(coefficients|theta)"\s*+:\s*+(?:(%b)|(%b))' % (_ROW, _ROWS))
 # The lists that grow with a model's levels and words.
 _LONG_LIST = re.compile(
     rb'"(?:levels|pooled|words|shares|idf|means|std_errors|metric)"\s*+:\s*+'
-    rb'\[(?:\s*+(?:"(?:[^"\\]++|\\.)*+"|[-+.0-9eE]++|null)\s*+,?+){0,%d}+\s*+\]' % MOST_WIDTH
+    rb'\[(?:\s*+(?:"(?:[^"\\]++|\\.)*+"|[-+.0-9eE]++|null)\s*+,?+){0,%d}+\s*+\]' % MAX_WIDTH
 )
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 # Every factor and vocabulary has a few columns of the design that θ has not.
-MAX_TABLE_CELLS = 3 * MOST_WIDTH
+MAX_TABLE_CELLS = 3 * MAX_WIDTH
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def split(text: bytes | bytearray) -> Packed:
 
 
 def _vector(row: re.Match[bytes]) -> Floats:
-    if row.string.count(b",", *row.span()) >= MOST_WIDTH:
+    if row.string.count(b",", *row.span()) >= MAX_WIDTH:
         raise ValueError("No model has a row so long.")
     return np.array(orjson.loads(memoryview(row.string)[row.start() : row.end()]), np.float64)
 

@@ -14,15 +14,15 @@ from service.export.sql_names import check_distinct, probability_names
 from service.features.terms.category import Factor
 from service.features.terms.quantity import Quantity
 from service.model import Model
-from service.table import Wanted
+from service.table import ColumnSpec
 
 # Expressions by the name that each is selected as.
 Layer = dict[str, str]
 
-MOST_WEIGHTS = 250_000
+MAX_WEIGHTS = 250_000
 # Postgres raises an error where exp() or a product would round to 0.
-LEAST_EXPONENT = -700.0
-LEAST_PRODUCT = 1e-240
+MIN_EXPONENT = -700.0
+MIN_PRODUCT = 1e-240
 
 
 def to_sql(
@@ -30,8 +30,8 @@ def to_sql(
 ) -> str:
     """`keep` names the table's columns to select beside the prediction."""
     formula.check_expressible(model, "SQL")
-    if (size := model.coefficients.size) > MOST_WEIGHTS:
-        detail = f"The model has {size:,} coefficients, and a query may have {MOST_WEIGHTS:,}."
+    if (size := model.coefficients.size) > MAX_WEIGHTS:
+        detail = f"The model has {size:,} coefficients, and a query may have {MAX_WEIGHTS:,}."
         raise formula.inexpressible(f"{detail} Export it as ONNX.")
     sql = DIALECTS[dialect]
     cells, *middle, results = *_Scores(model, sql).layers(), *_results(model, sql)
@@ -78,7 +78,7 @@ class _Scores:
         terms |= {f"missing{k}": total(list(self._flags(row))) for k, row in rows if plan.flagged}
         return [cells, terms, {f"score{k}": total(list(self._terms(k, row))) for k, row in rows}]
 
-    def _cell(self, column: Wanted) -> str:
+    def _cell(self, column: ColumnSpec) -> str:
         cell = f"t.{self.sql.name(column.name)}"
         if column.type == "category" and not column.spelling.decimal:
             return f"trim(CAST({cell} AS TEXT))"
@@ -93,7 +93,7 @@ class _Scores:
         scaled = f"{centred} * {double(1 / quantity.scale)}"
         if not self.sql.underflows:
             return scaled
-        least = quantity.scale * LEAST_PRODUCT ** (1 / max(self.plan.degree, 2))
+        least = quantity.scale * MIN_PRODUCT ** (1 / max(self.plan.degree, 2))
         return f"CASE WHEN abs{centred} < {double(least)} THEN 0 ELSE {scaled} END"
 
     def _slot(self, factor: Factor) -> str:
@@ -175,7 +175,7 @@ def _logistic(labels: list[str], names: list[str], threshold: float, sql: Dialec
 
 
 def _exp(exponent: str, sql: Dialect) -> str:
-    return f"exp({sql.greatest}({exponent}, {double(LEAST_EXPONENT)}))"
+    return f"exp({sql.greatest}({exponent}, {double(MIN_EXPONENT)}))"
 
 
 def _case(subject: str, tests: Sequence[str], otherwise: str) -> str:

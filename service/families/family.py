@@ -4,11 +4,13 @@ Scores are (rows,), or (classes, rows) for softmax. A slope is ∂loss/∂z and 
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
 from service.blocks import Floats
+
+Task = Literal["regression", "classification", "clustering"]
 
 
 class Loss(Protocol):
@@ -17,7 +19,7 @@ class Loss(Protocol):
         """Scores per row."""
 
     @property
-    def steepest(self) -> float:
+    def max_curvature(self) -> float:
         """A bound on the curvature, whatever the scores."""
 
     def response(self, scores: Floats) -> Floats:
@@ -27,7 +29,7 @@ class Loss(Protocol):
 
     def curvatures(self, scores: Floats) -> Floats: ...
 
-    def bent(self, scores: Floats, changes: Floats) -> Floats:
+    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
         """How the slopes change, to first order, when the scores do."""
 
 
@@ -36,7 +38,7 @@ class SquaredLoss:
     """(z − y)² / 2"""
 
     outputs = 1
-    steepest = 1.0
+    max_curvature = 1.0
 
     def response(self, scores: Floats) -> Floats:
         return scores
@@ -48,7 +50,7 @@ class SquaredLoss:
     def curvatures(self, scores: Floats) -> Floats:
         return np.ones_like(scores)
 
-    def bent(self, scores: Floats, changes: Floats) -> Floats:
+    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
         return changes
 
 
@@ -57,7 +59,7 @@ class LogisticLoss:
     """log(1 + exp(t)), where t = z for class 0 and −z for class 1."""
 
     outputs = 1
-    steepest = 0.25
+    max_curvature = 0.25
 
     def response(self, scores: Floats) -> Floats:
         # Each class has its own quotient: 1 − p would lose a small probability's digits.
@@ -79,7 +81,7 @@ class LogisticLoss:
         odds: Floats = np.exp(-np.abs(scores))
         return odds / (1 + odds) ** 2
 
-    def bent(self, scores: Floats, changes: Floats) -> Floats:
+    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
         return self.curvatures(scores) * changes
 
 
@@ -88,7 +90,7 @@ class SoftmaxLoss:
     """log Σₖ exp(zₖ) − z_y. `curvatures` gives only each class's own, pₖ(1 − pₖ)."""
 
     outputs: int
-    steepest = 0.5
+    max_curvature = 0.5
 
     def response(self, scores: Floats) -> Floats:
         odds: Floats = np.exp(scores - scores.max(axis=0))
@@ -109,7 +111,7 @@ class SoftmaxLoss:
         probabilities = self.response(scores)
         return probabilities * (1 - probabilities)
 
-    def bent(self, scores: Floats, changes: Floats) -> Floats:
+    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
         # Measured from the likeliest class, whose own change would otherwise cancel.
         likeliest = np.arange(self.outputs)[:, None] == scores.argmax(axis=0)
         changes = changes - (changes * likeliest).sum(axis=-2, keepdims=True)

@@ -13,7 +13,7 @@ from service.features.terms.category import Factor
 from service.features.terms.powers import Monomial, products, spell
 from service.features.terms.quantity import Quantity
 from service.features.terms.text import Vocabulary
-from service.table import Spelling, Wanted
+from service.table import ColumnSpec, Spelling
 
 
 class Term(NamedTuple):
@@ -32,7 +32,7 @@ class Plan:
     in `order`.
     """
 
-    columns: Sequence[Wanted]
+    columns: Sequence[ColumnSpec]
     quantities: Sequence[Quantity]
     factors: Sequence[Factor]
     degree: int = 1
@@ -181,5 +181,5 @@ def own_fields(instance: Any) -> dict[str, Any]:
     return {name: getattr(instance, name) for name in instance.__dataclass_fields__}
 
 
-def wanted_from_json(fields: Mapping[str, Any]) -> Wanted:
-    return Wanted(fields["name"], fields["type"], Spelling(**fields["spelling"]))
+def wanted_from_json(fields: Mapping[str, Any]) -> ColumnSpec:
+    return ColumnSpec(fields["name"], fields["type"], Spelling(**fields["spelling"]))

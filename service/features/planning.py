@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service.blocks import Floats
+from service.blocks.moments import Moments
 from service.features.plan import Plan
-from service.features.survey import Moments, Tally
+from service.features.survey import Tally
 from service.features.terms.category import CYCLES, Cycle, Factor, read_levels
 from service.features.terms.quantity import Quantity
 from service.features.terms.text import Vocabulary, WordCounts
-from service.table import Chunk, Wanted
+from service.table import Chunk, ColumnSpec
 
 # A cycle gets terms once the dates span this many days, so that it differs from the trend, and
 # there are this many rows for each of its levels.
@@ -23,7 +24,7 @@ Survey = tuple[Moments, tuple[Tally, ...], tuple[WordCounts, ...]]
 
 @dataclass(frozen=True)
 class Planner:
-    columns: Sequence[Wanted]
+    columns: Sequence[ColumnSpec]
     degree: int
     intercept: bool
     # Distances want every level, no calendar, and a row's texts as one.
@@ -79,7 +80,7 @@ class Planner:
         return [(c.name, cycle) for c in self.columns for cycle in cycles.get(c.type, ())]
 
 
-def text_groups(columns: Sequence[Wanted], for_distances: bool) -> list[list[str]]:
+def text_groups(columns: Sequence[ColumnSpec], for_distances: bool) -> list[list[str]]:
     """The columns of each vocabulary."""
     names = [column.name for column in columns if column.type == "text"]
     alone = [[name] for name in names]

@@ -9,14 +9,14 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from service.blocks import Block, Floats, Source
+from service.blocks.moments import Moments
 from service.descent.basis import Basis
 from service.features.plan import Plan
-from service.features.survey import Moments
 from service.features.terms.powers import expand, expansion
 
 
 @dataclass
-class Units:
+class Scaling:
     """How the solver's monomials are centred and scaled, as three maps of their coefficients.
 
     Flags and levels are never scaled.
@@ -28,22 +28,22 @@ class Units:
     from_user: csr_array
 
     @staticmethod
-    def of_columns(plan: Plan, centred: bool, scaled: bool) -> "Units":
+    def of_columns(plan: Plan, centred: bool, scaled: bool) -> "Scaling":
         """Columns are standardised first and multiplied after: the best conditioned."""
         quantities = plan.quantities
         origins = [q.mean if centred else 0.0 for q in quantities]
         sizes = [(q.sd or q.scale) if scaled else 1.0 for q in quantities]
-        return Units._of_affine_columns(plan, np.array(origins), np.array(sizes))
+        return Scaling._of_affine_columns(plan, np.array(origins), np.array(sizes))
 
     @staticmethod
     def of_terms(
         plan: Plan, centred: bool, scaled: bool, source: Source[Block], rows: float
-    ) -> "Units":
+    ) -> "Scaling":
         """The textbook's order: columns are multiplied first, and each product is standardised."""
         if plan.degree == 1 or not (centred or scaled):
-            return Units.of_columns(plan, centred, scaled)
+            return Scaling.of_columns(plan, centred, scaled)
         sizes = np.array([q.scale if scaled else 1.0 for q in plan.quantities])
-        raw = Units._of_affine_columns(plan, np.zeros_like(sizes), sizes)
+        raw = Scaling._of_affine_columns(plan, np.zeros_like(sizes), sizes)
         # The constant is kept apart while moments are summed, lest a large offset drown the rest.
         constants, varying = raw.to_design[[0]].toarray()[0], raw.to_design[1:]
         moments = source.reduce(partial(_term_moments, varying.T.tocsr()))
@@ -59,10 +59,10 @@ class Units:
         top[0] = 1
         to_design = sparse.vstack([csr_array(top[None]), varying.multiply(shrink)], format="csr")
         to_user = raw.to_user @ _standardising(shrink, -means * shrink)
-        return Units(plan, to_design, to_user, _standardising(sds, means) @ raw.from_user)
+        return Scaling(plan, to_design, to_user, _standardising(sds, means) @ raw.from_user)
 
     @staticmethod
-    def _of_affine_columns(plan: Plan, origins: Floats, sizes: Floats) -> "Units":
+    def _of_affine_columns(plan: Plan, origins: Floats, sizes: Floats) -> "Scaling":
         """The solver's monomials are those of (x − origin) / size."""
         centres = np.array([quantity.centre for quantity in plan.quantities])
         scales = np.array([quantity.scale for quantity in plan.quantities])
@@ -71,7 +71,9 @@ class Units:
             (1 / sizes, -origins / sizes),
             (sizes, origins),
         )
-        return Units(plan, *(expansion(plan.monomials, a.tolist(), b.tolist()) for a, b in changes))
+        return Scaling(
+            plan, *(expansion(plan.monomials, a.tolist(), b.tolist()) for a, b in changes)
+        )
 
     @cached_property
     def basis(self) -> Basis:

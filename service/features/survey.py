@@ -1,73 +1,14 @@
 """What a pass learns about a column: moments for numbers, and counts for levels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Floats
+from service.blocks.moments import Moments
 from service.table import ColumnProfile, Numbers, Words
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Each field has an entry per column, over the cells that are not missing.
-
-    `spread` is √Σw(x − mean)². Unlike its square, it neither overflows nor underflows.
-    """
-
-    weight: Floats
-    mean: Floats
-    spread: Floats
-    low: Floats
-    high: Floats
-    missing: Floats
-
-    @staticmethod
-    def of(columns: Sequence[Numbers] | Floats, weights: Floats | None) -> "Moments":
-        cells = np.array(columns, ndmin=2)
-        weights = np.ones(cells.shape[1]) if weights is None else weights
-        low, high = cells.min(axis=1), cells.max(axis=1)
-        missing, holes = np.zeros(len(cells)), None
-        if np.isnan(low).any():
-            low, high = np.fmin.reduce(cells, axis=1), np.fmax.reduce(cells, axis=1)
-            holes = np.isnan(cells)
-            missing, cells[holes] = np.dot(holes, weights), 0
-        weight = np.where(np.isnan(low), 0, weights.sum() - missing)
-        with np.errstate(over="ignore", invalid="ignore"):
-            mean = np.dot(cells, weights) / np.where(weight > 0, weight, 1)
-            mean = np.where(weight > 0, np.clip(mean, low, high), 0)
-            span = np.where(high > low, np.maximum(high - low, 1e-300), 1)
-            cells -= mean[:, None]
-            cells *= 1 / span[:, None]
-            if holes is not None:
-                cells[holes] = 0
-            spread = span * np.sqrt(np.dot(np.square(cells, out=cells), weights))
-        return Moments(weight, mean, spread, low, high, missing)
-
-    @staticmethod
-    def profiled(columns: Sequence[ColumnProfile], rows: int) -> "Moments | None":
-        """Those of the number and date columns over all rows, if the upload's profile has them."""
-        numeric = [column for column in columns if column.type in ("number", "date")]
-        # A constant's mean must be exact, and a profile's squares may have left a double's range.
-        if not all(c.sd and 1e-100 < c.sd < 1e100 and c.min != c.max for c in numeric):
-            return None
-        figures = [(c.mean, c.sd, c.min, c.max, c.missing) for c in numeric]
-        mean, sd, low, high, missing = np.array(figures, dtype=np.float64).reshape(-1, 5).T
-        return Moments(rows - missing, mean, sd * np.sqrt(rows - missing - 1), low, high, missing)
-
-    def __add__(self, other: "Moments") -> "Moments":
-        weight = self.weight + other.weight
-        share = other.weight / np.where(weight > 0, weight, 1)
-        with np.errstate(over="ignore", invalid="ignore"):
-            gap = other.mean - self.mean
-            between = gap * np.sqrt(self.weight * share)
-            spread = np.hypot(np.hypot(self.spread, other.spread), between)
-            mean = self.mean + gap * share
-        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        return Moments(weight, mean, spread, low, high, self.missing + other.missing)
 
 
 class Tally(dict[Any, float]):
@@ -114,3 +55,14 @@ def looked_up(column: Numbers | Words, table: dict[Any, float], default: float) 
     codes, values = coded(column)
     found = [table.get(value, default) for value in (*values, None)]
     return np.array(found, dtype=np.float64).take(codes)
+
+
+def profiled_moments(columns: Sequence[ColumnProfile], rows: int) -> Moments | None:
+    """Those of the number and date columns over all rows, if the upload's profile has them."""
+    numeric = [column for column in columns if column.type in ("number", "date")]
+    # A constant's mean must be exact, and a profile's squares may have left a double's range.
+    if not all(c.sd and 1e-100 < c.sd < 1e100 and c.min != c.max for c in numeric):
+        return None
+    figures = [(c.mean, c.sd, c.min, c.max, c.missing) for c in numeric]
+    mean, sd, low, high, missing = np.array(figures, dtype=np.float64).reshape(-1, 5).T
+    return Moments(rows - missing, mean, sd * np.sqrt(rows - missing - 1), low, high, missing)

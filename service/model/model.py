@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
-from service.errors import InvalidInputError
-from service.families.family import Loss, loss_for
+from service.errors import InvalidInputError, invalid_option
+from service.families.family import Loss, Task, loss_for
 from service.features.encoder import Encoder
 from service.features.oddities import Inspector
 from service.features.plan import Plan, own_fields, wanted_from_json
 from service.model.attribution import Attribution
 from service.model.clusters import Clusters
-from service.model.target import Target
+from service.model.target import Label, Target
+from service.model.uncertainty import Inference, PredictionVariance
 from service.notices import Notice
-from service.table import Wanted
-from service.training.options import Label, Task, conflict
-from service.training.standard_errors import Inference, Scatter
+from service.table import ColumnSpec
 
 FORMAT = 1
 
@@ -55,7 +54,7 @@ class Model:
     metrics: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[Notice] = ()
     inference: Inference = field(default_factory=Inference)
-    scatter: Scatter | None = None
+    scatter: PredictionVariance | None = None
     # For two classes: the table by threshold, and the ROC and calibration curves.
     curves: Mapping[str, Any] | None = None
     diagnosis: Mapping[str, Any] | None = None
@@ -72,7 +71,7 @@ class Model:
         return (self.target.classes or None) if self.target else None
 
     @property
-    def wanted(self) -> Sequence[Wanted]:
+    def wanted(self) -> Sequence[ColumnSpec]:
         return self.plan.columns
 
     @cached_property
@@ -108,7 +107,7 @@ class Model:
 
     def threshold_for(self, asked: float | None) -> float | None:
         if asked is not None and self.threshold is None:
-            raise conflict("The option threshold applies only to two classes. Leave it out.")
+            raise invalid_option("The option threshold applies only to two classes. Leave it out.")
         return self.threshold if asked is None else asked
 
     def describe(self, arrays: bool = False) -> dict[str, Any]:
@@ -169,7 +168,7 @@ class Model:
             metrics=document["metrics"],
             warnings=[Notice(**warning) for warning in document["warnings"]],
             inference=Inference(**document["inference"]),
-            scatter=scatter and Scatter(**scatter),
+            scatter=scatter and PredictionVariance(**scatter),
             curves=document["curves"],
             diagnosis=document["diagnosis"],
             clusters=document["clusters"] and Clusters(**document["clusters"]),

@@ -10,13 +10,13 @@ from scipy.special import stdtrit
 
 from service.blocks import Design, Floats
 from service.descent.kmeans import Space
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, invalid_option
 from service.features.oddities import FAR
 from service.model.explanation import Explanation, explain
 from service.model.model import Model
+from service.model.target import Label
 from service.notices import Notice, quoted
 from service.table import Chunk
-from service.training.options import Label, conflict
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,13 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
 
 def _check(model: Model, options: PredictOptions) -> None:
     if options.explain and model.clusters:
-        raise conflict("The option explain does not apply to clustering. See the model's clusters.")
+        raise invalid_option(
+            "The option explain does not apply to clustering. See the model's clusters."
+        )
     if options.interval is not None and model.task != "regression":
-        raise conflict("The option interval applies only to regression. Leave it out.")
+        raise invalid_option("The option interval applies only to regression. Leave it out.")
     if options.interval is not None and model.scatter is None:
-        raise conflict("An interval needs a model trained on more rows than it has terms.")
+        raise invalid_option("An interval needs a model trained on more rows than it has terms.")
 
 
 def _check_finite(model: Model, dense: Floats, results: Floats, first_row: int) -> None:

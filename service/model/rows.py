@@ -1,26 +1,29 @@
 """A stored table's rows that can be learned from or scored, in block-sized chunks."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from service.blocks import Floats, Mask, Runner, Source, Threads
+from service.blocks import Block, Floats, Mask, Runner, Source, Threads
 from service.errors import InvalidInputError
-from service.table import Chunk, StoredTable, Wanted, Words
+from service.features.encoder import Encoder
+from service.model.target import Target
+from service.table import Chunk, ColumnSpec, StoredTable, Words
 
 # Large enough that Python's share of a pass is small, and small enough to stay in the cache
 # between the two products of a gradient.
 BLOCK_CELLS = 2**19
-LEAST_BLOCK_ROWS = 2048
+MIN_BLOCK_ROWS = 2048
 # Text fills about one cell a word, and takes far more memory than that while it is cut up.
 CHARACTERS_PER_CELL = 8
 
 
 def usable_chunks(
     table: StoredTable,
-    wanted: Sequence[Wanted],
+    wanted: Sequence[ColumnSpec],
     required: Collection[str],
     weights: str | None = None,
     runner: Runner | None = None,
@@ -33,7 +36,7 @@ def usable_chunks(
 def block_sized(width: int, chunk: Chunk) -> Iterator[Chunk]:
     texts = (cells.values for cells in chunk.columns.values() if isinstance(cells, Words))
     width += sum(map(len, chain.from_iterable(texts))) // (CHARACTERS_PER_CELL * chunk.rows or 1)
-    pieces = max(chunk.rows // max(BLOCK_CELLS // width, LEAST_BLOCK_ROWS), 1)
+    pieces = max(chunk.rows // max(BLOCK_CELLS // width, MIN_BLOCK_ROWS), 1)
     for piece in range(pieces):
         start, stop = (chunk.rows * edge // pieces for edge in (piece, piece + 1))
         yield Chunk(
@@ -47,7 +50,7 @@ def row_weights(chunk: Chunk, column: str | None) -> Floats | None:
 
 def _load(
     table: StoredTable,
-    wanted: Sequence[Wanted],
+    wanted: Sequence[ColumnSpec],
     required: Collection[str],
     weights: str | None,
     part: int,
@@ -66,8 +69,32 @@ def _load(
         yield chunk if keep.all() else chunk.where(keep)
 
 
-def _missing(chunk: Chunk, column: Wanted) -> Mask:
+def _missing(chunk: Chunk, column: ColumnSpec) -> Mask:
     cells, blanks = chunk.columns[column.name], column.spelling.na
     if not (blanks and isinstance(cells, Words)):
         return chunk.missing(column.name)
     return np.array([*(value in blanks for value in cells.values), True]).take(cells.codes)
+
+
+@dataclass(frozen=True)
+class BlockEncoder:
+    """Makes a block from a chunk."""
+
+    encoder: Encoder
+    target: Target
+    weights: str | None = None
+    class_factors: Floats | None = None
+    placer: Callable[[Chunk, Block], Floats] | None = None
+
+    def blocks(self, chunks: Source[Chunk]) -> Source[Block]:
+        return chunks.derive(partial(block_sized, self.encoder.plan.dense_width)).map(self)
+
+    def __call__(self, chunk: Chunk) -> Block:
+        targets, weights = self.target.encode(chunk), row_weights(chunk, self.weights)
+        if self.class_factors is not None:
+            factors = self.class_factors[targets.astype(np.intp)]
+            weights = factors if weights is None else weights * factors
+        # A view would keep the whole of its chunk in memory for as long as the block is held.
+        targets, weights = targets.copy(), None if weights is None else weights.copy()
+        block = Block(self.encoder.encode(chunk).design, targets, weights)
+        return replace(block, places=self.placer(chunk, block)) if self.placer else block

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, invalid_option
 from service.features.survey import Tally, looked_up
 from service.features.terms.category import in_order
 from service.notices import quoted
-from service.table import Chunk, ColumnProfile, Wanted, Words, fold, spell_number
-from service.training.options import Label, conflict
+from service.table import Chunk, ColumnProfile, ColumnSpec, Words, fold, spell_number
+
+Label = str | int | float | bool
 
 BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?")
 # Beside such codes as EU and APAC, NA is one too.
@@ -26,7 +27,7 @@ AFFIRMATIVE = ("yes", "true", "y", "t")
 class Target:
     """`classes` is empty for regression. `guess` is the mean, or each class's share of the rows."""
 
-    column: Wanted
+    column: ColumnSpec
     classes: Sequence[Label]
     guess: Sequence[float]
 
@@ -54,7 +55,7 @@ class Target:
 
 
 # Stands in while rows are clustered: every row's target is 0.
-NO_TARGET = Target(Wanted("", "number"), (), (0.0,))
+NO_TARGET = Target(ColumnSpec("", "number"), (), (0.0,))
 
 
 def without_blanks(column: ColumnProfile) -> ColumnProfile:
@@ -143,5 +144,7 @@ def _positive_index(
 def _required_index(positive: Label, labels: Sequence[Label]) -> int:
     index = find_label(positive, labels)
     if index is None:
-        raise conflict(f"positive is {positive!r}, but the target's labels are {quoted(labels)}.")
+        raise invalid_option(
+            f"positive is {positive!r}, but the target's labels are {quoted(labels)}."
+        )
     return index

@@ -14,7 +14,7 @@ from werkzeug import Response
 
 from service.actions import sign_ins
 from service.api.access import public
-from service.api.bodies import MOST_JSON_BYTES
+from service.api.bodies import MAX_JSON_BYTES
 from service.api.routing import backend
 from service.errors import ForbiddenError
 from service.pages.rendering import see
@@ -76,7 +76,7 @@ def form_token() -> str:
 
 def check_form(fields: Mapping[str, str] | None = None) -> None:
     if fields is None:
-        request.max_content_length = request.max_form_memory_size = MOST_JSON_BYTES
+        request.max_content_length = request.max_form_memory_size = MAX_JSON_BYTES
         fields = request.form
     # Another port of this host could plant a cookie of its own choosing, but not this header.
     ours = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"

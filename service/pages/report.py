@@ -7,7 +7,7 @@ from service.evaluation.summary import summary
 from service.pages.wording import figure
 from service.plots import Subject, obstacle
 
-MOST_TERMS = 200
+MAX_TERMS = 200
 METRICS = {
     "auc": "AUC",
     "accuracy": "Accuracy",
@@ -56,7 +56,7 @@ def of(subject: Subject) -> dict[str, Any]:
         "metrics": metrics(model.metrics),
         "measured": model.metrics["validation"] or model.metrics["train"],
         "summary": summary(model),
-        "most_terms": MOST_TERMS,
+        "most_terms": MAX_TERMS,
         "plots": [(kind, PLOTS[kind]) for kind, why in obstacles.items() if why is None],
         "absence": subject.absence if lost else None,
     }

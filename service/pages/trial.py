@@ -17,15 +17,15 @@ from service.api.schemas.requests import PredictionOptions
 from service.features.terms.category import Factor
 from service.features.terms.quantity import Quantity
 from service.model import Prediction, PredictOptions
+from service.model.target import Label
 from service.pages.rendering import filled
-from service.table import ColumnType, Wanted
+from service.table import ColumnSpec, ColumnType
 from service.table.cells.dates import spell_date
-from service.training.options import Label
 
 OPTIONS = PredictionOptions()
 INTERVAL = 0.95
-MOST_SUGGESTIONS = 200
-MOST_BARS = 6
+MAX_SUGGESTIONS = 200
+MAX_BARS = 6
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ def curl_line(url: str, body: Mapping[str, Any]) -> str:
     return f'curl -H "Authorization: Bearer $THETA_API_KEY" {request}'
 
 
-def _field(key: str, column: Wanted, quantity: Quantity | None, factor: Factor | None) -> Field:
-    usual, suggestions = "", factor.levels[:MOST_SUGGESTIONS] if factor else ()
+def _field(key: str, column: ColumnSpec, quantity: Quantity | None, factor: Factor | None) -> Field:
+    usual, suggestions = "", factor.levels[:MAX_SUGGESTIONS] if factor else ()
     if factor and factor.levels:
         usual = factor.levels[int(np.argmax(factor.shares[: len(factor.levels)]))]
     elif quantity:
@@ -126,7 +126,7 @@ def _chances(prediction: Prediction) -> list[tuple[Label, float]]:
     chances = list(zip(prediction.classes, prediction.probabilities[0].tolist(), strict=True))
     if len(chances) == 2:
         return chances[1:]
-    return sorted(chances, key=lambda chance: -chance[1])[:MOST_BARS]
+    return sorted(chances, key=lambda chance: -chance[1])[:MAX_BARS]
 
 
 def _pulls(prediction: Prediction) -> tuple[list[tuple[str, float]], Label | None]:
@@ -139,4 +139,4 @@ def _pulls(prediction: Prediction) -> tuple[list[tuple[str, float]], Label | Non
         values = values[:, classes.index(towards)]
     pulls = list(zip(explanation.columns, values.tolist(), strict=True))
     pulls += [(f"“{word['word']}”", word["effect"]) for row in explanation.words for word in row]
-    return sorted(pulls, key=lambda pull: -abs(pull[1]))[:MOST_BARS], towards
+    return sorted(pulls, key=lambda pull: -abs(pull[1]))[:MAX_BARS], towards

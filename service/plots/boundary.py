@@ -4,12 +4,12 @@ import numpy as np
 from scipy.special import logit
 
 from service.blocks import Floats
+from service.errors import invalid_option
 from service.plots.fit import fit, threshold_of
 from service.plots.sample import sample_if_any
 from service.plots.section import Section
 from service.plots.sheet import INK, Sheet, colour
 from service.plots.subject import Choices, Subject
-from service.training.options import conflict
 
 STEPS = 160
 
@@ -18,7 +18,9 @@ def boundary(subject: Subject, choices: Choices) -> Sheet:
     model = subject.model
     if sum(not quantity.constant for quantity in model.plan.quantities) == 1:
         if choices.y is not None:
-            raise conflict("This model has one numeric column, so the option y does not apply.")
+            raise invalid_option(
+                "This model has one numeric column, so the option y does not apply."
+            )
         return fit(subject, choices)  # Along one column, a boundary is a point on the curve.
     section, threshold = Section.choose(model, choices.x, choices.y), threshold_of(model, choices)
     sample, about_rows = sample_if_any(subject)

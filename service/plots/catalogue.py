@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from service import abandonment, lazy
-from service.errors import NotFoundError
+from service.errors import NotFoundError, invalid_option
 from service.notices import quoted
 from service.plots.subject import Choices, Costs, Format, Subject
-from service.training.options import conflict
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,9 @@ def draw(subject: Subject, kind: str, format: Format, choices: Choices) -> bytes
         raise error
     for name, value in asdict(choices).items():
         if value is not None and name not in KINDS[kind].choices:
-            raise conflict(f"The option {name} does not apply to the plot {kind!r}. Leave it out.")
+            raise invalid_option(
+                f"The option {name} does not apply to the plot {kind!r}. Leave it out."
+            )
     return bytes(_painter(KINDS[kind].painter)(subject, choices).save(format))
 
 

@@ -4,17 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Design, Floats
+from service.errors import invalid_option
 from service.model import Model
 from service.plots.sample import take_sample
 from service.plots.section import Section
 from service.plots.sheet import INK, Sheet, colour
 from service.plots.subject import Choices, Subject
-from service.training.options import conflict
 
 ROUNDS = 20
 # Two centres give only one direction. The rows' own spread, at this weight, gives the other.
 SPREAD_WEIGHT = 0.05
-MOST_NUMBERED = 30
+MAX_NUMBERED = 30
 
 
 def clusters(subject: Subject, choices: Choices) -> Sheet:
@@ -32,7 +32,7 @@ def clusters(subject: Subject, choices: Choices) -> Sheet:
     for group in range(count):
         own = places[:, (nearest == group) & np.isfinite(places).all(axis=0)]
         sheet.points(own[0], own[1], sample.rows, group, f"cluster {group}")
-        if own.size and count <= MOST_NUMBERED:
+        if own.size and count <= MAX_NUMBERED:
             _number(sheet, own.mean(axis=1), group)
     sheet.label(names[0], names[1], dated)
     return sheet
@@ -60,7 +60,9 @@ def _columns(model: Model, choices: Choices) -> Section | None:
     varying = sum(not quantity.constant for quantity in model.plan.quantities)
     asked = choices.x is not None or choices.y is not None
     if asked and varying < 2:
-        raise conflict("The options x and y need a model with two numeric columns. Leave them out.")
+        raise invalid_option(
+            "The options x and y need a model with two numeric columns. Leave them out."
+        )
     if asked or varying == len(model.wanted) == 2:
         return Section.choose(model, choices.x, choices.y)
     return None

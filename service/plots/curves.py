@@ -14,7 +14,7 @@ from service.plots.subject import Choices, Costs, Subject
 WIDE_RATIO = 30
 # An axis has to leave room beyond its values.
 LARGEST_COST = 1e200
-MOST_DOTS = 40
+MAX_DOTS = 40
 UNIT_RANGE = (-0.02, 1.02)
 
 
@@ -32,7 +32,7 @@ def cost(costs: Costs, remark: str) -> Sheet:
         remark += f": J = {values[-1]:.6g} at iteration {steps[-1]:,.0f}"
     sheet = Sheet("Cost by iteration", remark)
     style: dict[str, Any] = {"color": ORANGE} if len(values) and values[-1] > values[0] else {}
-    sheet.line(steps, values, marker="o" if len(steps) <= MOST_DOTS else "", markersize=4, **style)
+    sheet.line(steps, values, marker="o" if len(steps) <= MAX_DOTS else "", markersize=4, **style)
     sheet.axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     sheet.label("iteration", _scale_costs(sheet, values))
     if not len(values):

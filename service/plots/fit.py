@@ -4,16 +4,16 @@ import numpy as np
 from scipy.special import logit
 
 from service.blocks import Floats
+from service.errors import invalid_option
 from service.model import Model
 from service.plots.sample import Sample, sample_if_any, take_sample
 from service.plots.section import Section
 from service.plots.sheet import INK, ORANGE, Sheet, colour
 from service.plots.subject import Choices, Subject
-from service.training.options import conflict
 
 STEPS = 400
 RESIDUAL_BINS = 12
-LEAST_BIN_ROWS = 10
+MIN_BIN_ROWS = 10
 
 
 def fit(subject: Subject, choices: Choices) -> Sheet:
@@ -43,9 +43,9 @@ def threshold_of(model: Model, choices: Choices) -> float | None:
     if choices.threshold is None:
         return model.threshold
     if model.classes and model.threshold is None:
-        raise conflict("The option threshold does not apply to three or more classes.")
+        raise invalid_option("The option threshold does not apply to three or more classes.")
     if model.classes and not 0 <= choices.threshold <= 1:
-        raise conflict("The option threshold is a probability. Give one from 0 to 1.")
+        raise invalid_option("The option threshold is a probability. Give one from 0 to 1.")
     return choices.threshold
 
 
@@ -57,7 +57,7 @@ def residuals(subject: Subject, _: Choices) -> Sheet:
     sheet = Sheet("Residuals", f"{sample.remark}; a bend or a funnel is a pattern that is missed")
     sheet.points(predicted, errors, sample.rows, name="rows")
     sheet.axes.axhline(0, color=INK, linewidth=1)
-    if (count := min(sample.rows // LEAST_BIN_ROWS, RESIDUAL_BINS)) > 2:
+    if (count := min(sample.rows // MIN_BIN_ROWS, RESIDUAL_BINS)) > 2:
         bins = np.array_split(predicted.argsort(), count)
         means = ([values[rows].mean() for rows in bins] for values in (predicted, errors))
         sheet.line(*means, name="local mean", color=ORANGE)

@@ -8,20 +8,19 @@ from scipy.special import logsumexp
 
 from service.blocks import Block, Floats, Source
 from service.descent.penalty import Penalty
-from service.errors import NotFoundError
+from service.errors import NotFoundError, invalid_option
 from service.families.family import LogisticLoss, Loss
-from service.features.scaling import Units
+from service.features.scaling import Scaling
 from service.model import Model
 from service.model.target import find_label
 from service.notices import quoted
 from service.plots.sample import Sample, take_sample
 from service.plots.section import pick
 from service.plots.subject import Choices, Subject
-from service.training.options import conflict
 
 STEPS = 49
 # Keeps the window finite where the rows are all far from the boundary.
-LEAST_CURVATURE = 0.0025
+MIN_CURVATURE = 0.0025
 
 
 class Landscape:
@@ -30,7 +29,7 @@ class Landscape:
     def __init__(self, subject: Subject, choices: Choices) -> None:
         model = self._model = subject.model
         self.sample, self.output = take_sample(subject), _output(model, choices)
-        block, raw = self.sample.block, Units.of_columns(model.plan, centred=False, scaled=False)
+        block, raw = self.sample.block, Scaling.of_columns(model.plan, centred=False, scaled=False)
         names = dict(enumerate(model.terms))
         ranked = _ranked_terms(model, block, self.output)
         self.terms = pick([choices.x, choices.y], names, ranked, "terms")
@@ -90,7 +89,7 @@ class Landscape:
         return np.array([max(reach[0], 1.2 * reach[1] * abs(slant)), reach[1]])
 
     def _curvature_and_slope(self) -> tuple[Floats, Floats]:
-        bends = self._loss.curvatures(self._scores).clip(LEAST_CURVATURE) * self._shares
+        bends = self._loss.curvatures(self._scores).clip(MIN_CURVATURE) * self._shares
         slopes = self._loss.losses_and_slopes(self._targets, self._scores)[1] * self._shares
         price = self._price
         curvature = (self._moves * bends) @ self._moves.T
@@ -123,7 +122,7 @@ class _Price:
         counted = block.weights is None or not (block.weights % 1).any()
         rows = weight if counted else sample.population
         centred = plan.intercept and (fit.standardize or fit.solver == "auto")
-        units = Units.of_terms(plan, centred, fit.standardize, Source.of([block]), rows)
+        units = Scaling.of_terms(plan, centred, fit.standardize, Source.of([block]), rows)
         ridge, lasso = Penalty(fit.l2, fit.l1).rates(weight, 1, len(plan.terms), plan.intercept)
         theta = np.array([units.accept(row) for row in np.atleast_2d(model.theta)])
         moves = np.array([units.accept(step) for step in steps])
@@ -157,9 +156,11 @@ def _output(model: Model, choices: Choices) -> int:
     if choices.label is None:
         return 0
     if len(classes) < 3:
-        raise conflict("The option label applies only to three or more classes. Leave it out.")
+        raise invalid_option(
+            "The option label applies only to three or more classes. Leave it out."
+        )
     if (found := find_label(choices.label, classes)) is None:
-        raise conflict(f"label is {choices.label!r}, but the classes are {quoted(classes)}.")
+        raise invalid_option(f"label is {choices.label!r}, but the classes are {quoted(classes)}.")
     return found
 
 

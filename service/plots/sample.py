@@ -7,15 +7,14 @@ import numpy as np
 
 from service.blocks import Block, Floats
 from service.errors import NotFoundError
-from service.model.rows import usable_chunks
+from service.model.rows import BlockEncoder, usable_chunks
 from service.model.target import NO_TARGET
 from service.plots.subject import Subject
-from service.table import Chunk, Numbers, StoredTable, Wanted, Words
-from service.training.training_set import Labeller
+from service.table import Chunk, ColumnSpec, Numbers, StoredTable, Words
 
-MOST_ROWS = 5000
-MOST_CELLS = 2**22
-MOST_CHUNKS = 32
+MAX_ROWS = 5000
+MAX_CELLS = 2**22
+MAX_CHUNKS = 32
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,8 @@ def take_sample(subject: Subject) -> Sample:
         detail = "The dataset has too few usable rows, too far apart, to be sampled for a plot."
         raise NotFoundError("no_training_rows", detail)
     factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
-    labeller = Labeller(model.encoder, target, options.weights, factors)
-    return Sample(Block.join([labeller(chunk) for chunk in chunks]), chunks, model.fit.rows)
+    block_encoder = BlockEncoder(model.encoder, target, options.weights, factors)
+    return Sample(Block.join([block_encoder(chunk) for chunk in chunks]), chunks, model.fit.rows)
 
 
 def sample_if_any(subject: Subject) -> tuple[Sample | None, str]:
@@ -67,10 +66,10 @@ def _thinned_chunks(subject: Subject) -> Iterator[Chunk]:
     assert table is not None
     target = [model.target.column] if model.target else []
     required = [*target, *(model.wanted if options.missing == "drop" else ())]
-    weights = [Wanted(options.weights, "number")] if options.weights else []
+    weights = [ColumnSpec(options.weights, "number")] if options.weights else []
     wanted = [*weights, *target, *model.wanted]
     chunks = usable_chunks(table, wanted, [column.name for column in required], options.weights)
-    most = min(MOST_ROWS, MOST_CELLS // model.plan.dense_width)
+    most = min(MAX_ROWS, MAX_CELLS // model.plan.dense_width)
     parts, share = _spread(table, most / model.fit.rows)
     random = np.random.default_rng(0)
     for chunk in chunks.blocks(parts):
@@ -83,7 +82,7 @@ def _thinned_chunks(subject: Subject) -> Iterator[Chunk]:
 def _spread(table: StoredTable, share: float) -> tuple[list[int], float]:
     """Chunks from first to last, and the share of their rows that makes up `share` of all."""
     sizes = np.array(table.chunk_rows)
-    count = min(max(MOST_CHUNKS, int(np.ceil(share * len(sizes)))), len(sizes))
+    count = min(max(MAX_CHUNKS, int(np.ceil(share * len(sizes)))), len(sizes))
     parts = np.linspace(0, len(sizes) - 1, count).round().astype(np.intp)
     return parts.tolist(), share * sizes.sum() / sizes[parts].sum()
 

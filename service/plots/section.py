@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
+from service.errors import invalid_option
 from service.features.terms.quantity import Quantity
 from service.model import Model
 from service.notices import quoted
 from service.table import fold
-from service.training.options import conflict
 
 MARGIN = 0.04
 
@@ -93,7 +93,7 @@ def pick(
     """The index of each name asked for. The best-ranked others stand in for each None."""
     given = [None if name is None else _find(name, names, what) for name in asked]
     if len(asked) == 2 and given[0] is not None and given[0] == given[1]:
-        raise conflict("The options x and y are the same. Choose two different ones.")
+        raise invalid_option("The options x and y are the same. Choose two different ones.")
     spare = iter(sorted([index for index in ranked if index not in given][: given.count(None)]))
     return [next(spare) if index is None else index for index in given]
 
@@ -103,4 +103,4 @@ def _find(name: str, names: dict[int, str], what: str) -> int:
     if found := exact or [index for index, known in names.items() if fold(known) == fold(name)]:
         return found[0]
     choices = quoted(names.values()) or "there are none"
-    raise conflict(f"{name!r} is not among the model's {what}: {choices}.")
+    raise invalid_option(f"{name!r} is not among the model's {what}: {choices}.")

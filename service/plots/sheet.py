@@ -26,9 +26,9 @@ COLOURS = (BLUE, ORANGE, "#0ca678", "#ae3ec9", "#e0a800", "#1098ad", "#d6336c", 
 # Seven shapes against eight colours: 56 groups look different, in grey too.
 MARKERS = "o^sDvPX"
 WIDER_FONTS = ("Noto Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Arial Unicode MS")
-MOST_LEGEND_ENTRIES = 12
+MAX_LEGEND_ENTRIES = 12
 # More points than this go into an SVG as one bitmap.
-MOST_VECTOR_POINTS = 500
+MAX_VECTOR_POINTS = 500
 # matplotlib would put the time and its own address in each file.
 NO_METADATA: dict[Format, dict[str, None]] = {
     "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
@@ -108,7 +108,7 @@ class Sheet:
             markersize=6.5 - 3.5 * crowding,
             markeredgewidth=0,
             alpha=0.85 - 0.45 * crowding,
-            rasterized=among > MOST_VECTOR_POINTS,
+            rasterized=among > MAX_VECTOR_POINTS,
             zorder=1.9 - 0.3 * len(x) / max(among, 1),
         )
 
@@ -120,7 +120,7 @@ class Sheet:
         return file.getvalue()
 
     def _add_legend(self) -> None:
-        entries = self._legend[:MOST_LEGEND_ENTRIES]
+        entries = self._legend[:MAX_LEGEND_ENTRIES]
         if hidden := len(self._legend) - len(entries):
             entries[-1] = Line2D([], [], linestyle="none"), f"{hidden + 1} more"
         columns = min(len(entries), 4)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from service.model import Model
+from service.model.target import Label
 from service.table import StoredTable
-from service.training.options import Label, Options
+from service.training.options import Options
 
 Format = Literal["svg", "png"]
 Costs = Mapping[str, Sequence[Any]]

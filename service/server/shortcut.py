@@ -20,7 +20,7 @@ from service.server.exchange import Exchange
 
 ROUTE = "/v1/models/<ref>/predict"
 # Beyond this much work, a request would keep others waiting.
-MOST_CELLS = 500_000
+MAX_CELLS = 500_000
 CELLS_PER_ROW = 100
 MAX_BODY_BYTES = 2**18
 # A table is small within both. A larger one must be plain numbers, which are read in one sweep.
@@ -108,7 +108,7 @@ class Shortcut:
         options, keep = predictions.options_of(table, {})
         rows = len(table if isinstance(table, list) else table["rows"])
         cells = rows * (served.cells_per_row(options, len(keep)) + CELLS_PER_ROW)
-        if cells + served.cells_per_call(options) > MOST_CELLS:
+        if cells + served.cells_per_call(options) > MAX_CELLS:
             return None
         if (
             len(exchange.body) <= SMALL_BYTES

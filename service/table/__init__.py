@@ -9,13 +9,14 @@ from service.notices import Notice
 from service.table.cells.names import fold, spell_number
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.description import ColumnProfile, Description
-from service.table.options import ReadOptions, Spelling, Wanted
+from service.table.options import ColumnSpec, ReadOptions, Spelling
 from service.table.rows import RowReader
 from service.table.stored.table import StoredTable
 
 __all__ = [
     "Chunk",
     "ColumnProfile",
+    "ColumnSpec",
     "ColumnType",
     "Description",
     "Numbers",
@@ -23,7 +24,6 @@ __all__ = [
     "RowReader",
     "Spelling",
     "StoredTable",
-    "Wanted",
     "Words",
     "fold",
     "ingest",
@@ -45,7 +45,7 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
 
 
 def read_file(
-    upload: Path, wanted: Sequence[Wanted], options: ReadOptions, max_bytes: int
+    upload: Path, wanted: Sequence[ColumnSpec], options: ReadOptions, max_bytes: int
 ) -> AbstractContextManager[tuple[Iterator[Chunk], Sequence[Notice]]]:
     """The chunks of a file to predict for, and notices. All of it is checked beforehand."""
     with lazy.importing:

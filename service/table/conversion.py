@@ -19,9 +19,9 @@ from service.table.cells.column import Cells
 from service.table.cells.numerals import MARKS
 from service.table.cells.values import bad_cell
 from service.table.chunk import Chunk, Numbers, Words
-from service.table.formats.source import Batch, Source
+from service.table.formats.source import Batch, TableSource
 from service.table.limits import check_width
-from service.table.options import Wanted
+from service.table.options import ColumnSpec
 from service.table.prefetch import prefetched
 from service.table.profile.evidence import Evidence, Example, survey
 from service.table.profile.types import Verdict
@@ -29,7 +29,7 @@ from service.table.profile.types import Verdict
 # Each thread holds a batch, so this bounds memory.
 _THREADS = 2
 
-Plan = Sequence[Wanted]
+Specs = Sequence[ColumnSpec]
 
 
 class Sink(Protocol):
@@ -39,8 +39,8 @@ class Sink(Protocol):
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Source
+class Conversion:
+    source: TableSource
     # Reads the cells of a batch's columns, under the names that they will be stored by.
     select: Callable[[Batch], Mapping[str, Cells]]
     decide: Callable[[Mapping[str, Evidence]], Sequence[Verdict]]
@@ -51,59 +51,62 @@ class _Part:
     """What came of one batch."""
 
     evidence: dict[str, Evidence]
-    plan: Plan
+    specs: Specs
     chunk: Chunk
     strays: dict[str, Example]
 
 
-def convert(job: Job, sinks: Sequence[Sink]) -> Sequence[Verdict]:
+def convert(conversion: Conversion, sinks: Sequence[Sink]) -> Sequence[Verdict]:
     """Gives every chunk to the sinks, and returns how the columns were read."""
-    plan, verdicts, strays = _attempt(job, sinks, None)
-    if (settled := [verdict.wanted for verdict in verdicts]) != plan:
-        plan, verdicts, strays = _attempt(job, sinks, settled)
+    specs, verdicts, strays = _attempt(conversion, sinks, None)
+    if (settled := [verdict.wanted for verdict in verdicts]) != specs:
+        specs, verdicts, strays = _attempt(conversion, sinks, settled)
     for verdict in verdicts:
         if stray := strays.get(verdict.wanted.name):
-            raise _refusal(verdict.wanted, stray, job.source)
+            raise _refusal(verdict.wanted, stray, conversion.source)
         if verdict.refusal:
             raise verdict.refusal
     return verdicts
 
 
 def _attempt(
-    job: Job, sinks: Sequence[Sink], plan: Plan | None
-) -> tuple[Plan, Sequence[Verdict], Mapping[str, Example]]:
-    job.source.fractions.clear()
+    conversion: Conversion, sinks: Sequence[Sink], specs: Specs | None
+) -> tuple[Specs, Sequence[Verdict], Mapping[str, Example]]:
+    conversion.source.fractions.clear()
     for sink in sinks:
         sink.restart()
     evidence: dict[str, Evidence] = {}
     strays: dict[str, Example] = {}
-    with prefetched(job.source.batches()) as batches, ThreadPoolExecutor(_THREADS) as converters:
-        for part in _parts(job, batches, plan, converters):
+    with (
+        prefetched(conversion.source.batches()) as batches,
+        ThreadPoolExecutor(_THREADS) as converters,
+    ):
+        for part in _parts(conversion, batches, specs, converters):
             abandonment.check()
-            plan, strays = part.plan, part.strays | strays
+            specs, strays = part.specs, part.strays | strays
             for name, found in part.evidence.items():
                 evidence.setdefault(name, Evidence()).add(found)
             check_width(len(evidence))
             for sink in sinks:
                 sink.add(part.chunk)
-    if plan is None or not evidence:
+    if specs is None or not evidence:
         raise InvalidInputError("no_rows", "The table has no rows, or no columns.")
-    return plan, job.decide(evidence), strays
+    return specs, conversion.decide(evidence), strays
 
 
 def _parts(
-    job: Job, batches: Iterator[Batch], plan: Plan | None, converters: Executor
+    conversion: Conversion, batches: Iterator[Batch], specs: Specs | None, converters: Executor
 ) -> Iterator[_Part]:
     """In order. One thread reads batches and others convert them, while the caller takes parts."""
     pending: deque[Future[_Part]] = deque()
     for batch in (batch for batch in batches if len(batch.places)):
-        if plan is None:
-            first = _convert_batch(job, batch, None)
-            plan = first.plan
-            job.source.fractions.update(_fractions(first))
+        if specs is None:
+            first = _convert_batch(conversion, batch, None)
+            specs = first.specs
+            conversion.source.fractions.update(_fractions(first))
             yield first
         else:
-            pending.append(converters.submit(_convert_batch, job, batch, plan))
+            pending.append(converters.submit(_convert_batch, conversion, batch, specs))
         if len(pending) >= _THREADS:
             yield pending.popleft().result()
     yield from (future.result() for future in pending)
@@ -111,30 +114,30 @@ def _parts(
 
 def _fractions(part: _Part) -> Iterator[str]:
     """Columns of numbers whose decimal point is beyond doubt."""
-    for wanted in part.plan:
+    for wanted in part.specs:
         is_number = wanted.type == "number" and wanted.spelling.decimal == "."
         if is_number and part.evidence[wanted.name].best(MARKS) == ["."]:
             yield wanted.name
 
 
-def _convert_batch(job: Job, batch: Batch, plan: Plan | None) -> _Part:
-    cells, rows = job.select(batch), len(batch.places)
+def _convert_batch(conversion: Conversion, batch: Batch, specs: Specs | None) -> _Part:
+    cells, rows = conversion.select(batch), len(batch.places)
     evidence = {name: survey(column, batch.places) for name, column in cells.items()}
-    if plan is None:
-        plan = [verdict.wanted for verdict in job.decide(evidence)]
+    if specs is None:
+        specs = [verdict.wanted for verdict in conversion.decide(evidence)]
     columns: dict[str, Numbers | Words] = {}
     strays = {}
-    for wanted in plan:
+    for wanted in specs:
         # A key of JSON objects may be absent from a whole batch.
         column = cells.get(wanted.name) or Cells(pl.Series(np.full(rows, np.nan)), ())
         columns[wanted.name] = read = _read(column, wanted)
         if not isinstance(read, Words) and (unread := np.isinf(read)).any():
             row = int(unread.argmax())
             strays[wanted.name] = Example(int(batch.places[row]), column.text(row))
-    return _Part(evidence, plan, Chunk(rows, columns), strays)
+    return _Part(evidence, specs, Chunk(rows, columns), strays)
 
 
-def _read(cells: Cells, wanted: Wanted) -> Numbers | Words:
+def _read(cells: Cells, wanted: ColumnSpec) -> Numbers | Words:
     if wanted.type == "number":
         return cells.measures(wanted.spelling.decimal or ".")
     if wanted.type == "date":
@@ -142,7 +145,7 @@ def _read(cells: Cells, wanted: Wanted) -> Numbers | Words:
     return cells.words(wanted.spelling)
 
 
-def _refusal(wanted: Wanted, stray: Example, source: Source) -> InvalidInputError:
+def _refusal(wanted: ColumnSpec, stray: Example, source: TableSource) -> InvalidInputError:
     remedy = (
         f"Correct it; or, if it means missing, add ?na={stray.text[:80]}; or, to upload the "
         f"column as words, add ?types={wanted.name}:category."

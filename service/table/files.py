@@ -14,12 +14,12 @@ from service.table.cells.column import Cells
 from service.table.cells.dates import spell_date
 from service.table.cells.names import fold, match, tidy
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
-from service.table.conversion import Job, convert
+from service.table.conversion import Conversion, convert
 from service.table.description import ColumnProfile, Description
 from service.table.formats import open_source
-from service.table.formats.source import Batch, Source
+from service.table.formats.source import Batch, TableSource
 from service.table.limits import MAX_NAME_CHARACTERS, too_long
-from service.table.options import ReadOptions, Wanted
+from service.table.options import ColumnSpec, ReadOptions
 from service.table.profile.evidence import Evidence
 from service.table.profile.levels import is_id_name
 from service.table.profile.profiler import Findings, Profiler
@@ -27,7 +27,7 @@ from service.table.profile.types import Judge, Verdict
 from service.table.stored.table import StoredTable, TableWriter
 
 _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 200
-_MOST_NOTICES = 100
+_MAX_NOTICES = 100
 
 
 def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
@@ -35,7 +35,7 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
     with TemporaryDirectory(dir=upload.parent) as scratch, _created(destination) as writer:
         source = open_source(upload, Path(scratch), options, max_bytes, frozenset())
         profiler = Profiler()
-        verdicts = convert(_dataset_job(source, options), [writer, profiler])
+        verdicts = convert(_dataset_conversion(source, options), [writer, profiler])
         given = _given_types(options, [verdict.wanted.name for verdict in verdicts])
         findings = [profiler.finish(v.wanted, v.wanted.name in given) for v in verdicts]
         findings = [
@@ -45,14 +45,14 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
         writer.finish(
             {c.name: c.type for c in columns}, {f.profile.name: f.merges for f in findings}
         )
-    warnings = [*source.notices, *_column_notices(verdicts, findings)][:_MOST_NOTICES]
+    warnings = [*source.notices, *_column_notices(verdicts, findings)][:_MAX_NOTICES]
     preview = _preview(StoredTable(destination), columns)
     return Description(profiler.rows, columns, source.reading, preview, warnings)
 
 
 @contextmanager
 def read_file(
-    upload: Path, wanted: Sequence[Wanted], options: ReadOptions, max_bytes: int
+    upload: Path, wanted: Sequence[ColumnSpec], options: ReadOptions, max_bytes: int
 ) -> Iterator[tuple[Iterator[Chunk], Sequence[Notice]]]:
     if options.types:
         detail = "The option 'types' does not apply to a prediction: the model fixes the types."
@@ -62,7 +62,7 @@ def read_file(
         source = open_source(upload, Path(scratch), options, max_bytes, expected)
         table = StoredTable(Path(scratch, "table"))
         with _created(table.path) as writer:
-            verdicts = convert(_prediction_job(source, wanted, options), [writer])
+            verdicts = convert(_prediction_conversion(source, wanted, options), [writer])
             writer.finish({column.name: column.type for column in wanted}, {})
         notices = [*source.notices, *_empty_lines(source), *_column_notices(verdicts, [])]
         yield (table.read(index, wanted) for index in range(len(table.chunk_rows))), notices
@@ -78,7 +78,7 @@ def _created(path: Path) -> Iterator[TableWriter]:
         raise
 
 
-def _dataset_job(source: Source, options: ReadOptions) -> Job:
+def _dataset_conversion(source: TableSource, options: ReadOptions) -> Conversion:
     def select(batch: Batch) -> Mapping[str, Cells]:
         if any(len(name) > MAX_NAME_CHARACTERS for name in batch.columns):
             raise too_long("A column's name", MAX_NAME_CHARACTERS)
@@ -88,10 +88,12 @@ def _dataset_job(source: Source, options: ReadOptions) -> Job:
         judge, given = Judge(evidence, source, options), _given_types(options, list(evidence))
         return [judge.infer(name, given.get(name)) for name in evidence]
 
-    return Job(source, select, decide)
+    return Conversion(source, select, decide)
 
 
-def _prediction_job(source: Source, wanted: Sequence[Wanted], options: ReadOptions) -> Job:
+def _prediction_conversion(
+    source: TableSource, wanted: Sequence[ColumnSpec], options: ReadOptions
+) -> Conversion:
     names_in_file: list[str] = []
 
     def select(batch: Batch) -> Mapping[str, Cells]:
@@ -108,10 +110,10 @@ def _prediction_job(source: Source, wanted: Sequence[Wanted], options: ReadOptio
         judge = Judge(evidence, source, options)
         return [judge.settle(column) for column in wanted]
 
-    return Job(source, select, decide)
+    return Conversion(source, select, decide)
 
 
-def _as_given(column: ColumnProfile, source: Source) -> ColumnProfile:
+def _as_given(column: ColumnProfile, source: TableSource) -> ColumnProfile:
     """A label that came as the string "1" goes back as one."""
     return replace(column, literal="string") if source.strings.get(column.name) else column
 
@@ -138,7 +140,7 @@ def _column_notices(verdicts: Sequence[Verdict], findings: Sequence[Findings]) -
         yield Notice("missing_word", f"{detail} {remedy}", names)
 
 
-def _empty_lines(source: Source) -> list[Notice]:
+def _empty_lines(source: TableSource) -> list[Notice]:
     detail = (
         f"Empty {source.unit}s were skipped, and have no prediction: {quoted(source.empty_places)}."
     )
@@ -146,7 +148,7 @@ def _empty_lines(source: Source) -> list[Notice]:
 
 
 def _preview(table: StoredTable, columns: Sequence[ColumnProfile]) -> list[list[Any]]:
-    chunk = table.read(0, [Wanted(column.name, column.type) for column in columns])
+    chunk = table.read(0, [ColumnSpec(column.name, column.type) for column in columns])
     shown = [_shown(chunk.columns[column.name][:_PREVIEW_ROWS], column) for column in columns]
     return [list(row) for row in zip(*shown, strict=True)]
 

@@ -51,7 +51,7 @@ class Spelling:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ColumnSpec:
     """A column to read, and as what."""
 
     name: str

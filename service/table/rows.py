@@ -18,7 +18,7 @@ from service.table.cells.numerals import numbers_among
 from service.table.cells.values import NUMBER_TYPES, Locate, Warn, read_values, refuse_nested
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.limits import MAX_CELL_CHARACTERS, check_sparse, check_width, too_long
-from service.table.options import Wanted
+from service.table.options import ColumnSpec
 
 SHAPES = 'a list of objects, {"rows": [objects]} or {"columns": [names], "rows": [lists]}'
 MAX_CELLS = 2**23
@@ -47,7 +47,7 @@ class Columns:
 class RowReader:
     """Reads the same columns from many requests. Build one per model; threads may share it."""
 
-    def __init__(self, wanted: Sequence[Wanted]) -> None:
+    def __init__(self, wanted: Sequence[ColumnSpec]) -> None:
         self._wanted = wanted
         self._names = [column.name for column in wanted]
         self._plain = [column.name for column in wanted if _is_plain(column)]
@@ -187,7 +187,7 @@ def _no_rows() -> InvalidInputError:
     return InvalidInputError("no_rows", "The table has no rows.")
 
 
-def _is_plain(wanted: Wanted) -> bool:
+def _is_plain(wanted: ColumnSpec) -> bool:
     """Whether any JSON number in the column can be taken as it is."""
     return wanted.type == "number" and not numbers_among(tuple(wanted.spelling.na))
 
@@ -197,12 +197,12 @@ def _picker(names: Sequence[str]) -> Callable[[Any], Sequence[Any]]:
     return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
 
 
-def _read_column(values: Sequence[Any], wanted: Wanted, warn: Warn) -> Numbers | Words:
+def _read_column(values: Sequence[Any], wanted: ColumnSpec, warn: Warn) -> Numbers | Words:
     numbers = _plain_numbers(values) if _is_plain(wanted) else None
     return _read_cells(values, wanted, warn) if numbers is None else numbers
 
 
-def _read_cells(values: Sequence[Any], wanted: Wanted, warn: Warn) -> Numbers | Words:
+def _read_cells(values: Sequence[Any], wanted: ColumnSpec, warn: Warn) -> Numbers | Words:
     for value in values:
         if type(value) is str and len(value) > MAX_CELL_CHARACTERS:
             raise too_long(f"A cell of {wanted.name!r}", MAX_CELL_CHARACTERS)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.blocks import Floats
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, invalid_option
 from service.features.terms.powers import count_products
 from service.table import ColumnProfile
-from service.training.options import Options, conflict
+from service.training.options import Options
 
-MOST_PRODUCTS = 5000
+MAX_PRODUCTS = 5000
 # Counts of distinct values are exact at least this far.
 EXACT_DISTINCT = 1000
 # In units of the data's own spread. Up to here, a start's squares and their sums stay finite.
@@ -23,10 +23,10 @@ MAX_START_LOG_ODDS = 1e15
 def check_degree(degree: int, features: Sequence[ColumnProfile]) -> None:
     numbers = sum(column.type == "number" for column in features)
     if degree > 1 and not numbers:
-        raise conflict("The option degree multiplies numeric features, and there are none.")
-    if degree > 1 and (terms := count_products(numbers, degree)) > MOST_PRODUCTS:
+        raise invalid_option("The option degree multiplies numeric features, and there are none.")
+    if degree > 1 and (terms := count_products(numbers, degree)) > MAX_PRODUCTS:
         detail = f"A degree of {degree} on {numbers} numeric features makes {terms:,} terms"
-        remedy = f"the limit is {MOST_PRODUCTS:,}. Lower the degree, or choose fewer features."
+        remedy = f"the limit is {MAX_PRODUCTS:,}. Lower the degree, or choose fewer features."
         raise InvalidInputError("too_many_terms", f"{detail}; {remedy}")
 
 
@@ -47,7 +47,9 @@ def check_initial_theta(theta: Sequence[object], lists: int | None, terms: int) 
     rows = [theta] if lists is None else list(theta)
     if len(rows) != (lists or 1) or not all(_is_vector(row, terms) for row in rows):
         shape = f"{terms} numbers" if lists is None else f"{lists} lists of {terms} numbers"
-        raise conflict(f"initial_theta needs {shape}: one for each term, in the order of terms.")
+        raise invalid_option(
+            f"initial_theta needs {shape}: one for each term, in the order of terms."
+        )
 
 
 def check_start_in_reach(scaled: Floats, log_odds: bool = False) -> None:
@@ -70,7 +72,7 @@ def check_distinct_rows(asked: int | None, distinct: int) -> None:
 
 def check_folds(options: Options, rows: int) -> None:
     if (folds := options.split.get("folds", 0)) > rows:
-        raise conflict(f"Validation asks for {folds} folds, but there are {rows} rows.")
+        raise invalid_option(f"Validation asks for {folds} folds, but there are {rows} rows.")
 
 
 def _is_vector(row: object, length: int) -> bool:

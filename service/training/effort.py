@@ -9,7 +9,7 @@ import math
 from service.features.terms.powers import count_products
 from service.table import Description
 from service.training.options import Options
-from service.training.roles import Recipe, make_recipe
+from service.training.roles import ColumnRoles, assign_roles
 from service.training.solver import BATCH_SIZE, ITERATIONS
 
 # Any step costs this much in calls, however few its rows.
@@ -31,41 +31,41 @@ TEXT_CELLS = 200
 
 
 def expected_seconds(options: Options, table: Description, held_out_rows: int = 0) -> float:
-    recipe = make_recipe(options, table)
-    width, outputs = _width(options, recipe), _outputs(options, recipe)
+    roles = assign_roles(options, table)
+    width, outputs = _width(options, roles), _outputs(options, roles)
     cells = table.rows * width * outputs
     step = STEP_SECONDS + CELL_SECONDS * cells
     other = OTHER_PASSES * CELL_SECONDS * (table.rows + held_out_rows) * width
-    if recipe.target is None:
+    if roles.target is None:
         return other + CLUSTERING_STEPS * step
     if options.chosen_solver == "auto":
-        if not any(column.type == "text" for column in recipe.features):
+        if not any(column.type == "text" for column in roles.features):
             side = min(width * outputs, MAX_HESSIAN_SIDE)
             step += MULTIPLY_SECONDS * (table.rows + side) * side**2
-        steps = NEWTON_STEPS if recipe.task == "classification" else 1
+        steps = NEWTON_STEPS if roles.task == "classification" else 1
         return other + _fits(options) * steps * step
     if options.chosen_solver == "sgd":
         step += 3 * STEP_SECONDS * math.ceil(table.rows / (options.batch_size or BATCH_SIZE))
-    elif recipe.task == "regression":
+    elif roles.task == "regression":
         # Least squares sums its rows into a square, once.
         step = STEP_SECONDS + CELL_SECONDS * min(cells, width**2)
     # Validation repeats the descent only if it has not converged.
     return other + math.sqrt(_fits(options)) * _descent_steps(options) * step
 
 
-def _width(options: Options, recipe: Recipe) -> int:
+def _width(options: Options, roles: ColumnRoles) -> int:
     """The cells of a row that are not zero. A category has one, whatever its levels."""
-    types = [column.type for column in recipe.features]
+    types = [column.type for column in roles.features]
     numbers = types.count("number")
     others = len(types) - numbers + TEXT_CELLS * types.count("text")
     return 1 + count_products(numbers, options.degree) + others
 
 
-def _outputs(options: Options, recipe: Recipe) -> int:
-    if recipe.target is None:
+def _outputs(options: Options, roles: ColumnRoles) -> int:
+    if roles.target is None:
         return options.clusters or USUAL_CLUSTERS
-    many_classes = recipe.task == "classification" and recipe.target.distinct > 2
-    return recipe.target.distinct if many_classes else 1
+    many_classes = roles.task == "classification" and roles.target.distinct > 2
+    return roles.target.distinct if many_classes else 1
 
 
 def _fits(options: Options) -> int:

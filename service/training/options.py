@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from service.errors import InvalidInputError
+from service.errors import invalid_option
+from service.families.family import Task
+from service.model.target import Label
 from service.table import ColumnType
 
-Label = str | int | float | bool
-Task = Literal["regression", "classification", "clustering"]
-Solver = Literal["auto", "gd", "sgd"]
+SolverName = Literal["auto", "gd", "sgd"]
 Strength = float | Literal["auto"] | None
 
 SUPERVISED = (
@@ -39,7 +39,7 @@ class Options:
     degree: int = 1
     intercept: bool = True
     standardize: bool = True
-    solver: Solver | None = None
+    solver: SolverName | None = None
     learning_rate: float | None = None
     batch_size: int | None = None
     iterations: int | None = None
@@ -56,7 +56,7 @@ class Options:
     seed: int = 0
 
     @property
-    def chosen_solver(self) -> Solver:
+    def chosen_solver(self) -> SolverName:
         return self.solver or ("auto" if self.learning_rate is None else "gd")
 
     @property
@@ -78,26 +78,30 @@ class Options:
         if solver == "auto":
             self.refuse(["learning_rate"], "solver 'auto', which finds its own step lengths")
         elif self.l1:
-            raise conflict(f"Solver {solver!r} cannot reach l1's exact zeros. Use solver 'auto'.")
+            raise invalid_option(
+                f"SolverName {solver!r} cannot reach l1's exact zeros. Use solver 'auto'."
+            )
         elif self.l2 == "auto":
-            raise conflict(f"l2 'auto' needs solver 'auto'. With {solver!r}, give l2 as a number.")
+            raise invalid_option(
+                f"l2 'auto' needs solver 'auto'. With {solver!r}, give l2 as a number."
+            )
         if solver != "sgd":
             self.refuse(["batch_size"], f"solver {solver!r}, only to 'sgd'")
 
     def _check_validation(self) -> None:
         if "auto" in (self.l1, self.l2) and self.validation == "none":
-            raise conflict("A penalty of 'auto' is chosen by validation, which is 'none' here.")
+            raise invalid_option(
+                "A penalty of 'auto' is chosen by validation, which is 'none' here."
+            )
         if "dataset" in self.split and len(self.split) > 1:
-            raise conflict("A validation dataset cannot be combined with other validation options.")
+            raise invalid_option(
+                "A validation dataset cannot be combined with other validation options."
+            )
         for first, second in (("folds", "holdout"), ("group", "order")):
             if first in self.split and second in self.split:
-                raise conflict(f"Give validation either {first} or {second}, not both.")
+                raise invalid_option(f"Give validation either {first} or {second}, not both.")
 
     def refuse(self, names: Sequence[str], case: str) -> None:
         for name in names:
             if getattr(self, name) != getattr(Options, name):
-                raise conflict(f"The option {name} does not apply to {case}. Leave it out.")
-
-
-def conflict(detail: str) -> InvalidInputError:
-    return InvalidInputError("invalid_option", detail)
+                raise invalid_option(f"The option {name} does not apply to {case}. Leave it out.")

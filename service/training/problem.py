@@ -8,9 +8,9 @@ import numpy as np
 
 from service.blocks import Block, Floats, Source
 from service.descent.basis import Basis
-from service.descent.hessian import MOST_EXACT
-from service.descent.least_squares import FactoredCost, GramFactor, augmented_gram
-from service.descent.mean_loss import Extent, RowCost
+from service.descent.hessian import MAX_EXACT
+from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
+from service.descent.mean_loss import Extent, MeanLoss
 from service.families.family import Loss, SquaredLoss
 
 # Below this many cells, one block on one thread is quicker than several on a pool.
@@ -30,14 +30,14 @@ class Problem:
     # Whether least squares may rest on a Gram matrix alone, which a union sums from its `parts`.
     rough: bool = False
     parts: list["Problem"] = field(default_factory=list)
-    _costs: dict[int, RowCost] = field(default_factory=dict, init=False)
+    _costs: dict[int, MeanLoss] = field(default_factory=dict, init=False)
 
-    def cost(self, basis: Basis) -> RowCost:
+    def cost(self, basis: Basis) -> MeanLoss:
         if id(basis) not in self._costs:
             shared = (self.source, self.extent, self.loss, basis, self.unit)
-            factored = isinstance(self.loss, SquaredLoss) and basis.size <= MOST_EXACT
+            factored = isinstance(self.loss, SquaredLoss) and basis.size <= MAX_EXACT
             self._costs[id(basis)] = (
-                FactoredCost(*shared, factor=self.factor) if factored else RowCost(*shared)
+                FactoredLoss(*shared, factor=self.factor) if factored else MeanLoss(*shared)
             )
         return self._costs[id(basis)]
 

@@ -8,15 +8,17 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.hessian import Hessian
-from service.descent.least_squares import FactoredCost
+from service.descent.least_squares import FactoredLoss
 from service.descent.refinement import correction
 from service.errors import InvalidInputError
+from service.evaluation.metrics import evaluate
 from service.families.metrics import thresholds
-from service.families.metrics.classification import Evaluation, Verdicts, evaluate
+from service.families.metrics.classification import ClassificationMetrics, Evaluation
 from service.features.scaling import report_exactly
 from service.model.model import Fit, Model
+from service.model.uncertainty import Inference
 from service.notices import Notice
-from service.training.diagnostics import separation
+from service.training.diagnostics import collinearity, separation
 from service.training.diagnostics.copies import copies
 from service.training.diagnostics.leakage import leakage
 from service.training.diagnostics.outliers import outliers
@@ -24,13 +26,13 @@ from service.training.diagnostics.verdict import diagnose
 from service.training.fit import Fitted
 from service.training.options import Options
 from service.training.solver import Solution, Solver, not_converged
-from service.training.standard_errors import Inference, infer, scatter, why_invalid
+from service.training.standard_errors import infer, scatter, why_invalid
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
 # Up to this many cells the last digits are always refined; above it, only where they are at risk.
 CHEAP_CELLS = 2**21
-MOST_OUTLIERS = 10
+MAX_OUTLIERS = 10
 
 
 def report(
@@ -47,7 +49,7 @@ def report(
     validation = diagnosis = None
     if validator and held_out:
         validation = held_out.metrics(threshold) | {"method": validator.method}
-        far = list(islice(outliers(data, trained), MOST_OUTLIERS))
+        far = list(islice(outliers(data, trained), MAX_OUTLIERS))
         outlying = list(dict.fromkeys(notice.columns[0] for notice in far))
         diagnosis = diagnose(validator, solution, trained, held_out, outlying)
         warnings += far + copies(data) + leakage(data, solution, held_out, fitted.separating or [])
@@ -70,12 +72,12 @@ def report(
 def _last_digits(data: TrainingSet, solution: Solution) -> tuple[Floats, Floats]:
     """The design's coefficients, and θ in the user's units."""
     cost, coefficients = solution.objective.cost, solution.coefficients
-    theta = solution.units.report(solution.theta)
+    theta = solution.scaling.report(solution.theta)
     if not np.isfinite(theta).all():
         detail = "θ overflows in the columns' own units. Rescale the columns, or lower the degree."
         raise InvalidInputError("overflow", detail)
     at_optimum = solution.converged and solution.learning_rate is None and not solution.penalty
-    if not (at_optimum and isinstance(cost, FactoredCost)):
+    if not (at_optimum and isinstance(cost, FactoredLoss)):
         return coefficients, theta
     if cost.extent.cells > CHEAP_CELLS and cost.factor.well_conditioned:
         return coefficients, theta
@@ -88,7 +90,7 @@ def _threshold(
 ) -> tuple[float | None, dict[str, Any] | None]:
     """With its curves, for two classes."""
     judge = held_out or trained
-    if not (isinstance(judge, Verdicts) and len(judge.guess) == 2):
+    if not (isinstance(judge, ClassificationMetrics) and len(judge.guess) == 2):
         return None, None
     [ranking] = judge.rankings
     rows = {"measured_on": "validation" if held_out else "train"}
@@ -100,8 +102,8 @@ def _warnings(
     data: TrainingSet, options: Options, solver: Solver, fitted: Fitted, hessian: Hessian | None
 ) -> Iterator[Notice]:
     solution, separating = fitted.solution, fitted.separating
-    yield from separation.constant(data.plan)
-    yield from separation.collinear(data, solver.best_units, hessian)
+    yield from collinearity.constant(data.plan)
+    yield from collinearity.collinear(data, solver.best_scaling, hessian)
     if not solution.converged:
         yield not_converged(solution, options, separating is not None and not solution.penalty)
     # Rare words always separate, which is no news.

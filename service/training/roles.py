@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, invalid_option
+from service.families.family import Task
 from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
-from service.table import ColumnProfile, Description, Wanted
+from service.table import ColumnProfile, ColumnSpec, Description
 from service.table.cells.names import match
 from service.table.cells.values import read_values
 from service.training import checks
-from service.training.options import Options, Task, conflict
+from service.training.options import Options
 
-MOST_CLASSES = 200
+MAX_CLASSES = 200
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ColumnRoles:
     task: Task
     target: ColumnProfile | None
     features: Sequence[ColumnProfile]
@@ -26,7 +27,7 @@ class Recipe:
     notices: Sequence[Notice]
 
     @property
-    def wanted(self) -> list[Wanted]:
+    def wanted(self) -> list[ColumnSpec]:
         columns = filter(None, [*self.features, self.target, self.weights, self.splitter])
         return list(dict.fromkeys(map(want, columns)))
 
@@ -39,12 +40,12 @@ def check(
     options: Options, description: Description, validation: Description | None = None
 ) -> None:
     """Raises for whatever is wrong with a job that can be known before it runs."""
-    recipe = make_recipe(options, description)
-    if validation and recipe.target:
-        _positions([column.name for column in (recipe.target, *recipe.features)], validation)
+    roles = assign_roles(options, description)
+    if validation and roles.target:
+        _positions([column.name for column in (roles.target, *roles.features)], validation)
 
 
-def make_recipe(options: Options, description: Description) -> Recipe:
+def assign_roles(options: Options, description: Description) -> ColumnRoles:
     options.check_combinations()
     table = _retyped(description, options)
     target = None if options.task == "clustering" else _target(options, table)
@@ -61,11 +62,11 @@ def make_recipe(options: Options, description: Description) -> Recipe:
     checks.check_folds(options, table.rows)
     if target is None:
         checks.check_clusters(options.clusters, features, table.rows)
-    return Recipe(task, target, features, weights, splitter, notices)
+    return ColumnRoles(task, target, features, weights, splitter, notices)
 
 
-def want(column: ColumnProfile) -> Wanted:
-    return Wanted(column.name, column.type, column.spelling)
+def want(column: ColumnProfile) -> ColumnSpec:
+    return ColumnSpec(column.name, column.type, column.spelling)
 
 
 def _retyped(description: Description, options: Options) -> Description:
@@ -89,7 +90,9 @@ def _positions(names: Sequence[str], table: Description) -> list[int]:
 def _target(options: Options, table: Description) -> ColumnProfile:
     if options.target is None:
         names = quoted(column.name for column in table.columns)
-        raise conflict(f"Give a target, one of the columns {names}; or set task to 'clustering'.")
+        raise invalid_option(
+            f"Give a target, one of the columns {names}; or set task to 'clustering'."
+        )
     return without_blanks(table.find(options.target))
 
 
@@ -98,17 +101,21 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
     if target.missing == rows:
         raise InvalidInputError("no_rows", f"The target {name} is missing in every row.")
     if target.type == "date":
-        raise conflict(f"The target {name} holds dates. Predict a number, such as a count of days.")
+        raise invalid_option(
+            f"The target {name} holds dates. Predict a number, such as a count of days."
+        )
     task = options.task or ("regression" if numeric and target.distinct != 2 else "classification")
     if task == "regression":
         if not numeric:
-            raise conflict(f"Regression needs a numeric target, but {name} is a {target.type}.")
+            raise invalid_option(
+                f"Regression needs a numeric target, but {name} is a {target.type}."
+            )
         options.refuse(["positive", "threshold", "class_weight"], "regression")
     elif target.distinct < 2:
         raise InvalidInputError("one_class", f"The target {name} has one value: nothing to learn.")
-    elif target.distinct > MOST_CLASSES:
+    elif target.distinct > MAX_CLASSES:
         remedy = "Use task 'regression'." if numeric else "Group them, or choose another target."
-        detail = f"The target {name} has more values than the {MOST_CLASSES} classes allowed."
+        detail = f"The target {name} has more values than the {MAX_CLASSES} classes allowed."
         raise InvalidInputError("too_many_classes", f"{detail} {remedy}")
     elif target.distinct > 2:
         options.refuse(["positive", "threshold"], f"{name}, which has {target.distinct} classes")
@@ -125,11 +132,13 @@ def _weights(
     column = table.find(options.weights)
     negative = isinstance(column.min, int | float) and column.min < 0
     if target and column.name == target.name:
-        raise conflict(f"The target {column.name!r} cannot also be the weights.")
+        raise invalid_option(f"The target {column.name!r} cannot also be the weights.")
     if column.type != "number" or column.missing or negative:
-        raise conflict(f"The weights {column.name!r} need a number of 0 or more in every row.")
+        raise invalid_option(
+            f"The weights {column.name!r} need a number of 0 or more in every row."
+        )
     if column.max == 0:
-        raise conflict(f"The weights {column.name!r} are all 0, so no row would count.")
+        raise invalid_option(f"The weights {column.name!r} are all 0, so no row would count.")
     return column
 
 
@@ -141,9 +150,11 @@ def _splitter(
         return None
     column = table.find(name)
     if target and column.name == target.name:
-        raise conflict(f"Validation cannot split rows by the target {column.name!r}.")
+        raise invalid_option(f"Validation cannot split rows by the target {column.name!r}.")
     if "order" in options.split and column.type not in ("number", "date"):
-        raise conflict(f"Validation's order needs numbers or dates, and {name!r} has neither.")
+        raise invalid_option(
+            f"Validation's order needs numbers or dates, and {name!r} has neither."
+        )
     return column
 
 
@@ -159,7 +170,7 @@ def _features(
         asked = sorted(set(_positions(options.features, table)) - excluded)
         features = [table.columns[position] for position in asked]
         if target and any(column.name == target.name for column in features):
-            raise conflict(f"The target {target.name!r} cannot also be one of the features.")
+            raise invalid_option(f"The target {target.name!r} cannot also be one of the features.")
         notices: list[Notice] = []
     else:
         taken = {

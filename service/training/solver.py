@@ -11,11 +11,11 @@ from service.descent import newton
 from service.descent.gradient import BatchDescent, MiniBatchDescent
 from service.descent.history import History
 from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
-from service.descent.mean_loss import RowCost
+from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
 from service.descent.penalty import Penalty
 from service.errors import InvalidInputError
-from service.features.scaling import Units
+from service.features.scaling import Scaling
 from service.notices import Notice
 from service.training.checks import check_initial_theta, check_start_in_reach
 from service.training.options import Options
@@ -40,7 +40,7 @@ BATCH_SIZE = 256
 
 @dataclass(frozen=True)
 class Solution:
-    units: Units
+    scaling: Scaling
     objective: Objective
     outcome: Outcome
     converged: bool
@@ -53,12 +53,15 @@ class Solution:
 
     @cached_property
     def coefficients(self) -> Floats:
-        return self.units.basis.coefficients(self.theta)
+        return self.scaling.basis.coefficients(self.theta)
 
     @property
     def stopped_early(self) -> bool:
         """By the limit on its steps, or by a loose tolerance."""
-        loose = self.outcome.stop is Stop.CONVERGED and self.outcome.last.distance > LOOSE_TOLERANCE
+        loose = (
+            self.outcome.stop is Stop.CONVERGED
+            and self.outcome.last.newton_decrement > LOOSE_TOLERANCE
+        )
         return loose or self.outcome.stop is Stop.ITERATIONS
 
     @property
@@ -72,26 +75,26 @@ class Solver:
         self._data = data
         self.name = options.chosen_solver
 
-    def units(self, penalty: Penalty) -> Units:
+    def scaling(self, penalty: Penalty) -> Scaling:
         """With no penalty the optimum is the same in any coordinates, so the best are used."""
-        return self.best_units if self.name == "auto" and not penalty else self._asked_units
+        return self.best_scaling if self.name == "auto" and not penalty else self._asked_scaling
 
     @cached_property
-    def best_units(self) -> Units:
-        return Units.of_columns(self._data.plan, self._options.intercept, scaled=True)
+    def best_scaling(self) -> Scaling:
+        return Scaling.of_columns(self._data.plan, self._options.intercept, scaled=True)
 
     @cached_property
-    def _asked_units(self) -> Units:
+    def _asked_scaling(self) -> Scaling:
         data, scaled = self._data, self._options.standardize
         if scaled and data.plan.degree == 1:
-            return self.best_units
+            return self.best_scaling
         # Centring moves only the intercept, which no penalty touches, so `auto` always may.
         centred = self._options.intercept and (scaled or self.name == "auto")
-        return Units.of_terms(data.plan, centred, scaled, data.problem.source, data.observations)
+        return Scaling.of_terms(data.plan, centred, scaled, data.problem.source, data.observations)
 
     def solve(self, penalty: Penalty, history: History) -> Solution:
         """The job's own fit, on all rows."""
-        history.restart(self.units(penalty).report)
+        history.restart(self.scaling(penalty).report)
         solution = self.repeat(self._data.problem, penalty, history)
         if solution.outcome.stop is Stop.DIVERGED:
             raise InvalidInputError("diverged", _divergence(solution))
@@ -99,18 +102,18 @@ class Solver:
 
     def repeat(self, problem: Problem, penalty: Penalty, history: History) -> Solution:
         """The very descent that the job asks for, on any rows."""
-        options, units = self._options, self.units(penalty)
-        objective = Objective(problem.cost(units.basis), penalty)
-        start, limits = self._start(units, objective.cost), self._limits(objective.cost)
+        options, scaling = self._options, self.scaling(penalty)
+        objective = Objective(problem.cost(scaling.basis), penalty)
+        start, limits = self._start(scaling, objective.cost), self._limits(objective.cost)
         if self.name == "auto":
             outcome = descend(newton.iterates(objective, start), limits, history)
-            return Solution(units, objective, outcome, self._converged(outcome))
+            return Solution(scaling, objective, outcome, self._converged(outcome))
         descent = self._fixed_rate_descent(objective)
         safe_rate = descent.safe_rate()
         rate = options.learning_rate or safe_rate
         start = np.zeros(objective.cost.size) if start is None else start
         outcome = descend(descent.iterates(start, rate), limits, history)
-        return Solution(units, objective, outcome, self._converged(outcome), rate, safe_rate)
+        return Solution(scaling, objective, outcome, self._converged(outcome), rate, safe_rate)
 
     def _fixed_rate_descent(self, objective: Objective) -> BatchDescent:
         if self.name == "gd":
@@ -118,19 +121,19 @@ class Solver:
         usual = min(BATCH_SIZE, max(objective.cost.extent.rows // 16, 8))
         return MiniBatchDescent(objective, self._options.batch_size or usual, self._options.seed)
 
-    def _start(self, units: Units, cost: RowCost) -> Floats | None:
+    def _start(self, scaling: Scaling, cost: MeanLoss) -> Floats | None:
         given = self._options.initial_theta
         if given is None:
             return None
         outputs = cost.loss.outputs
-        check_initial_theta(given, outputs if outputs > 1 else None, units.basis.size)
+        check_initial_theta(given, outputs if outputs > 1 else None, scaling.basis.size)
         with np.errstate(over="ignore", invalid="ignore"):
-            start = units.accept(np.array(given, dtype=np.float64))
-            scaled = units.basis.coefficients(start) / max(cost.unit, 1)
+            start = scaling.accept(np.array(given, dtype=np.float64))
+            scaled = scaling.basis.coefficients(start) / max(cost.unit, 1)
         check_start_in_reach(scaled, log_odds=cost.classifies)
         return start
 
-    def _limits(self, cost: RowCost) -> Limits:
+    def _limits(self, cost: MeanLoss) -> Limits:
         options = self._options
         wide = WORDS_TOLERANCE if self._data.plan.words else WIDE_TOLERANCE
         tolerance = max(TOLERANCES[self.name], 0 if cost.exact else wide)
@@ -147,12 +150,13 @@ class Solver:
 
     def _converged(self, outcome: Outcome) -> bool:
         at_rounding = (
-            outcome.stop is Stop.STALLED and outcome.last.distance < newton.ROUNDING_DISTANCE
+            outcome.stop is Stop.STALLED
+            and outcome.last.newton_decrement < newton.ROUNDING_DECREMENT
         )
         return outcome.stop is Stop.CONVERGED or (at_rounding and self._options.tolerance is None)
 
 
-def trial(cost: RowCost, penalty: Penalty, start: Floats | None = None) -> Floats:
+def trial(cost: MeanLoss, penalty: Penalty, start: Floats | None = None) -> Floats:
     """A θ near enough to the optimum to compare it with others."""
     iterates: Iterator[Iterate] = newton.iterates(Objective(cost, penalty), start)
     tolerance = (

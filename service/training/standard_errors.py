@@ -1,47 +1,24 @@
 """How sure a fit is: standard errors for its terms, and the spread of a new y."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from service.blocks import Floats
-from service.descent.hessian import MOST_EXACT, Hessian
+from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.inverse import invert
 from service.families.metrics.classification import Evaluation
+from service.model.uncertainty import Inference, PredictionVariance
 from service.notices import quoted
-from service.training.diagnostics.separation import NULL_SHARE
+from service.training.diagnostics.collinearity import NULL_SHARE
 from service.training.options import Options
 from service.training.solver import Solution
 from service.training.training_set import TrainingSet
 
 # The most terms for which a model stores θ's covariance. Past it, intervals use the mean leverage.
-MOST_COVARIANCE_TERMS = 400
+MAX_COVARIANCE_TERMS = 400
 COLLINEAR = "The term is constant or collinear with others, so the rows do not determine it."
-
-
-@dataclass(frozen=True)
-class Inference:
-    """With three or more classes, the errors are of each later class's θ less the first's."""
-
-    std_errors: Sequence[float | None] = ()
-    # Why an error is missing, or all are.
-    reason: str | None = None
-    # Those of Student's t; None where the normal distribution applies.
-    degrees_of_freedom: float | None = None
-    figures: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Scatter:
-    """A new y is sd·√(1 + leverage) from its prediction, where leverage = floor + |root·x|²."""
-
-    sd: float
-    degrees_of_freedom: float
-    floor: float
-    root: Floats | None
 
 
 def why_invalid(
@@ -57,7 +34,7 @@ def why_invalid(
     if not solution.converged:
         return "The descent has not reached the optimum, about which standard errors are measured."
     if not solution.objective.cost.exact:
-        return f"Standard errors are computed for up to {MOST_EXACT:,} entries of θ."
+        return f"Standard errors are computed for up to {MAX_EXACT:,} entries of θ."
     if data.target.classes and (options.class_weight or not data.counted):
         return "Weights that are not counts of rows leave a classifier no likelihood to go by."
     return None
@@ -79,7 +56,7 @@ def infer(solution: Solution, data: TrainingSet, hessian: Hessian, train: Evalua
     variance = 1 / rows if freedom is None else 2 * train.cost / freedom
 
     roots, nulls = (_reported(solution, matrix, outputs) for matrix in (inverse.root, inverse.null))
-    reach = abs(solution.units.reporting).max(axis=1).toarray()
+    reach = abs(solution.scaling.reporting).max(axis=1).toarray()
     determined = np.abs(nulls).max(axis=-1, initial=0) < NULL_SHARE * reach
     errors = np.hypot.reduce(roots, axis=-1, initial=0) * math.sqrt(variance)
     found = [
@@ -89,7 +66,7 @@ def infer(solution: Solution, data: TrainingSet, hessian: Hessian, train: Evalua
     return Inference(found, None if determined.all() else COLLINEAR, freedom, figures)
 
 
-def scatter(solution: Solution, data: TrainingSet, train: Evaluation) -> Scatter | None:
+def scatter(solution: Solution, data: TrainingSet, train: Evaluation) -> PredictionVariance | None:
     """Under a penalty, this uses the penalised curvature and the effective number of terms."""
     objective, rows, theta = solution.objective, data.observations, solution.theta
     active = (theta != 0) | (objective.lasso == 0)
@@ -102,25 +79,25 @@ def scatter(solution: Solution, data: TrainingSet, train: Evaluation) -> Scatter
             else invert(hessian.cores[0][np.ix_(active, active)])
         )
         spent = inverse.rank - float(objective.ridge[active] @ (inverse.root**2).sum(axis=1))
-        if inverse.rank and len(theta) <= MOST_COVARIANCE_TERMS:
-            root = (solution.units.basis.matrix[:, np.flatnonzero(active)] @ inverse.root).T
+        if inverse.rank and len(theta) <= MAX_COVARIANCE_TERMS:
+            root = (solution.scaling.basis.matrix[:, np.flatnonzero(active)] @ inverse.root).T
             root = np.ascontiguousarray(root) / math.sqrt(rows)
     if rows - spent < 1:
         return None
     sd = math.sqrt(2 * train.cost * rows / (rows - spent))
-    return Scatter(sd, rows - spent, spent / rows if root is None else 0.0, root)
+    return PredictionVariance(sd, rows - spent, spent / rows if root is None else 0.0, root)
 
 
 def _reported(solution: Solution, matrix: Floats, outputs: int) -> Floats:
     """Each column of `matrix` is a θ. Gives (contrasts, terms, columns) in the user's units."""
     blocks = matrix.reshape(outputs, len(matrix) // outputs, -1 if matrix.size else 0)
     contrasts = blocks if outputs == 1 else blocks[1:] - blocks[0]
-    return np.array([solution.units.reporting @ block for block in contrasts])
+    return np.array([solution.scaling.reporting @ block for block in contrasts])
 
 
 def _figures(data: TrainingSet, train: Evaluation, rank: int) -> dict[str, Any]:
     rows, intercept = data.observations, data.plan.intercept
-    deviance, null_deviance = 2 * rows * train.cost, 2 * rows * train.guess_cost
+    deviance, null_deviance = 2 * rows * train.cost, 2 * rows * train.baseline_loss
     if data.target.classes:
         likelihood = -deviance / 2
         figures = {"pseudo_r2": 1 - deviance / null_deviance}

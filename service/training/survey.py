@@ -8,16 +8,17 @@ from functools import partial
 import numpy as np
 
 from service.blocks import NoBlocksError, Runner, Source
+from service.blocks.moments import Moments
 from service.errors import InvalidInputError
 from service.features.plan import Plan
 from service.features.planning import Planner, Survey
-from service.features.survey import Moments, Tally
+from service.features.survey import Tally, profiled_moments
 from service.model.rows import block_sized, row_weights, usable_chunks
-from service.model.target import NO_TARGET, Target, learn_classes
+from service.model.target import NO_TARGET, Label, Target, learn_classes
 from service.notices import Notice
-from service.table import Chunk, StoredTable, Wanted
-from service.training.options import Label, Options
-from service.training.roles import Recipe, want
+from service.table import Chunk, ColumnSpec, StoredTable
+from service.training.options import Options
+from service.training.roles import ColumnRoles, want
 
 LARGEST_TARGET = 1e150
 
@@ -42,31 +43,31 @@ class Surveyed:
 
 def survey(
     table: StoredTable,
-    recipe: Recipe,
+    roles: ColumnRoles,
     options: Options,
     previous_classes: Sequence[Label] | None,
     runner: Runner,
 ) -> Surveyed:
-    required = [recipe.target] if recipe.target else []
-    required += recipe.features if options.missing == "drop" else []
+    required = [roles.target] if roles.target else []
+    required += roles.features if options.missing == "drop" else []
     names = [column.name for column in required]
-    every_row = recipe.weights is None and not any(column.missing for column in required)
-    known = Moments.profiled(recipe.features, sum(table.chunk_rows)) if every_row else None
+    every_row = roles.weights is None and not any(column.missing for column in required)
+    known = profiled_moments(roles.features, sum(table.chunk_rows)) if every_row else None
     planner = Planner(
-        [want(c) for c in recipe.features],
+        [want(c) for c in roles.features],
         options.degree,
         options.intercept,
-        recipe.target is None,
+        roles.target is None,
         known,
     )
 
-    chunks = usable_chunks(table, recipe.wanted, names, recipe.weights_name, runner)
-    outline, width = chunks, len(recipe.features)
+    chunks = usable_chunks(table, roles.wanted, names, roles.weights_name, runner)
+    outline, width = chunks, len(roles.features)
     if known is not None:
-        outline, width = usable_chunks(table, _unprofiled(recipe), [], runner=runner), 1
+        outline, width = usable_chunks(table, _unprofiled(roles), [], runner=runner), 1
     pieces = outline.derive(partial(block_sized, width))
     try:
-        rows, weight, fractional, targets, found = pieces.reduce(partial(_survey, recipe, planner))
+        rows, weight, fractional, targets, found = pieces.reduce(partial(_survey, roles, planner))
     except NoBlocksError:
         detail = f"No row is left to learn from. {_needs(options)}"
         raise InvalidInputError("no_rows", detail) from None
@@ -77,36 +78,36 @@ def survey(
         notices.append(Notice("rows_left_out", detail, names[:1]))
     observations = rows if fractional else weight
     plan, words = planner.freeze(found, observations), sum(s.counts.total() for s in found[2])
-    target, unit = _learn_target(recipe, options, targets, previous_classes)
+    target, unit = _learn_target(roles, options, targets, previous_classes)
     return Surveyed(
         chunks, outline, rows, weight, not fractional, words, plan, target, unit, notices
     )
 
 
-def _unprofiled(recipe: Recipe) -> list[Wanted]:
+def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:
     """Leaving out the numeric features saves reading most of a table from a bucket."""
-    return replace(recipe, features=[c for c in recipe.features if c.type != "number"]).wanted
+    return replace(roles, features=[c for c in roles.features if c.type != "number"]).wanted
 
 
 def _survey(
-    recipe: Recipe, planner: Planner, chunk: Chunk
+    roles: ColumnRoles, planner: Planner, chunk: Chunk
 ) -> tuple[int, float, int, Moments | Tally, Survey]:
-    weights = row_weights(chunk, recipe.weights_name)
+    weights = row_weights(chunk, roles.weights_name)
     weight = float(chunk.rows if weights is None else weights.sum())
     fractional = 0 if weights is None else int(np.count_nonzero(weights % 1))
     targets: Moments | Tally = Tally()
-    if recipe.target and recipe.task == "regression":
-        targets = Moments.of([chunk.numbers(recipe.target.name)], weights)
-    elif recipe.target:
-        targets = Tally.of(chunk.columns[recipe.target.name], weights)
+    if roles.target and roles.task == "regression":
+        targets = Moments.of([chunk.numbers(roles.target.name)], weights)
+    elif roles.target:
+        targets = Tally.of(chunk.columns[roles.target.name], weights)
     return chunk.rows, weight, fractional, targets, planner.survey(chunk, weights)
 
 
 def _learn_target(
-    recipe: Recipe, options: Options, seen: Moments | Tally, previous: Sequence[Label] | None
+    roles: ColumnRoles, options: Options, seen: Moments | Tally, previous: Sequence[Label] | None
 ) -> tuple[Target, float]:
     """The target, and the size of an ordinary score."""
-    column = recipe.target
+    column = roles.target
     if column is None:
         return NO_TARGET, 1.0
     if isinstance(seen, Tally):

@@ -9,12 +9,13 @@ from service.blocks import Runner, Threads
 from service.descent.history import History
 from service.evaluation.scoring import Labelled, labelled_blocks
 from service.model.model import Model
+from service.model.target import Label
 from service.table import Description, StoredTable
 from service.training.clustering.fit import cluster
 from service.training.fit import fit
-from service.training.options import Label, Options
+from service.training.options import Options
 from service.training.report import report
-from service.training.roles import make_recipe
+from service.training.roles import assign_roles
 from service.training.solver import Solver
 from service.training.training_set import TrainingSet, load
 from service.training.validation.splits import not_validated
@@ -33,11 +34,11 @@ def train(
     spill_to: Path | None = None,
 ) -> Model:
     """`previous_classes` are those of the name's last version, and `validation` a named dataset."""
-    recipe = make_recipe(options, description)
+    roles = assign_roles(options, description)
     runner = runner or Threads(history.stop_if_cancelled)
-    data = load(table, recipe, options, previous_classes, runner, memory_bytes, spill_to)
-    notices = [*description.warnings, *recipe.notices, *data.notices]
-    if recipe.target is None:
+    data = load(table, roles, options, previous_classes, runner, memory_bytes, spill_to)
+    notices = [*description.warnings, *roles.notices, *data.notices]
+    if roles.target is None:
         model = cluster(data, options, history)
     else:
         solver = Solver(options, data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +15,17 @@ from service.families.family import loss_for
 from service.features.encoder import Encoder
 from service.features.plan import Plan
 from service.features.planning import with_word_means
-from service.model.rows import block_sized, row_weights
-from service.model.target import Target
+from service.model.rows import BlockEncoder
+from service.model.target import Label, Target
 from service.notices import Notice
-from service.table import Chunk, StoredTable
-from service.training.options import Label, Options
+from service.table import StoredTable
+from service.training.options import Options
 from service.training.problem import Problem
-from service.training.roles import Recipe
+from service.training.roles import ColumnRoles
 from service.training.survey import survey
-from service.training.validation.placing import Placer
 from service.training.validation.splits import Scheme, choose_scheme
 
-MOST_THETA = 2_000_000
+MAX_THETA = 2_000_000
 SAMPLE_ROWS = 4000
 
 
@@ -53,48 +52,24 @@ class TrainingSet:
         return self.problem.sample(SAMPLE_ROWS)
 
 
-@dataclass(frozen=True)
-class Labeller:
-    """Makes a block from a chunk."""
-
-    encoder: Encoder
-    target: Target
-    weights: str | None = None
-    class_factors: Floats | None = None
-    placer: Placer | None = None
-
-    def blocks(self, chunks: Source[Chunk]) -> Source[Block]:
-        return chunks.derive(partial(block_sized, self.encoder.plan.dense_width)).map(self)
-
-    def __call__(self, chunk: Chunk) -> Block:
-        targets, weights = self.target.encode(chunk), row_weights(chunk, self.weights)
-        if self.class_factors is not None:
-            factors = self.class_factors[targets.astype(np.intp)]
-            weights = factors if weights is None else weights * factors
-        # A view would keep the whole of its chunk in memory for as long as the block is held.
-        targets, weights = targets.copy(), None if weights is None else weights.copy()
-        block = Block(self.encoder.encode(chunk).design, targets, weights)
-        return replace(block, places=self.placer(chunk, block)) if self.placer else block
-
-
 def load(
     table: StoredTable,
-    recipe: Recipe,
+    roles: ColumnRoles,
     options: Options,
     previous_classes: Sequence[Label] | None,
     runner: Runner,
     memory_bytes: float,
     spill_to: Path | None = None,
 ) -> TrainingSet:
-    seen = survey(table, recipe, options, previous_classes, runner)
+    seen = survey(table, roles, options, previous_classes, runner)
     plan, target, rows = seen.plan, seen.target, seen.rows
     loss = loss_for(len(target.classes))
     _check_size(loss.outputs * len(plan.terms))
 
     factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
-    scheme, notices = choose_scheme(options, recipe, seen.outline, rows, plan, target)
+    scheme, notices = choose_scheme(options, roles, seen.outline, rows, plan, target)
     placer = scheme.placer if scheme else None
-    source = Labeller(Encoder(plan), target, recipe.weights_name, factors, placer).blocks(
+    source = BlockEncoder(Encoder(plan), target, roles.weights_name, factors, placer).blocks(
         seen.chunks
     )
     cells = rows * (plan.dense_width + len(plan.factors)) + seen.words
@@ -128,6 +103,6 @@ def _row_sum(block: Block) -> Floats:
 
 
 def _check_size(entries: int) -> None:
-    if entries > MOST_THETA:
-        detail = f"θ would have {entries:,} entries; the limit is {MOST_THETA:,}."
+    if entries > MAX_THETA:
+        detail = f"θ would have {entries:,} entries; the limit is {MAX_THETA:,}."
         raise InvalidInputError("too_many_terms", f"{detail} Exclude columns with many levels.")

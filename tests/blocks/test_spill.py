@@ -56,7 +56,7 @@ def test_kept_blocks_take_no_memory_and_leave_no_file(tmp_path):
 
 
 def test_a_disk_without_room_is_left_alone(tables, tmp_path, monkeypatch):
-    monkeypatch.setattr(spill, "MOST_SHARE", 0)
+    monkeypatch.setattr(spill, "MAX_SHARE", 0)
     given = {"memory_bytes": 1, "spill_to": tmp_path}
     monkeypatch.setattr(spill, "_mapped", lambda *_: pytest.fail("blocks were written"))
     assert fit(tables["numbers"], given=given).fit.converged

@@ -3,7 +3,7 @@ import pytest
 
 from service.blocks import Block, Design, Source
 from service.descent.basis import Basis
-from service.descent.mean_loss import Extent, RowCost
+from service.descent.mean_loss import Extent, MeanLoss
 from service.families.family import loss_for
 
 
@@ -13,7 +13,7 @@ def test_gradient_and_hessian_match_finite_differences(classes):
     dense = np.vstack([np.ones(50), random.uniform(-1, 1, (2, 50))])
     targets = random.integers(classes, size=50) * 1.0 if classes else random.normal(size=50)
     source = Source.of([Block(Design(dense), targets, random.random(50))])
-    cost = RowCost(source, Extent.of(source), loss_for(classes), Basis.plain(3))
+    cost = MeanLoss(source, Extent.of(source), loss_for(classes), Basis.plain(3))
     theta, nudges = random.normal(size=cost.size), 1e-5 * np.eye(cost.size)
 
     pairs = [(cost.evaluate(theta + nudge), cost.evaluate(theta - nudge)) for nudge in nudges]

@@ -13,7 +13,7 @@ from tests.running import Service, ok, refusal
 from tests.table.tables import parquet, workbook
 
 MORE_MEMORY_BYTES = 2**30
-MOST_CPU_SECONDS = 10
+MAX_CPU_SECONDS = 10
 
 
 def table(columns, rows, target=lambda row: row % 7 + 0.5):
@@ -78,7 +78,7 @@ def test_a_request_past_a_limit_is_refused_cheaply(capped, case):
     make, status, named = PAST_A_LIMIT[case]
     (path, body), processes = make(), capped.processes()
     for process in processes:
-        most = int(sum(process.cpu_times()[:2])) + MOST_CPU_SECONDS
+        most = int(sum(process.cpu_times()[:2])) + MAX_CPU_SECONDS
         process.rlimit(resource.RLIMIT_CPU, (most, resource.RLIM_INFINITY))
     assert named in refusal(capped.post(path, **body), status)
     assert len(ok(capped.get("/v1/datasets"))["items"]) == 1

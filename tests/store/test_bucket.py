@@ -10,7 +10,7 @@ from service.errors import ThetaError, UnavailableError
 from service.store import bucket
 from service.store.bucket_errors import StorageRefusedError
 from service.store.files import DatasetFiles
-from service.table import Wanted
+from service.table import ColumnSpec
 from service.table.stored.checked import DamagedFileError
 from tests.elsewhere import S3
 from tests.fitting import stored, synthetic
@@ -46,7 +46,11 @@ def keep(files, local):
 def test_a_file_is_kept_read_copied_and_removed(url, local, tmp_path):
     files = DatasetFiles(tmp_path, url)
     table = pickle.loads(pickle.dumps(keep(files, local)))
-    wanted = [Wanted("word", "category"), Wanted("x8", "number"), Wanted("x0", "number")]
+    wanted = [
+        ColumnSpec("word", "category"),
+        ColumnSpec("x8", "number"),
+        ColumnSpec("x0", "number"),
+    ]
     assert table.chunk_rows == local.chunk_rows
     for index in range(len(local.chunk_rows)):
         found, expected = table.read(index, wanted), local.read(index, wanted)
@@ -69,7 +73,7 @@ def test_a_chunk_takes_one_request_unless_its_columns_lie_far_apart(s3, local, t
 
     def requests_for(*numbers):
         before = s3.requests()
-        table.read(0, [Wanted(f"x{number}", "number") for number in numbers])
+        table.read(0, [ColumnSpec(f"x{number}", "number") for number in numbers])
         return s3.requests() - before
 
     assert requests_for(*range(9)) == 2, "the footer, and the chunk"
@@ -81,7 +85,7 @@ def test_a_file_of_several_parts_with_a_long_footer_arrives_whole(tmp_path, monk
     monkeypatch.setattr(bucket, "PART_BYTES", 5 * 2**20)
     local = stored(synthetic(900, 1600)).table
     assert local.path.stat().st_size > 2 * bucket.PART_BYTES
-    table, wanted = keep(DatasetFiles(tmp_path, "s3://tables"), local), [Wanted("y", "number")]
+    table, wanted = keep(DatasetFiles(tmp_path, "s3://tables"), local), [ColumnSpec("y", "number")]
     assert np.array_equal(table.read(0, wanted).numbers("y"), local.read(0, wanted).numbers("y"))
 
 
@@ -129,4 +133,4 @@ def test_an_object_of_version_1_opens(s3, tmp_path):
     [file] = (Path(__file__).parents[1] / "releases/0.1.0/datasets").iterdir()
     s3.client.put_object(Bucket="tables", Key="datasets/old", Body=file.read_bytes())
     table = DatasetFiles(tmp_path, "s3://tables").open("old", 60)
-    assert table.read(0, [Wanted("age", "number")]).numbers("age").shape == (60,)
+    assert table.read(0, [ColumnSpec("age", "number")]).numbers("age").shape == (60,)

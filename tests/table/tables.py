@@ -12,7 +12,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from service.errors import ThetaError
-from service.table import Description, ReadOptions, StoredTable, Wanted, Words, ingest, read_file
+from service.table import (
+    ColumnSpec,
+    Description,
+    ReadOptions,
+    StoredTable,
+    Words,
+    ingest,
+    read_file,
+)
 from service.table.cells.dates import spell_date
 
 LIMIT = 2**30
@@ -46,7 +54,7 @@ def load(content, max_bytes=LIMIT, **options):
     with tempfile.TemporaryDirectory() as folder:
         stored = StoredTable(Path(folder, "stored"))
         description = ingest(saved(folder, content), stored.path, ReadOptions(**options), max_bytes)
-        wanted = [Wanted(c.name, c.type, c.spelling) for c in description.columns]
+        wanted = [ColumnSpec(c.name, c.type, c.spelling) for c in description.columns]
         chunks = [stored.read(index, wanted) for index in range(len(stored.chunk_rows))]
         return Table(description, listed(chunks, wanted))
 

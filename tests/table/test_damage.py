@@ -10,7 +10,7 @@ import pytest
 from xxhash import xxh3_64_digest
 
 from service.errors import ThetaError
-from service.table import ReadOptions, StoredTable, Wanted, ingest
+from service.table import ColumnSpec, ReadOptions, StoredTable, ingest
 from service.table.stored import footer
 from service.table.stored.checked import DamagedFileError
 from tests.table.tables import LIMIT, saved
@@ -85,7 +85,7 @@ def test_another_dataset_s_file_is_found_though_it_has_the_same_shape(file, tmp_
 
 
 def test_a_file_cut_during_its_use_is_an_error_and_spares_what_was_read(file):
-    table, wanted = StoredTable(file), [Wanted("n", "number")]
+    table, wanted = StoredTable(file), [ColumnSpec("n", "number")]
     numbers = table.read(0, wanted).numbers("n")
     os.truncate(file, 0)
     assert numbers[0] == 2
@@ -104,7 +104,7 @@ def test_version_1_is_told_from_another_table_by_its_rows_and_columns(file):
     StoredTable(VERSION_1, 60).verify()
     check_refused(file, VERSION_1.read_bytes(), rows=3)
     with pytest.raises(DamagedFileError, match="no column 'n'"):
-        StoredTable(file).read(0, [Wanted("n", "number")])
+        StoredTable(file).read(0, [ColumnSpec("n", "number")])
 
 
 def test_no_damage_to_version_1_gives_an_error_of_another_kind(file):
@@ -116,7 +116,7 @@ def test_no_damage_to_version_1_gives_an_error_of_another_kind(file):
         try:
             table = StoredTable(file, 60)
             table.verify()
-            words = table.read(0, [Wanted("town", "category")]).words("town")
+            words = table.read(0, [ColumnSpec("town", "category")]).words("town")
             assert len([words.values[code] for code in words.codes]) == 60
         except DamagedFileError:
             found += 1

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from service.errors import InvalidInputError, ThetaError
-from service.table import Description, ReadOptions, Spelling, Wanted, ingest
+from service.table import ColumnSpec, Description, ReadOptions, Spelling, ingest
 from tests.table.tables import LIMIT, column, load, refusal, saved, to_predict
 
 CLEAN = pd.DataFrame(
@@ -75,7 +75,7 @@ FORMS = {
     "gzipped parquet": gzip.compress(written(CLEAN.to_parquet)),
     "xlsx": written(CLEAN.to_excel),
 }
-WANTED = [Wanted(c.name, c.type, c.spelling) for c in load(TEXT).description.columns]
+WANTED = [ColumnSpec(c.name, c.type, c.spelling) for c in load(TEXT).description.columns]
 EXPECTED = WITH_ISO.assign(new=CLEAN.new.map(json.dumps)).to_dict("list")
 
 
@@ -123,20 +123,23 @@ def test_doubles_are_rounded_correctly():
 
 def test_predictions_match_names_loosely_and_ignore_other_columns():
     columns, _ = to_predict(
-        "junk,CODE ,X\ninf,007,1\n1,7,02\n", [Wanted("x", "number"), Wanted("code", "category")]
+        "junk,CODE ,X\ninf,007,1\n1,7,02\n",
+        [ColumnSpec("x", "number"), ColumnSpec("code", "category")],
     )
     assert columns == {"x": [1, 2], "code": ["007", "7"]}
     with pytest.raises(InvalidInputError, match="no column 'z'"):
-        to_predict("x,y\n1,2\n", [Wanted("z", "number")])
+        to_predict("x,y\n1,2\n", [ColumnSpec("z", "number")])
 
 
 def test_a_number_trained_as_a_category_is_the_same_level_however_written():
-    columns, _ = to_predict(column(["2.0", "2", "NA"]), [Wanted("x", "category", Spelling("."))])
+    columns, _ = to_predict(
+        column(["2.0", "2", "NA"]), [ColumnSpec("x", "category", Spelling("."))]
+    )
     assert columns["x"] == ["2", "2", None]
 
 
 def test_an_empty_line_is_a_null_in_one_column_and_reported_elsewhere():
-    wanted = [Wanted("x", "number")]
+    wanted = [ColumnSpec("x", "number")]
     assert to_predict('x\n\n1\n\n3\n""\n\n\n', wanted) == ({"x": [None, 1, None, 3, None]}, [])
     columns, [notice] = to_predict("x,y\n1,2\n\n,\n3,4\n\n", wanted)
     assert columns == {"x": [1, 3]}
@@ -155,13 +158,13 @@ def test_an_empty_line_is_a_null_in_one_column_and_reported_elsewhere():
     ],
 )
 def test_a_files_own_evidence_decides_and_the_model_breaks_ties(text, spelling, expected):
-    wanted = Wanted("x", "date" if spelling.dates else "number", spelling)
+    wanted = ColumnSpec("x", "date" if spelling.dates else "number", spelling)
     assert to_predict(text, [wanted])[0]["x"] == expected
 
 
 def test_a_prediction_file_is_checked_to_its_end_first():
     with pytest.raises(InvalidInputError, match="'heavy' at line 100002"):
-        to_predict("x\n" + "1\n" * 100_000 + "heavy\n", [Wanted("x", "number")])
+        to_predict("x\n" + "1\n" * 100_000 + "heavy\n", [ColumnSpec("x", "number")])
 
 
 def test_serving_and_training_do_not_load_the_readers_of_files():

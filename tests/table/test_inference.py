@@ -1,7 +1,7 @@
 import pytest
 
 from service.errors import InvalidInputError
-from service.table import RowReader, Spelling, Wanted
+from service.table import ColumnSpec, RowReader, Spelling
 from tests.table.tables import column, listed, load, refusal, to_predict
 
 # More rows than one batch holds.
@@ -139,7 +139,7 @@ def test_very_long_numbers_that_vary_are_quantities_unless_named_as_ids():
 
 
 def test_a_boolean_column_takes_other_spellings_in_a_prediction():
-    wanted = [Wanted("x", "category", Spelling(boolean=True))]
+    wanted = [ColumnSpec("x", "category", Spelling(boolean=True))]
     expected = {"x": ["true", "false", "true", "false"]}
     assert to_predict(column([1, 0, "Yes", "F"]), wanted)[0] == expected
     assert (
@@ -150,7 +150,7 @@ def test_a_boolean_column_takes_other_spellings_in_a_prediction():
 
 def test_a_models_point_does_not_settle_a_comma_between_semicolons():
     with pytest.raises(InvalidInputError, match="decimal="):
-        to_predict("x;y\n1,500;2\n", [Wanted("x", "number", Spelling("."))])
+        to_predict("x;y\n1,500;2\n", [ColumnSpec("x", "number", Spelling("."))])
 
 
 def test_a_point_before_three_digits_of_money_is_not_taken_for_a_fraction():

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from service.errors import InvalidInputError
-from service.table import RowReader, Spelling, Wanted
+from service.table import ColumnSpec, RowReader, Spelling
 from tests.table.tables import listed, to_predict
 
-WANTED = [Wanted("x", "number"), Wanted("y", "number"), Wanted("kind", "category")]
+WANTED = [ColumnSpec("x", "number"), ColumnSpec("y", "number"), ColumnSpec("kind", "category")]
 ROWS = [{"x": 1, "y": 2.5, "kind": "a"}, {"x": None, "y": 4, "kind": None}]
 
 
@@ -60,7 +60,7 @@ def test_an_absent_column_is_named():
 
 
 def test_names_that_differ_only_in_case_are_matched_exactly():
-    assert read([{"X": "1", "x": 2}], [Wanted("x", "number"), Wanted("X", "number")]) == {
+    assert read([{"X": "1", "x": 2}], [ColumnSpec("x", "number"), ColumnSpec("X", "number")]) == {
         "x": [2],
         "X": [1],
     }
@@ -69,15 +69,19 @@ def test_names_that_differ_only_in_case_are_matched_exactly():
 @pytest.mark.parametrize(
     ("wanted", "values", "expected"),
     [
-        (Wanted("x", "number", Spelling(",")), [7, "1.234", "$5"], [7, 1234, 5]),
-        (Wanted("x", "number", Spelling(",")), [1.234, "NA"], [1.234, None]),
-        (Wanted("x", "number", Spelling(",")), ["1.234", "2.5"], [1.234, 2.5]),
-        (Wanted("x", "number", Spelling(".", na=["-9"])), [-9, "-9.0", 1], [None, None, 1]),
-        (Wanted("x", "category"), [2.0, True, "007", "NA", ""], ["2", "true", "007", "NA", None]),
-        (Wanted("x", "category", Spelling(boolean=True)), ["TRUE", "?"], ["true", None]),
-        (Wanted("x", "text"), [2**53 + 1], ["9007199254740993"]),
-        (Wanted("x", "date", Spelling(dates="mdy")), ["1/2/2024", None], ["2024-01-02", None]),
-        (Wanted("x", "date"), ["1/2/2024", "13/2/2024"], ["2024-02-01", "2024-02-13"]),
+        (ColumnSpec("x", "number", Spelling(",")), [7, "1.234", "$5"], [7, 1234, 5]),
+        (ColumnSpec("x", "number", Spelling(",")), [1.234, "NA"], [1.234, None]),
+        (ColumnSpec("x", "number", Spelling(",")), ["1.234", "2.5"], [1.234, 2.5]),
+        (ColumnSpec("x", "number", Spelling(".", na=["-9"])), [-9, "-9.0", 1], [None, None, 1]),
+        (
+            ColumnSpec("x", "category"),
+            [2.0, True, "007", "NA", ""],
+            ["2", "true", "007", "NA", None],
+        ),
+        (ColumnSpec("x", "category", Spelling(boolean=True)), ["TRUE", "?"], ["true", None]),
+        (ColumnSpec("x", "text"), [2**53 + 1], ["9007199254740993"]),
+        (ColumnSpec("x", "date", Spelling(dates="mdy")), ["1/2/2024", None], ["2024-01-02", None]),
+        (ColumnSpec("x", "date"), ["1/2/2024", "13/2/2024"], ["2024-02-01", "2024-02-13"]),
     ],
 )
 def test_rows_and_a_json_file_are_read_alike(wanted, values, expected):
@@ -89,4 +93,4 @@ def test_rows_and_a_json_file_are_read_alike(wanted, values, expected):
 
 def test_a_date_that_nothing_settles_is_refused():
     with pytest.raises(InvalidInputError, match="YYYY-MM-DD"):
-        read([{"x": "1/2/2024"}], [Wanted("x", "date")])
+        read([{"x": "1/2/2024"}], [ColumnSpec("x", "date")])

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from service.errors import InvalidInputError
-from service.table import ReadOptions, StoredTable, Wanted, ingest
+from service.table import ColumnSpec, ReadOptions, StoredTable, ingest
 from tests.table.tables import LIMIT, listed, saved
 
 TEXT = "n,code,day,word\n2,07,2024-01-31,a\n,,,b\n20240131,010,2024-02-01,c\n"
@@ -16,12 +16,12 @@ def table(tmp_path):
 
 
 def read(table, name, kind):
-    wanted = [Wanted(name, kind)]
+    wanted = [ColumnSpec(name, kind)]
     return listed([table.read(0, wanted)], wanted)[name]
 
 
 def test_numbers_are_aligned_views_of_what_was_read(table):
-    numbers = table.read(0, [Wanted("n", "number")]).numbers("n")
+    numbers = table.read(0, [ColumnSpec("n", "number")]).numbers("n")
     assert (numbers.flags.owndata, numbers.flags.writeable, numbers.flags.aligned) == (
         False,
         False,

@@ -127,7 +127,7 @@ def test_balanced_classes_weigh_the_fit_but_not_the_metrics():
 def test_many_classes_leave_chances_to_cancel_inside_a_block(monkeypatch):
     table, chances, errors = synthetic(900, 3, classes=4), [], []
     for work in (2**33, 2**14):
-        monkeypatch.setattr(mean_loss, "MOST_UNINTERRUPTED_WORK", work)
+        monkeypatch.setattr(mean_loss, "MAX_UNINTERRUPTED_WORK", work)
         calls = itertools.count()
         model = exact(table, given={"runner": Threads(calls.__next__)})
         chances.append(next(calls))

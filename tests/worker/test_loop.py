@@ -38,7 +38,7 @@ def test_a_worker_that_thaws_cannot_write(backend, submit):
 
 def test_a_job_that_keeps_losing_its_worker_fails(backend, submit):
     job_id = submit()
-    for _ in range(training.MOST_LAPSES):
+    for _ in range(training.MAX_LAPSES):
         claim_and_lapse(backend)
     loop.run(backend, training.claim(backend))
     assert jobs.get(backend, job_id).error["code"] == "worker_lost"

@@ -19,7 +19,7 @@ DATATYPES: dict[str, np.dtype[Any]] = {
     **{f"INT{8 * size}": np.dtype(f"<i{size}") for size in (1, 2, 4, 8)},
     **{f"UINT{8 * size}": np.dtype(f"<u{size}") for size in (1, 2, 4, 8)},
 }
-MOST_SIZE = 2**31
+MAX_SIZE = 2**31
 FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 
 
@@ -50,12 +50,12 @@ class Short(Schema):
 
 
 class InputParameters(Open):
-    binary_data_size = count(0, MOST_SIZE, "The tensor's share of the bytes after the JSON.")
+    binary_data_size = count(0, MAX_SIZE, "The tensor's share of the bytes after the JSON.")
 
 
 class InputTensor(Short):
     name = String(**ALWAYS, metadata=about("A feature."))
-    shape = List(count(0, MOST_SIZE, "A length."), validate=Length(1, 2), **ALWAYS)
+    shape = List(count(0, MAX_SIZE, "A length."), validate=Length(1, 2), **ALWAYS)
     datatype = choice(tuple(DATATYPES), "Dates and words are BYTES.", **ALWAYS)
     parameters = Nested(InputParameters, allow_none=True)
     data = array("The values row by row, flat or nested.")

@@ -24,8 +24,8 @@ from service.api.schemas.fields import (
 from service.store.records import JobState
 from service.table import ColumnType, ReadOptions
 
-MOST_ITERATIONS = 10_000_000
-MOST_WAIT_SECONDS = 3600
+MAX_ITERATIONS = 10_000_000
+MAX_WAIT_SECONDS = 3600
 READING = frozenset(field.name for field in dataclass_fields(ReadOptions))
 
 
@@ -92,7 +92,7 @@ class ReadingQuery(Schema):
 
 class WaitQuery(Schema):
     wait = Number(
-        validate=Range(0, MOST_WAIT_SECONDS),
+        validate=Range(0, MAX_WAIT_SECONDS),
         metadata=about("Answer as soon as the job ends, or after this many seconds."),
     )
 
@@ -140,7 +140,7 @@ class TrainingOptions(Schema):
     learning_rate = Number(
         validate=Range(0, min_inclusive=False), metadata=about("α. Default: one that works.")
     )
-    iterations = count(1, MOST_ITERATIONS, "The most steps to take.")
+    iterations = count(1, MAX_ITERATIONS, "The most steps to take.")
     tolerance = Number(validate=Range(0), metadata=about("The scaled gradient that is converged."))
     batch_size = count(1, 2**31 - 1, "The rows in each step of `sgd`.")
     initial_theta = fields.List(NumberOrRow(), metadata=about("The start, in θ's own units."))

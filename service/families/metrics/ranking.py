@@ -9,7 +9,7 @@ from scipy.special import logit
 from service.blocks import Floats, Mask
 
 # Past this many rows, scores are pooled on a grid of this step, so that memory stays bounded.
-MOST_EXACT_SCORES = 2**21
+MAX_EXACT_SCORES = 2**21
 GRID_STEP = 2.0**-11
 GRID_END = 40.0
 
@@ -19,7 +19,7 @@ class Scores:
     """Weighted log-odds, gathered block by block and sorted once."""
 
     parts: list[tuple[Floats, Floats | None]]
-    most: int = MOST_EXACT_SCORES
+    most: int = MAX_EXACT_SCORES
 
     def __add__(self, other: "Scores") -> "Scores":
         both = Scores(self.parts + other.parts, self.most)
@@ -84,7 +84,7 @@ class Ranking:
     def of(scores: Floats, member: Mask, weights: Floats | None, classes: int = 1) -> "Ranking":
         def side(rows: Mask) -> Scores:
             part = scores.compress(rows), None if weights is None else weights.compress(rows)
-            return Scores([part], max(MOST_EXACT_SCORES // classes, 2**18))
+            return Scores([part], max(MAX_EXACT_SCORES // classes, 2**18))
 
         return Ranking(side(member), side(~member))
 

@@ -24,8 +24,8 @@ ERA_DAYS = 146_097
 # Once a column has more than MANY_LEVELS, those with fewer than RARE_ROWS share one term.
 MANY_LEVELS = 100
 RARE_ROWS = 5
-MOST_LEVELS = 10_000
-MOST_POOLED = 50_000
+MAX_LEVELS = 10_000
+MAX_POOLED = 50_000
 
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
@@ -53,11 +53,11 @@ class Factor:
         common = len(seen)
         if len(seen) > MANY_LEVELS:
             least = (RARE_ROWS - 1e-9) * tally.total() / rows
-            common = min(sum(tally[level] >= least for level in seen), MOST_LEVELS)
+            common = min(sum(tally[level] >= least for level in seen), MAX_LEVELS)
         levels = (
             sorted(seen[:common], key=CYCLES[cycle].index) if cycle else in_order(seen[:common])
         )
-        pooled = sorted(seen[common : common + MOST_POOLED])
+        pooled = sorted(seen[common : common + MAX_POOLED])
         weights = [tally[level] for level in levels]
         weights += [sum(tally[level] for level in pooled)] if pooled else []
         weights += [tally[None]] if None in tally else []

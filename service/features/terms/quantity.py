@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from service.blocks.moments import Moments
 from service.errors import InvalidInputError
-from service.features.survey import Moments
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from scipy.sparse import csr_array, hstack
 from service.features.terms.words import count_words, ones, tells_of_a_topic
 from service.table import Chunk
 
-MOST_WORDS = 20_000
+MAX_WORDS = 20_000
 LONGEST_WORD = 40
 # While rows are surveyed, the rarest words are forgotten once there are more than this.
-MOST_COUNTED = 500_000
+MAX_COUNTED = 500_000
 # A word in more than this share of the rows does not tell topics apart.
 COMMONPLACE = 0.7
 
@@ -37,8 +37,8 @@ class WordCounts:
     def __add__(self, other: "WordCounts") -> "WordCounts":
         counts = self.counts
         counts.update(other.counts)
-        if len(counts) > MOST_COUNTED:
-            least = sorted(counts.values())[-MOST_COUNTED // 2]
+        if len(counts) > MAX_COUNTED:
+            least = sorted(counts.values())[-MAX_COUNTED // 2]
             counts = Counter({word: count for word, count in counts.items() if count > least})
         return WordCounts(self.rows + other.rows, counts)
 
@@ -63,7 +63,7 @@ class Vocabulary:
         if topical:
             most = COMMONPLACE * seen.rows
             counts = {w: n for w, n in counts.items() if n <= most and tells_of_a_topic(w)}
-        words = sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:MOST_WORDS])
+        words = sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:MAX_WORDS])
         idf = [math.log((1 + seen.rows) / (1 + counts[word])) + 1 for word in words]
         return Vocabulary(list(columns), words, idf)
 

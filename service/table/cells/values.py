@@ -12,7 +12,7 @@ from service.table.cells.dates import ORDERS, likely, read_date, spell_date
 from service.table.cells.names import spell_number, tidy
 from service.table.cells.numerals import MARKS, MISSING_WORDS, numbers_among, read_number
 from service.table.chunk import Numbers, Words
-from service.table.options import Spelling, Wanted
+from service.table.options import ColumnSpec, Spelling
 
 # Names the place of a cell in a message, given its position in the column.
 Locate = Callable[[int], str]
@@ -29,7 +29,7 @@ BOOLEANS |= dict.fromkeys(["0", "0.0", "f", "n", "no"], "false")
 
 def read_values(
     values: Sequence[Any],
-    wanted: Wanted,
+    wanted: ColumnSpec,
     locate: Locate = "row {}".format,
     warn: Warn = lambda _: None,
 ) -> Numbers | Words:
@@ -46,7 +46,7 @@ def read_values(
 
 
 def _read_each(
-    values: Sequence[Any], wanted: Wanted, locate: Locate, warn: Warn
+    values: Sequence[Any], wanted: ColumnSpec, locate: Locate, warn: Warn
 ) -> Numbers | Words:
     if wanted.type in ("number", "date"):
         return _measures(values, wanted, locate, warn)
@@ -93,13 +93,13 @@ def spell_level(value: object, spelling: Spelling) -> str:
     return next((spell_number(number) for number in numbers if not math.isnan(number)), text)
 
 
-def bad_cell(wanted: Wanted, place: str, text: str, remedy: str) -> InvalidInputError:
+def bad_cell(wanted: ColumnSpec, place: str, text: str, remedy: str) -> InvalidInputError:
     kind = "a finite number" if wanted.type == "number" else "a date"
     detail = f"Column {wanted.name!r} holds {text[:80]!r} at {place}, which is not {kind}"
     return InvalidInputError("bad_cell", f"{detail} written like the others. {remedy}")
 
 
-def ambiguous_cell(wanted: Wanted, place: str, text: str, remedy: str) -> InvalidInputError:
+def ambiguous_cell(wanted: ColumnSpec, place: str, text: str, remedy: str) -> InvalidInputError:
     doubt = (
         "a decimal mark or a thousands mark"
         if wanted.type == "number"
@@ -110,7 +110,7 @@ def ambiguous_cell(wanted: Wanted, place: str, text: str, remedy: str) -> Invali
     return InvalidInputError(code, f"{detail}, and no other cell settles it. {remedy}")
 
 
-def other_spelling(wanted: Wanted, text: str) -> Notice:
+def other_spelling(wanted: ColumnSpec, text: str) -> Notice:
     detail = (
         f"Column {wanted.name!r} is not written as it was in training, going by some of its cells. "
         f"So {text!r} was read otherwise than it would be alone."
@@ -118,7 +118,7 @@ def other_spelling(wanted: Wanted, text: str) -> Notice:
     return Notice("other_spelling", detail, [wanted.name])
 
 
-def _measures(values: Sequence[Any], wanted: Wanted, locate: Locate, warn: Warn) -> Numbers:
+def _measures(values: Sequence[Any], wanted: ColumnSpec, locate: Locate, warn: Warn) -> Numbers:
     """Numbers or dates, in the one spelling that fits every cell; the wanted one breaks a tie."""
     number, spelling = wanted.type == "number", wanted.spelling
     ways: Sequence[str] = MARKS if number else ORDERS

@@ -10,7 +10,7 @@ from service.table.formats.csv.reader import open_delimited
 from service.table.formats.expansion import GZIP, PARQUET, ZIP, magic
 from service.table.formats.json.reader import is_json, open_json
 from service.table.formats.parquet.reader import open_parquet
-from service.table.formats.source import Source
+from service.table.formats.source import TableSource
 from service.table.formats.text import TextFile
 from service.table.formats.workbook.reader import open_workbook
 from service.table.limits import check_size
@@ -29,7 +29,7 @@ _FORMATS_OF_OPTION = {
 
 def open_source(
     path: Path, scratch: Path, options: ReadOptions, max_bytes: int, expected: frozenset[str]
-) -> Source:
+) -> TableSource:
     """`expected` holds the folded names of the columns wanted, and is empty if all are."""
     check_size(path.stat().st_size, max_bytes)
     gzipped = magic(path).startswith(GZIP)

@@ -30,7 +30,7 @@ Batches = Generator[Batch, None, None]
 
 
 @dataclass
-class Source:
+class TableSource:
     # Each call starts again from the first row.
     batches: Callable[[], Batches]
     reading: dict[str, Any]

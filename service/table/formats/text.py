@@ -10,7 +10,7 @@ import chardet
 
 from service.errors import InvalidInputError
 from service.notices import Notice
-from service.table.formats.source import Source
+from service.table.formats.source import TableSource
 from service.table.limits import MAX_ROW_CHARACTERS, too_long
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -38,7 +38,7 @@ class TextFile:
             remedy = "Save it as UTF-8, or name its encoding, such as ?encoding=cp1252."
             raise InvalidInputError("bad_encoding", f"{detail} {remedy}") from error
 
-    def report(self, source: Source) -> None:
+    def report(self, source: TableSource) -> None:
         source.reading["encoding"] = self.encoding
         if self._detected and self.encoding == _CODE_PAGE:
             detail = f"The file is not Unicode, and was read as {self.encoding}."

@@ -12,13 +12,13 @@ from service.notices import Notice
 from service.table.cells.dates import spell_date
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.description import ColumnProfile, JsonType
-from service.table.options import Wanted
+from service.table.options import ColumnSpec
 from service.table.profile import levels
 from service.table.profile.sketch import Sketch, hash_numbers, hash_words
 
 _EXACT_DISTINCT, _EXACT_DISTINCT_NUMBERS = 2**15, 2**10
 # Levels counted in one column, and in all columns together.
-_MOST_LEVELS, _MOST_LEVELS_IN_ALL = 2**15, 2**21
+_MAX_LEVELS, _MAX_LEVELS_IN_ALL = 2**15, 2**21
 _LONGEST_LEVEL = 200
 _SAMPLE, _SHOWN_LEVELS = 200, 10
 
@@ -52,7 +52,7 @@ class NumberProfiler:
         self._may_identify = self._may_identify and bool((numbers == np.floor(numbers)).all())
         self._sketch.add(hash_numbers(numbers))
 
-    def finish(self, wanted: Wanted, rows: int) -> Findings:
+    def finish(self, wanted: ColumnSpec, rows: int) -> Findings:
         distinct = min(self._sketch.count(), self._filled)
         profile = ColumnProfile(
             wanted.name, wanted.type, rows - self._filled, distinct, spelling=wanted.spelling
@@ -103,7 +103,7 @@ class WordProfiler:
             elif room and count and len(value) <= _LONGEST_LEVEL:
                 self._counts[value] = count
 
-    def finish(self, wanted: Wanted, rows: int, type_given: bool) -> Findings:
+    def finish(self, wanted: ColumnSpec, rows: int, type_given: bool) -> Findings:
         name, spelling = wanted.name, wanted.spelling
         distinct = min(self._sketch.count(), self._filled)
         literal: JsonType = (
@@ -143,7 +143,7 @@ class Profiler:
         self._words: dict[str, WordProfiler] = {}
 
     def add(self, chunk: Chunk) -> None:
-        most_levels = min(_MOST_LEVELS, _MOST_LEVELS_IN_ALL // max(len(chunk.columns), 1))
+        most_levels = min(_MAX_LEVELS, _MAX_LEVELS_IN_ALL // max(len(chunk.columns), 1))
         for name, cells in chunk.columns.items():
             if isinstance(cells, Words):
                 if not self.rows:
@@ -155,7 +155,7 @@ class Profiler:
                 self._numbers[name].add(cells)
         self.rows += chunk.rows
 
-    def finish(self, wanted: Wanted, type_given: bool) -> Findings:
+    def finish(self, wanted: ColumnSpec, type_given: bool) -> Findings:
         if wanted.name in self._numbers:
             return self._numbers[wanted.name].finish(wanted, self.rows)
         return self._words[wanted.name].finish(wanted, self.rows, type_given)

@@ -9,8 +9,8 @@ from service.table.cells.dates import FIRST_SHORT_YEAR, ORDERS, likely
 from service.table.cells.numerals import MARKS
 from service.table.cells.values import ambiguous_cell, other_spelling
 from service.table.chunk import ColumnType
-from service.table.formats.source import Source
-from service.table.options import DateOrder, DecimalMark, ReadOptions, Spelling, Wanted
+from service.table.formats.source import TableSource
+from service.table.options import ColumnSpec, DateOrder, DecimalMark, ReadOptions, Spelling
 from service.table.profile.evidence import Evidence
 from service.table.profile.levels import is_id_name
 
@@ -20,7 +20,7 @@ _ENOUGH = 0.95
 
 @dataclass(frozen=True)
 class Verdict:
-    wanted: Wanted
+    wanted: ColumnSpec
     notices: tuple[Notice, ...] = ()
     # Why the column cannot be read, unless more of the file settles it.
     refusal: InvalidInputError | None = None
@@ -30,7 +30,7 @@ class Judge:
     """Decides the columns of one file. Where a column leaves a doubt, the others are witnesses."""
 
     def __init__(
-        self, evidence: Mapping[str, Evidence], source: Source, options: ReadOptions
+        self, evidence: Mapping[str, Evidence], source: TableSource, options: ReadOptions
     ) -> None:
         self._evidence = evidence
         self._unit = source.unit
@@ -49,15 +49,17 @@ class Judge:
         evidence, na = self._evidence[name], self._options.na or ()
         kind = given or _kind(name, evidence)
         if kind in ("number", "date"):
-            return self.settle(Wanted(name, kind, Spelling(na=na)))
+            return self.settle(ColumnSpec(name, kind, Spelling(na=na)))
         # Whole numbers that the user calls a category are still numbers: 2.0 is the level 2.
         whole = (
             evidence.share("number") == 1 and not evidence.fits["code"] and _has_no_mark(evidence)
         )
         spelling = Spelling("." if whole else None, boolean=evidence.share("boolean") == 1, na=na)
-        return Verdict(Wanted(name, kind, spelling), () if given else (*self._near_misses(name),))
+        return Verdict(
+            ColumnSpec(name, kind, spelling), () if given else (*self._near_misses(name),)
+        )
 
-    def settle(self, wanted: Wanted) -> Verdict:
+    def settle(self, wanted: ColumnSpec) -> Verdict:
         """A column of a known type. Its spelling only breaks ties."""
         name, evidence, usual = wanted.name, self._evidence[wanted.name], wanted.spelling
         if wanted.type not in ("number", "date"):
@@ -71,7 +73,7 @@ class Judge:
         else:
             spelling = Spelling(dates=self._order(evidence, usual), na=usual.na)
             remedy = "Add ?dates=dmy, ?dates=mdy or ?dates=ymd."
-        settled = Wanted(name, wanted.type, spelling)
+        settled = ColumnSpec(name, wanted.type, spelling)
         if doubt and not (spelling.decimal or spelling.dates):
             place = f"{self._unit} {doubt.place}"
             return Verdict(settled, (), ambiguous_cell(wanted, place, doubt.text, remedy))
@@ -104,7 +106,7 @@ class Judge:
         witnessed = list(self._orders) if len(self._orders) == 1 else []
         return next((order for order in [*witnessed, usual.dates] if order in best), None)
 
-    def _assumptions(self, wanted: Wanted) -> Iterator[Notice]:
+    def _assumptions(self, wanted: ColumnSpec) -> Iterator[Notice]:
         name, evidence = wanted.name, self._evidence[wanted.name]
         doubt = evidence.examples.get("number")
         guessed = not self._options.decimal and len(evidence.best(MARKS)) > 1

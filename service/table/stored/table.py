@@ -19,7 +19,7 @@ from service.table.cells.dates import spell_date
 from service.table.cells.numerals import numbers_among
 from service.table.cells.values import read_values
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
-from service.table.options import Wanted
+from service.table.options import ColumnSpec
 from service.table.stored import footer
 from service.table.stored.checked import CheckedFile, LocalFile, Storage
 
@@ -88,7 +88,7 @@ class StoredTable:
     def has_checksums(self) -> bool:
         return bool(self._file.footer["version"] > 1)
 
-    def read(self, index: int, wanted: Sequence[Wanted]) -> Chunk:
+    def read(self, index: int, wanted: Sequence[ColumnSpec]) -> Chunk:
         cells = self._file.cells(index, [column.name for column in wanted])
         columns = {column.name: self._column(index, column, cells) for column in wanted}
         return Chunk(self.chunk_rows[index], columns)
@@ -99,7 +99,7 @@ class StoredTable:
             self._file.cells(index, list(self._file.footer["columns"]))
 
     def _column(
-        self, index: int, wanted: Wanted, stored: Mapping[str, Numbers | Words]
+        self, index: int, wanted: ColumnSpec, stored: Mapping[str, Numbers | Words]
     ) -> Numbers | Words:
         column, cells = self._file.footer["columns"][wanted.name], stored[wanted.name]
         if not isinstance(cells, Words):
@@ -113,7 +113,7 @@ class StoredTable:
         return self._converted(index, cells.codes, cells.values, wanted)
 
     def _converted(
-        self, index: int, codes: Any, values: Sequence[object], wanted: Wanted
+        self, index: int, codes: Any, values: Sequence[object], wanted: ColumnSpec
     ) -> Numbers | Words:
         def locate(code: int) -> str:
             return f"row {sum(self.chunk_rows[:index]) + np.argmax(codes == code)}"
@@ -122,7 +122,7 @@ class StoredTable:
         return read_values([*values, None], wanted, locate)[codes]
 
 
-def _without_stand_ins(numbers: Numbers, wanted: Wanted) -> Numbers:
+def _without_stand_ins(numbers: Numbers, wanted: ColumnSpec) -> Numbers:
     """A model may know numbers for "missing" that this table's upload was not told of."""
     stand_ins = numbers_among(tuple(wanted.spelling.na)) if wanted.type == "number" else []
     if stand_ins and (found := np.isin(numbers, stand_ins)).any():
@@ -130,7 +130,9 @@ def _without_stand_ins(numbers: Numbers, wanted: Wanted) -> Numbers:
     return numbers
 
 
-def _distinct(numbers: Numbers, stored: ColumnType, wanted: Wanted) -> tuple[Any, Sequence[object]]:
+def _distinct(
+    numbers: Numbers, stored: ColumnType, wanted: ColumnSpec
+) -> tuple[Any, Sequence[object]]:
     """Codes, and the distinct values that they point at."""
     if wanted.type == "number":
         detail = f"Column {wanted.name!r} holds dates, which cannot be read as numbers."

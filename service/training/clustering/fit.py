@@ -13,11 +13,12 @@ from service.descent.kmeans import KMeans, Space, random_start, spread_start
 from service.descent.loop import Limits, Stop, descend
 from service.errors import InvalidInputError
 from service.features.plan import Plan
-from service.model.clusters import Centres, describe_clusters
+from service.model.clusters import Centres
 from service.model.model import Fit, Model
 from service.notices import Notice
 from service.training.checks import check_distinct_rows, check_initial_theta, check_start_in_reach
-from service.training.diagnostics import separation
+from service.training.clustering.traits import describe_clusters
+from service.training.diagnostics import collinearity
 from service.training.options import Options
 from service.training.training_set import TrainingSet
 
@@ -27,7 +28,7 @@ SAMPLE_ROWS = 10_000
 # A sample has missed a few far rows if its centres cost this many times as much on all rows.
 MISLEADING = 1.05
 SILHOUETTE_ROWS = 1500
-USUALLY_SEARCHED, MOST_SEARCHED = 10, 30
+USUALLY_SEARCHED, MAX_SEARCHED = 10, 30
 ITERATIONS = 500
 # A move of the centres by this share of the rows' distances changes the cost by its square.
 TOLERANCE = 2e-3
@@ -83,7 +84,7 @@ def cluster(data: TrainingSet, options: Options, history: History) -> Model:
             "validation": None,
         },
         warnings=[
-            *separation.constant(plan, always=True),
+            *collinearity.constant(plan, always=True),
             *_warnings(converged, silhouette, space),
         ],
         clusters=describe_clusters(view, space, sums, evidence),
@@ -111,7 +112,7 @@ def _start(
     if space.spherical and not any(plan.words):
         detail = "The texts have no word to group them by: each is too rare or too common."
         raise InvalidInputError("no_features", f"{detail} Add rows, or other features.")
-    distinct = _distinct_rows(data.problem.source, asked or MOST_SEARCHED)
+    distinct = _distinct_rows(data.problem.source, asked or MAX_SEARCHED)
     check_distinct_rows(asked, distinct)
     if given and asked:
         check_initial_theta(given, asked, len(plan.terms))
@@ -124,7 +125,7 @@ def _start(
     search_in = partial(_Search, whole=whole, text=bool(plan.vocabularies), seed=options.seed)
     search = search_in(sample)
     if asked is None:
-        evidence = search.evidence(max(min(distinct, MOST_SEARCHED, sample.rows - 1), 2))
+        evidence = search.evidence(max(min(distinct, MAX_SEARCHED, sample.rows - 1), 2))
         asked = _clearest(evidence)
     best = search.best(asked, RESTARTS)
     if (share := sample.rows / data.problem.extent.rows) == 1:
@@ -173,12 +174,12 @@ def _clearest(evidence: Sequence[dict[str, Any]]) -> int:
 
 def _distinct_rows(source: Source[Block], enough: int) -> int:
     """Counts until there are enough."""
-    return len(source.reduce(partial(_shadows, enough), lambda a, b: a | b))
+    return len(source.reduce(partial(_distinct_hashes, enough), lambda a, b: a | b))
 
 
-def _shadows(enough: int, block: Block) -> set[float]:
+def _distinct_hashes(enough: int, block: Block) -> set[float]:
     for design in (block.design.take(slice(2 * enough)), block.design):
-        if len(distinct := np.unique(design.shadows())) >= enough:
+        if len(distinct := np.unique(design.row_hashes())) >= enough:
             break
     return set(distinct[:enough].tolist())
 

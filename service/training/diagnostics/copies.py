@@ -11,21 +11,23 @@ from service.notices import Notice
 from service.training.training_set import TrainingSet
 from service.training.validation.splits import LARGE_ROWS
 
-LEAST_SHARE = 0.1
+MIN_SHARE = 0.1
 # Columns with fewer values than this make rows alike by chance.
-LEAST_VALUES = 10
+MIN_VALUES = 10
 
 
 def copies(data: TrainingSet) -> list[Notice]:
     rows = data.problem.extent.rows
     if rows >= LARGE_ROWS or (data.scheme and data.scheme.method.keys() - {"folds", "holdout"}):
         return []
-    pairs = data.problem.source.reduce(lambda block: [block.design.shadows() + 1j * block.targets])
+    pairs = data.problem.source.reduce(
+        lambda block: [block.design.row_hashes() + 1j * block.targets]
+    )
     distinct = np.unique(np.concatenate(pairs))
     # Where equal features have different targets, the rows were measured apart.
-    if len(distinct) > (1 - LEAST_SHARE) * rows or len(np.unique(distinct.real)) < len(distinct):
+    if len(distinct) > (1 - MIN_SHARE) * rows or len(np.unique(distinct.real)) < len(distinct):
         return []
-    if not data.plan.words and _variety(data) < 2 * math.log(max(len(distinct), LEAST_VALUES)):
+    if not data.plan.words and _variety(data) < 2 * math.log(max(len(distinct), MIN_VALUES)):
         return []
     detail = (
         f"{rows - len(distinct):,} of {rows:,} rows are exact copies of others, so validation has "
@@ -39,4 +41,4 @@ def _variety(data: TrainingSet) -> float:
     sample = data.problem.sample(1000)
     numbers = sample.design.dense[1 : len(data.plan.quantities) + 1]
     counts = (len(np.unique(cells)) for cells in (sample.targets, *numbers))
-    return sum(math.log(count) for count in counts if count >= LEAST_VALUES)
+    return sum(math.log(count) for count in counts if count >= MIN_VALUES)

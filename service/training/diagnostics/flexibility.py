@@ -12,19 +12,19 @@ from service.descent.penalty import Penalty
 from service.training.solver import Solution, trial
 from service.training.training_set import TrainingSet
 
-MOST_CURVED, MOST_PAIRED = 24, 6
+MAX_CURVED, MAX_PAIRED = 24, 6
 # Numbers are held within this many standard deviations, lest one far row decide the trial.
 REACH = 4
 RIDGE = Penalty(l2=0.3)
 # With more classes, every score as a term of every class would be a larger fit than the job.
-MOST_SCORES = 12
+MAX_SCORES = 12
 FOLDS = 3
 # A gain must be this many standard errors to count, or half as many if it is a decisive share.
 SIGNIFICANT = 2
 DECISIVE = 0.5
 BEYOND_DOUBT = 4
 # With fewer rows outside the commonest class, a trial would learn only which were drawn.
-LEAST_MINORITY_ROWS = 20
+MIN_MINORITY_ROWS = 20
 
 
 class Gain(NamedTuple):
@@ -38,14 +38,14 @@ def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     outputs = data.problem.loss.outputs
     sample = data.sample
     scores = sample.design.scores(solution.coefficients)
-    if data.target.classes and _minority_rows(sample) < min(LEAST_MINORITY_ROWS, sample.rows / 10):
+    if data.target.classes and _minority_rows(sample) < min(MIN_MINORITY_ROWS, sample.rows / 10):
         return Gain(0.0, False)
     own, slopes = data.problem.loss.losses_and_slopes(sample.targets, scores)
-    numbers = _numbers(data, solution, sample, slopes)[: max(MOST_CURVED // outputs, 2)]
-    straight = [*np.atleast_2d(scores), *numbers] if outputs <= MOST_SCORES else numbers
+    numbers = _numbers(data, solution, sample, slopes)[: max(MAX_CURVED // outputs, 2)]
+    straight = [*np.atleast_2d(scores), *numbers] if outputs <= MAX_SCORES else numbers
     degree = data.plan.degree
     curves = [power for n in numbers for power in np.cumprod([n] * (degree + 2), axis=0)[1:]]
-    curves += [a * b for a, b in combinations(numbers[:MOST_PAIRED], 2)]
+    curves += [a * b for a, b in combinations(numbers[:MAX_PAIRED], 2)]
     curves = curves[: max(sample.rows // 5, 2)]
 
     share = _share_saved(sample, own, _held_out_losses(data, sample, straight + curves))
@@ -70,7 +70,7 @@ def _numbers(data: TrainingSet, solution: Solution, sample: Block, slopes: Float
     effects = np.abs(np.atleast_2d(solution.coefficients)[:, positions]).max(axis=0) * sds
     # A bowl has no slope, so it only shows as errors that follow the square.
     order = np.lexsort((-effects, ~_follow(np.atleast_2d(slopes) / data.problem.unit, values**2)))
-    return [values[index] for index in order[:MOST_CURVED] if sds[index] > 1e-12]
+    return [values[index] for index in order[:MAX_CURVED] if sds[index] > 1e-12]
 
 
 def _follow(errors: Floats, terms: Floats) -> Mask:

@@ -7,7 +7,9 @@ import numpy as np
 
 from service.blocks import Block
 from service.descent.penalty import Penalty
-from service.families.metrics.classification import Errors, Evaluation, evaluate
+from service.evaluation.metrics import evaluate
+from service.families.metrics.classification import Evaluation
+from service.families.metrics.regression import RegressionMetrics
 from service.features.encoder import Encoder
 from service.model.explanation import contributions
 from service.notices import Notice, quoted
@@ -15,12 +17,12 @@ from service.training.solver import Solution, trial
 from service.training.training_set import TrainingSet
 
 SAMPLE_ROWS = 2000
-LEAST_ROWS = 20
+MIN_ROWS = 20
 SUSPECTS = 10
 # The target is given away when no more than this share of a guess's error is left, by no more
 # than this many columns. Classes are more often told apart in earnest than a value is.
 LEFT_OVER = {"regression": 0.001, "classification": 0.01}
-MOST_TOGETHER = {"regression": 5, "classification": 2}
+MAX_TOGETHER = {"regression": 5, "classification": 2}
 # A penalty or an early stop blunts even a model that was given the answer.
 SUSPICIOUS = 0.1
 LIGHT_L2 = 1e-4
@@ -33,7 +35,7 @@ def leakage(
     # A line through its points, or a text that is sorted well, is simply a good model.
     earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
     suspicious = _left_over(held_out) <= SUSPICIOUS
-    if earned or data.problem.extent.rows < LEAST_ROWS or not (suspicious or separating):
+    if earned or data.problem.extent.rows < MIN_ROWS or not (suspicious or separating):
         return []
     sample = _sample(data)
 
@@ -44,7 +46,7 @@ def leakage(
     found = {name for name in suspects if reveals([name])} | _splitting(data, sample, separating)
     together = _fewest([name for name in suspects if name not in found], reveals)
     # Where every one of three or more columns is needed, the target is simply their function.
-    if len(together) <= MOST_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
+    if len(together) <= MAX_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
         found |= set(together)
     names = [column.name for column in columns if column.name in found]
     detail = (
@@ -57,7 +59,7 @@ def leakage(
 def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> set[str]:
     """Numbers on which two classes do not overlap. A penalised fit blurs a skewed one's edge."""
     sides = [sample.design.dense[1:, sample.targets == label] for label in (0, 1)]
-    if len(data.target.classes) != 2 or min(side.shape[1] for side in sides) < LEAST_ROWS / 2:
+    if len(data.target.classes) != 2 or min(side.shape[1] for side in sides) < MIN_ROWS / 2:
         return set()
     return {
         quantity.column
@@ -84,8 +86,8 @@ def _drawn_by_class(chances: np.ndarray, block: Block) -> Block:
 
 def _left_over(evaluation: Evaluation) -> float:
     """The error that is left, as a share of a guess's."""
-    if isinstance(evaluation, Errors):
-        return evaluation.cost / evaluation.guess_cost if evaluation.guess_cost else 1.0
+    if isinstance(evaluation, RegressionMetrics):
+        return evaluation.cost / evaluation.baseline_loss if evaluation.baseline_loss else 1.0
     confusion = evaluation.confusion
     if len(evaluation.guess) == 2:
         confusion = evaluation.rankings[0].confusion(0.5)
@@ -119,7 +121,7 @@ def _left_over_by(
     kept = np.flatnonzero([allowed.issuperset(term.columns) for term in data.plan.terms])
     if not (len(kept) and sample.rows > 1):
         return 1.0
-    basis, columns = solution.units.basis.only(kept)
+    basis, columns = solution.scaling.basis.only(kept)
     halves = (sample.only(columns).take(slice(start, None, 2)) for start in (0, 1))
     seen, unseen = map(data.problem.of_block, halves)
     penalty = Penalty(LIGHT_L2 * seen.extent.weight / seen.extent.rows)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from service.blocks import Floats
-from service.families.metrics.classification import Errors, Evaluation
+from service.families.metrics.classification import Evaluation
+from service.families.metrics.regression import RegressionMetrics
 from service.notices import Notice
 from service.training.training_set import TrainingSet
 
-LEAST_VALUES = 10
+MIN_VALUES = 10
 # Far is this many times the range of the other values beyond them.
 FAR = 30
 
@@ -23,7 +24,7 @@ def outliers(data: TrainingSet, trained: Evaluation) -> Iterator[Notice]:
             given = cells[cells != (quantity.mean - quantity.centre) / quantity.scale]
             values = given * quantity.scale + quantity.centre
             yield from _far_ends(quantity.column, values, quantity.low, quantity.high)
-    if isinstance(trained, Errors):
+    if isinstance(trained, RegressionMetrics):
         ends = float(trained.targets.low[0]), float(trained.targets.high[0])
         yield from _far_ends(data.target.column.name, sample.targets, *ends)
 
@@ -31,7 +32,7 @@ def outliers(data: TrainingSet, trained: Evaluation) -> Iterator[Notice]:
 def _far_ends(name: str, values: Floats, low: float, high: float) -> Iterator[Notice]:
     rounding = 1e-12 * (high - low)
     inner = np.unique(values[(values > low + rounding) & (values < high - rounding)])
-    if len(inner) < LEAST_VALUES:
+    if len(inner) < MIN_VALUES:
         return
     for end, gap in ((low, inner[0] - low), (high, high - inner[-1])):
         if gap > FAR * (inner[-1] - inner[0]):

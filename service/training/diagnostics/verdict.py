@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from service.families.metrics.classification import Evaluation, Verdicts
+from service.families.metrics.classification import ClassificationMetrics, Evaluation
 from service.notices import quoted
 from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.solver import Solution, trial
@@ -22,10 +22,10 @@ CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
 LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
 
 CURVE_STRIDES = (16, 8, 4, 2, 1)
-LEAST_CURVE_ROWS = 4
+MIN_CURVE_ROWS = 4
 # The curve is averaged over all splits up to this much work, and ends at about this many cells.
 AVERAGED_CURVE_WORK = 2**21
-MOST_CURVE_CELLS = 2**22
+MAX_CURVE_CELLS = 2**22
 
 
 def diagnose(
@@ -45,7 +45,7 @@ def diagnose(
         "cost": {
             "train": trained.cost,
             "validation": held_out.cost,
-            "baseline": held_out.guess_cost,
+            "baseline": held_out.baseline_loss,
         },
         "learning_curve": _learning_curve(validator, solution),
     }
@@ -54,7 +54,7 @@ def diagnose(
 def _verdict(
     validator: Validator, solution: Solution, trained: Evaluation, held_out: Evaluation
 ) -> tuple[str, str]:
-    guess, degree = trained.guess_cost, validator.data.plan.degree
+    guess, degree = trained.baseline_loss, validator.data.plan.degree
     gap = held_out.cost - trained.cost
     overfit = held_out.cost > OVERFIT_RATIO * trained.cost and gap > CLEAR_GAP * guess > 0
     if trained.cost > NOTICEABLE_GAP * guess > 0:
@@ -76,8 +76,12 @@ def _verdict(
         )
     # Weighted classes make the probabilities poor on purpose, however well the rows are ranked.
     weighted = validator.data.class_factors is not None
-    ranks_well = weighted and isinstance(held_out, Verdicts) and (held_out.auc or 0) > USEFUL_AUC
-    if held_out.cost > (1 - LITTLE_SKILL) * held_out.guess_cost and not ranks_well:
+    ranks_well = (
+        weighted
+        and isinstance(held_out, ClassificationMetrics)
+        and (held_out.auc or 0) > USEFUL_AUC
+    )
+    if held_out.cost > (1 - LITTLE_SKILL) * held_out.baseline_loss and not ranks_well:
         return "good", (
             "The model is neither too simple nor too flexible, but it is hardly better than a "
             "guess: these columns say little about the target. Look for ones that say more."
@@ -99,7 +103,7 @@ def _loosening(solution: Solution, needs_curves: bool, degree: int) -> str:
         return "The descent stopped early: lower tolerance."
     if solution.penalty:
         return "The penalty is too strong: lower it, or set it to 'auto'."
-    if not solution.units.plan.intercept:
+    if not solution.scaling.plan.intercept:
         return "Try it with an intercept."
     return "A few far values pull the fit away from the rest: look for outliers in the features."
 
@@ -120,15 +124,15 @@ def _learning_curve(validator: Validator, solution: Solution) -> dict[str, list[
 
 def _strides(rows: int, cells: int) -> list[int]:
     """On a large table the smaller points are the telling ones, and the cheap ones."""
-    spacing = max(cells // MOST_CURVE_CELLS, 1)
+    spacing = max(cells // MAX_CURVE_CELLS, 1)
     strides = [stride * spacing for stride in CURVE_STRIDES[:-1]]
-    return [stride for stride in strides if rows // stride >= LEAST_CURVE_ROWS] + [1]
+    return [stride for stride in strides if rows // stride >= MIN_CURVE_ROWS] + [1]
 
 
 def _curve_point(
     validator: Validator, solution: Solution, split: Split, stride: int
 ) -> tuple[int, float, float]:
-    basis, penalty = solution.units.basis, solution.penalty
+    basis, penalty = solution.scaling.basis, solution.penalty
     problem = validator.problem(split.train)
     if stride == 1:
         theta = validator.theta(split.train, penalty)

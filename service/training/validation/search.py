@@ -18,12 +18,12 @@ WORTHWHILE = 0.01
 AMPLE_ROWS = 100
 # Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
 STEPS = (1.0, 0.5, 0.25)
-MOST_DOWN, MOST_UP = 4, 12
+MAX_DOWN, MAX_UP = 4, 12
 # A lighter strength must gain this share of the cost.
-LEAST_GAIN = 1e-4
+MIN_GAIN = 1e-4
 # Where classes are nearly separable, held-out rows may all be easy by luck, and favour ever lighter
 # penalties that one hard row would punish. Each tenfold lightening must save this much log loss.
-TOLL = 1.0
+MIN_GAIN_PER_DECADE = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,23 +61,29 @@ class Search:
     def choose(self, validator: Validator, splits: Sequence[Split]) -> Penalty:
         if not (self.open and splits):
             return self.fallback
-        cost = partial(validator.held_out_cost, splits)
+        cost = partial(validator.held_out_loss, splits)
         rows = sum(validator.problem(split.test).extent.rows for split in splits)
         must_pay = self.optional and not self.needed
         if must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
-        penalty = self._walk(validator, cost, TOLL / rows if validator.data.target.classes else 0)
+        penalty = self._walk(
+            validator, cost, MIN_GAIN_PER_DECADE / rows if validator.data.target.classes else 0
+        )
         pays = not must_pay or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
         return penalty if pays else Penalty()
 
-    def _walk(self, validator: Validator, cost: Callable[[Penalty], float], toll: float) -> Penalty:
+    def _walk(
+        self, validator: Validator, cost: Callable[[Penalty], float], gain_per_decade: float
+    ) -> Penalty:
         penalty = self.given
         if self.tunes_l2:
-            l2 = _downhill(lambda l2: cost(replace(penalty, l2=l2)), self.unit_exponent, toll)
+            l2 = _downhill(
+                lambda l2: cost(replace(penalty, l2=l2)), self.unit_exponent, gain_per_decade
+            )
             penalty = replace(penalty, l2=l2)
         if self.tunes_l1:
             start = _exponent_that_zeroes_all(validator) - 1
-            l1 = _downhill(lambda l1: cost(replace(penalty, l1=l1)), start, toll)
+            l1 = _downhill(lambda l1: cost(replace(penalty, l1=l1)), start, gain_per_decade)
             penalty = replace(penalty, l1=l1)
         return penalty
 
@@ -86,25 +92,25 @@ def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int
     """With many rows to a term, one fit usually proves it, and spares the search."""
     if rows < AMPLE_ROWS * len(splits) * len(validator.data.plan.terms):
         return False
-    unpenalised = validator.held_out_cost(splits, Penalty())
-    return validator.least_possible_cost(splits) >= (1 - WORTHWHILE) * unpenalised
+    unpenalised = validator.held_out_loss(splits, Penalty())
+    return validator.least_possible_loss(splits) >= (1 - WORTHWHILE) * unpenalised
 
 
-def _downhill(cost: Callable[[float], float], start: float, toll: float) -> float:
+def _downhill(cost: Callable[[float], float], start: float, gain_per_decade: float) -> float:
     """Walks from 10^start in ever shorter steps, until they no longer matter."""
 
     def at(exponent: float) -> float:
-        if not start - MOST_DOWN <= exponent <= start + MOST_UP:
+        if not start - MAX_DOWN <= exponent <= start + MAX_UP:
             return math.inf
-        return cost(_strength(exponent)) + toll * max(start - exponent, 0)
+        return cost(_strength(exponent)) + gain_per_decade * max(start - exponent, 0)
 
     exponent = start
     for step in STEPS:
         while at(exponent + step) < at(exponent) * (1 - 1e-7):
             exponent += step
-        while at(exponent - step) < at(exponent) * (1 - LEAST_GAIN):
+        while at(exponent - step) < at(exponent) * (1 - MIN_GAIN):
             exponent -= step
-        if max(at(exponent - step), at(exponent + step)) < at(exponent) * (1 + 20 * LEAST_GAIN):
+        if max(at(exponent - step), at(exponent + step)) < at(exponent) * (1 + 20 * MIN_GAIN):
             break
     return _strength(exponent)
 
@@ -116,7 +122,7 @@ def _strength(exponent: float) -> float:
 def _exponent_that_zeroes_all(validator: Validator) -> int:
     """That of an l1 at which no term is worth its price."""
     problem = validator.data.problem
-    cost = problem.cost(validator.solver.units(Penalty(l1=1)).basis)
+    cost = problem.cost(validator.solver.scaling(Penalty(l1=1)).basis)
     theta, first = np.zeros(cost.size), int(cost.basis.intercept)
     theta[:first] = problem.offset
     slopes = cost.evaluate(theta)[1].reshape(cost.loss.outputs, -1)[:, first:]

@@ -15,12 +15,12 @@ from service.notices import Notice, quoted
 from service.table import Chunk
 from service.training.checks import check_folds
 from service.training.options import Options
-from service.training.roles import Recipe
+from service.training.roles import ColumnRoles
 from service.training.validation import placing
 from service.training.validation.placing import KEPT, Placer
 
-LEAST_ROWS = 10
-LEAST_CLASS_ROWS = 3
+MIN_ROWS = 10
+MIN_CLASS_ROWS = 3
 # From this many rows on, one holdout is as telling as folds are below it.
 LARGE_ROWS = 20_000
 # With more entries in θ than this each fit is dear, and the holdout comes sooner.
@@ -57,30 +57,35 @@ class Scheme:
 
 
 def choose_scheme(
-    options: Options, recipe: Recipe, chunks: Source[Chunk], rows: int, plan: Plan, target: Target
+    options: Options,
+    roles: ColumnRoles,
+    chunks: Source[Chunk],
+    rows: int,
+    plan: Plan,
+    target: Target,
 ) -> tuple[Scheme | None, list[Notice]]:
     """The notices say which rows, if any, cannot be validated."""
-    if options.validation == "none" or recipe.target is None:
+    if options.validation == "none" or roles.target is None:
         return None, []
     asked = options.split
     check_folds(options, rows)
     counts = chunks.reduce(partial(_class_counts, target)) if target.classes else np.empty(0)
-    rare = np.flatnonzero(counts < LEAST_CLASS_ROWS).tolist()
+    rare = np.flatnonzero(counts < MIN_CLASS_ROWS).tolist()
     if "dataset" not in asked and (reason := _why_not(rows, rare, target, bool(asked))):
         return None, [not_validated(reason)]
 
     entries = len(plan.terms) * loss_for(len(target.classes)).outputs
     large = rows >= (LARGE_WIDE_ROWS if entries > WIDE_ENTRIES else LARGE_ROWS)
     notices = []
-    if recipe.splitter is None:
+    if roles.splitter is None:
         placer = placing.at_random(
             options.seed, bool(target.classes), rare, None if large else plan
         )
         notices += [_too_rare(target, rare)] if rare and "dataset" not in asked else []
     elif "order" in asked:
-        placer = placing.by_order(recipe.splitter.name, chunks, rows)
+        placer = placing.by_order(roles.splitter.name, chunks, rows)
     else:
-        placer = placing.by_group(recipe.splitter.name, chunks, options.seed)
+        placer = placing.by_group(roles.splitter.name, chunks, options.seed)
     scarce = bool(target.classes) and rows - counts.max() < AMPLE_MINORITY_ROWS
     return _scheme(placer, asked, large and not scarce), notices
 
@@ -109,10 +114,10 @@ def _too_rare(target: Target, rare: list[int]) -> Notice:
 
 
 def _why_not(rows: int, rare: list[int], target: Target, asked: bool) -> str | None:
-    if rows < LEAST_ROWS and not asked:
-        return f"that takes at least {LEAST_ROWS} rows"
+    if rows < MIN_ROWS and not asked:
+        return f"that takes at least {MIN_ROWS} rows"
     if target.classes and len(target.classes) - len(rare) < 2:
-        return f"that takes two classes with at least {LEAST_CLASS_ROWS} rows each"
+        return f"that takes two classes with at least {MIN_CLASS_ROWS} rows each"
     return None
 
 

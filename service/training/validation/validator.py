@@ -11,15 +11,16 @@ from service.blocks import Block, Floats, Mask, Source, add
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
-from service.families.metrics.classification import Evaluation, evaluate
+from service.evaluation.metrics import evaluate
+from service.families.metrics.classification import Evaluation
 from service.training.problem import Problem
 from service.training.solver import Solution, Solver, trial
 from service.training.training_set import TrainingSet
 from service.training.validation.splits import EXTERNAL, Parts, Scheme, Split
 
-MOST_UNIONS = 32
+MAX_UNIONS = 32
 # Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.
-MOST_ROUGH_CONDITION = 1e3
+MAX_ROUGH_CONDITION = 1e3
 
 
 class Validator:
@@ -35,7 +36,7 @@ class Validator:
         self._parts = self._cut()
         if external is not None:
             self._parts[EXTERNAL] = data.problem.on(external)
-        self.problem = lru_cache(MOST_UNIONS)(self._union)
+        self.problem = lru_cache(MAX_UNIONS)(self._union)
         self._thetas: dict[tuple[Parts, Penalty], Floats] = {}
         self._losses: dict[tuple[Split, Penalty], float] = {}
         self.splits = self._with_rows(scheme.splits)
@@ -47,14 +48,14 @@ class Validator:
         members = [self._parts[part] for part in sorted(parts)]
         return Problem.union(members, self._rows(parts) if streamed else None)
 
-    def held_out_cost(self, splits: Sequence[Split], penalty: Penalty) -> float:
+    def held_out_loss(self, splits: Sequence[Split], penalty: Penalty) -> float:
         """The mean loss over all the splits' test rows."""
         total = sum(self._loss(split, penalty) for split in splits)
         return total / sum(self.problem(split.test).extent.weight for split in splits)
 
-    def least_possible_cost(self, splits: Sequence[Split]) -> float:
+    def least_possible_loss(self, splits: Sequence[Split]) -> float:
         """That of fits to the test rows themselves, which no other θ can beat."""
-        return self.held_out_cost([Split(split.test, split.test) for split in splits], Penalty())
+        return self.held_out_loss([Split(split.test, split.test) for split in splits], Penalty())
 
     def evaluate(self, solution: Solution, penalties: Sequence[Penalty]) -> Evaluation:
         """Pools the test rows of `splits`, each fitted with its own penalty."""
@@ -76,28 +77,30 @@ class Validator:
             alike = solution.outcome.overshooting or not repeated.outcome.overshooting
             if alike and math.isfinite(repeated.outcome.last.cost):
                 return repeated.coefficients
-        return self.solver.units(penalty).basis.coefficients(self.theta(split.train, penalty))
+        return self.solver.scaling(penalty).basis.coefficients(self.theta(split.train, penalty))
 
     def _loss(self, split: Split, penalty: Penalty) -> float:
         if (split, penalty) not in self._losses:
             test = self.problem(split.test)
-            cost = test.cost(self.solver.units(penalty).basis)
+            cost = test.cost(self.solver.scaling(penalty).basis)
             mean = cost.evaluate(self.theta(split.train, penalty))[0]
             self._losses[split, penalty] = mean * test.extent.weight
         return self._losses[split, penalty]
 
     def theta(self, parts: Parts, penalty: Penalty) -> Floats:
         if (parts, penalty) not in self._thetas:
-            cost = self.problem(parts).cost(self.solver.units(penalty).basis)
+            cost = self.problem(parts).cost(self.solver.scaling(penalty).basis)
             start = self._nearest(parts, penalty) if cost.classifies or penalty.l1 else None
             self._thetas[parts, penalty] = trial(cost, penalty, start)
         return self._thetas[parts, penalty]
 
     def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
         """A start, from a fit that saw no other rows: theirs could linger in it."""
-        units = self.solver.units(penalty)
+        scaling = self.solver.scaling(penalty)
         known = [
-            key for key in self._thetas if key[0] <= parts and self.solver.units(key[1]) is units
+            key
+            for key in self._thetas
+            if key[0] <= parts and self.solver.scaling(key[1]) is scaling
         ]
         if not known:
             return None
@@ -116,14 +119,14 @@ class Validator:
 
     def _may_be_rough(self) -> bool:
         problem = self.data.problem
-        cost = problem.cost(self.solver.best_units.basis)
+        cost = problem.cost(self.solver.best_scaling.basis)
         if cost.classifies or not cost.exact:
             return False
         if cost.size >= problem.extent.rows:
             return True
         hessian = cost.bound()
         scaled = hessian.inverses[0].root * np.sqrt(hessian.own())[:, None]
-        return bool(np.abs(scaled).max(initial=0) < MOST_ROUGH_CONDITION)
+        return bool(np.abs(scaled).max(initial=0) < MAX_ROUGH_CONDITION)
 
     def _rows(self, parts: Parts) -> Source[Block]:
         return self.data.problem.source.derive(partial(_within, self._edges, parts))

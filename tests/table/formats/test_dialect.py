@@ -1,6 +1,6 @@
 import pytest
 
-from service.table import Wanted
+from service.table import ColumnSpec
 from tests.table.tables import load, refusal, to_predict
 
 
@@ -11,7 +11,7 @@ def test_punctuation_in_a_column_of_text_is_no_separator(mark):
 
 
 def test_the_one_wanted_column_is_never_split():
-    assert to_predict("g\na;b\nc;d\n", [Wanted("g", "category")])[0] == {"g": ["a;b", "c;d"]}
+    assert to_predict("g\na;b\nc;d\n", [ColumnSpec("g", "category")])[0] == {"g": ["a;b", "c;d"]}
 
 
 def test_spaces_separate_a_table_with_words_among_its_numbers():

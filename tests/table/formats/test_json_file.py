@@ -4,7 +4,7 @@ import random
 import pytest
 
 from service.errors import ThetaError
-from service.table import Wanted
+from service.table import ColumnSpec
 from service.table.formats.json import scanner
 from service.table.formats.json.objects import read_objects
 from tests.table.tables import load, refusal, to_predict
@@ -61,7 +61,7 @@ def test_a_fault_is_named(text, part):
 
 
 def test_a_column_that_a_prediction_does_not_need_may_hold_anything():
-    assert to_predict('{"x": 1, "meta": {"a": []}}', [Wanted("x", "number")])[0] == {"x": [1]}
+    assert to_predict('{"x": 1, "meta": {"a": []}}', [ColumnSpec("x", "number")])[0] == {"x": [1]}
 
 
 CELLS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from service.table import Wanted
+from service.table import ColumnSpec
 from tests.table.tables import load, refusal, to_predict
 
 
@@ -75,7 +75,7 @@ READ = {"x": [1, 2, 3, 5], "y": [2, 4, 7, 8]}
 def test_what_stands_around_the_header_is_left_out_and_reported(head):
     table = load(head + FIGURES)
     assert (table.columns, table.warnings) == (READ, {"skipped_lines"})
-    assert to_predict(head + FIGURES, [Wanted("x", "number")])[0] == {"x": READ["x"]}
+    assert to_predict(head + FIGURES, [ColumnSpec("x", "number")])[0] == {"x": READ["x"]}
 
 
 def test_a_markdown_table_is_read():
@@ -122,11 +122,11 @@ def test_a_foot_is_left_out_only_if_its_figures_sum_up_the_table(foot, rows):
 
 
 def test_columns_that_a_model_does_not_use_may_repeat_a_name():
-    assert to_predict("z,x,z\n1,2,3\n", [Wanted("x", "number")])[0] == {"x": [2]}
+    assert to_predict("z,x,z\n1,2,3\n", [ColumnSpec("x", "number")])[0] == {"x": [2]}
 
 
 def test_a_last_row_of_separators_is_reported_but_blank_lines_there_are_not():
-    wanted = [Wanted("x", "number")]
+    wanted = [ColumnSpec("x", "number")]
     assert [notice.code for notice in to_predict("x,y\n1,2\n,\n", wanted)[1]] == ["skipped_lines"]
     assert to_predict("x,y\n1,2\n\n\n", wanted)[1] == []
 

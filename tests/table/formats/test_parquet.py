@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from service.table import Spelling, Wanted
+from service.table import ColumnSpec, Spelling
 from tests.table.tables import load, parquet, refusal, to_predict
 
 ID = UUID("0192f0c1-7e3a-7b55-9c1d-00a4e5f60718")
@@ -84,7 +84,7 @@ def test_strings_are_read_in_every_encoding(encoding):
 def test_other_types_are_left_out_and_named(array):
     content = parquet({"other": array, "x": [1]})
     table = load(content)
-    columns, notices = to_predict(content, [Wanted("x", "number", Spelling())])
+    columns, notices = to_predict(content, [ColumnSpec("x", "number", Spelling())])
     assert table.columns == columns == {"x": [1]}
     for [notice] in (table.description.warnings, notices):
         assert (notice.code, "'other'" in notice.detail) == ("skipped_columns", True)
@@ -121,7 +121,9 @@ def test_a_databases_types_are_read_in_uploads_and_predictions(tmp_path):
     cells = f"UUID '{ID}' id, '[1]'::JSON j, TIME '24:00:00' t, INTERVAL 1 DAY i, 1::VARIANT v"
     content = from_duckdb(tmp_path, f"SELECT {cells}")
     expected = {"id": [str(ID)], "j": ["[1]"], "t": ["24:00:00"]}
-    columns, [notice] = to_predict(content, [Wanted(n, "category", Spelling()) for n in expected])
+    columns, [notice] = to_predict(
+        content, [ColumnSpec(n, "category", Spelling()) for n in expected]
+    )
     assert load(content).columns == columns == expected
     assert "'i', 'v'" in notice.detail.replace(" and", ",")
 

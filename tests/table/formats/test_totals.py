@@ -19,7 +19,7 @@ def total(label, rows=SALES):
     return f"{label},{rows.units.sum()},{rows.takings.sum():.2f}\n"
 
 
-@pytest.mark.parametrize("notes", ["", "Source: the till,,\n,,\nIn euros,,\n"])
+@pytest.mark.parametrize("notes", ["", "TableSource: the till,,\n,,\nIn euros,,\n"])
 @pytest.mark.parametrize("label", ["Total", "All", "Gesamtergebnis", "Total général", "Yhteensä"])
 def test_a_last_row_of_sums_is_left_out_whatever_its_label(label, notes):
     table = load(CLEAN + total(label) + notes)

@@ -26,7 +26,7 @@ from service.table.formats.csv.dialect import (
 from service.table.formats.csv.shape import Shape, count_quotes, shape_of
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
-from service.table.formats.source import Batch, Batches, Source
+from service.table.formats.source import Batch, Batches, TableSource
 from service.table.formats.text import TextFile, read_line
 from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width
 from service.table.options import ReadOptions
@@ -39,7 +39,7 @@ _SAMPLE_CHARACTERS = 2**20
 _READ_CHARACTERS = 2**17
 
 
-def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> Source:
+def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> TableSource:
     with text.open() as stream:
         above = _pass_over(stream, options.skip or 0)
         lines = _sample_lines(stream)

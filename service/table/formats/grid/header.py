@@ -10,7 +10,7 @@ from service.table.cells.names import fold
 from service.table.cells.numerals import BOOLEAN, MISSING_WORDS, marks_that_fit
 from service.table.profile.levels import are_prose
 
-_MOST_COLUMNS = 100
+_MAX_COLUMNS = 100
 _YEAR = re.compile("(19|20)[0-9]{2}")
 _RULE = re.compile(r"[-=_:+| ]*(---|===|___|:-|-:)[-=_:+| ]*")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
@@ -23,11 +23,11 @@ def is_rule(cells: Sequence[str]) -> bool:
 
 def are_units(cells: Sequence[str], body: Sequence[Sequence[str]], na: Sequence[str]) -> bool:
     """Whether a row only labels the figures below it. One bare word there is a mistyped cell."""
-    if any(map(is_value, cells[:_MOST_COLUMNS])):
+    if any(map(is_value, cells[:_MAX_COLUMNS])):
         return False
     words = [
         (cell, _column(body, position))
-        for position, cell in enumerate(cells[:_MOST_COLUMNS])
+        for position, cell in enumerate(cells[:_MAX_COLUMNS])
         if cell.lower() not in MISSING_WORDS and cell not in na
     ]
     units = [cell for cell, below in words if _are_values(below)]
@@ -42,7 +42,7 @@ def is_header(
     """None if nothing tells."""
     if not expected.isdisjoint(map(fold, top)) or heads_values(top, body):
         return True
-    if any(map(is_value, top[:_MOST_COLUMNS])):
+    if any(map(is_value, top[:_MAX_COLUMNS])):
         return False
     if heads_phrases(top, body):
         return True
@@ -78,7 +78,7 @@ def heads_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether a row holds names above numbers or dates."""
     return any(
         cell.lower() not in MISSING_WORDS and not is_value(cell) and _are_values(_column(body, i))
-        for i, cell in enumerate(top[:_MOST_COLUMNS])
+        for i, cell in enumerate(top[:_MAX_COLUMNS])
     ) or _are_numbered_names(top, body)
 
 
@@ -109,7 +109,7 @@ def is_value(cell: str) -> bool:
 
 def _over(top: Sequence[str], body: Sequence[Sequence[str]]) -> list[tuple[str, list[str]]]:
     """Each cell of a row, with the filled cells below it."""
-    return [(cell, _column(body, position)) for position, cell in enumerate(top[:_MOST_COLUMNS])]
+    return [(cell, _column(body, position)) for position, cell in enumerate(top[:_MAX_COLUMNS])]
 
 
 def _column(rows: Sequence[Sequence[str]], position: int) -> list[str]:

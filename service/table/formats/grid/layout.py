@@ -21,7 +21,7 @@ from service.table.limits import check_width
 from service.table.options import ReadOptions
 
 SAMPLE_ROWS = 100
-_MOST_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
 
 def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
     """How many rows above the table are titles, export details or names of groups of columns."""
-    for count, row in enumerate(rows[:_MOST_TITLE_ROWS] if expected else ()):
+    for count, row in enumerate(rows[:_MAX_TITLE_ROWS] if expected else ()):
         if expected <= set(map(fold, row.cells)):
             return count
     narrow = _count_narrow_titles(rows)
@@ -87,7 +87,7 @@ def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
 def _count_wide_titles(rows: Sequence[Row]) -> int:
     """Those as wide as the table, as "Sales, 2023" may be: something else must set them apart."""
     cells, titles = [row.cells for row in rows], 0
-    for count, (above, row) in enumerate(pairwise(rows[:-1][:_MOST_TITLE_ROWS]), 1):
+    for count, (above, row) in enumerate(pairwise(rows[:-1][:_MAX_TITLE_ROWS]), 1):
         if is_value(above.cells[0]):
             break
         apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
@@ -136,7 +136,7 @@ def _count_narrow_titles(rows: Sequence[Row]) -> int:
     lower = [row.cells for row in rows[len(rows) // 2 :]]
     usual = max(median_high(map(_filled, lower)), min(2, median_high(map(_extent, lower))))
     titles = 0
-    for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLE_ROWS]), 1):
+    for count, (row, below) in enumerate(pairwise(rows[:_MAX_TITLE_ROWS]), 1):
         if _filled(row.cells) >= usual:
             break
         body = [row.cells for row in rows[count + 1 :]]

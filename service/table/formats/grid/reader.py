@@ -13,27 +13,27 @@ from service.notices import Notice
 from service.table.cells.names import SPACES
 from service.table.formats.grid.layout import Layout
 from service.table.formats.grid.totals import count_foot, subtotals
-from service.table.formats.source import Batch, Batches, Source
+from service.table.formats.source import Batch, Batches, TableSource
 
-_MOST_EMPTY_PLACES = 10
+_MAX_EMPTY_PLACES = 10
 
 
 def grid_source(
     layout: Layout, batches: Callable[[], Batches], reading: dict[str, Any], unit: str
-) -> Source:
+) -> TableSource:
     reading |= {"header": bool(layout.header), "skip": layout.skip}
 
     def data_rows() -> Batches:
         with closing(batches()) as rows:
             yield from _data_rows(rows, layout.header, source)
 
-    source = Source(data_rows, reading, unit)
+    source = TableSource(data_rows, reading, unit)
     source.notices += layout.notices
     source.unnamed = layout.unnamed
     return source
 
 
-def _data_rows(batches: Batches, header: Sequence[str], source: Source) -> Batches:
+def _data_rows(batches: Batches, header: Sequence[str], source: TableSource) -> Batches:
     held: Batch | None = None
     empty: list[int] = []
     cleared: list[int] = []
@@ -42,9 +42,9 @@ def _data_rows(batches: Batches, header: Sequence[str], source: Source) -> Batch
         # In a file of one column, an empty line between rows is a missing cell.
         if len(batch.columns) > 1:
             batch, places = _without_empty_rows(_without_headers(batch, header, source))
-            cleared = [*cleared, *places][:_MOST_EMPTY_PLACES]
+            cleared = [*cleared, *places][:_MAX_EMPTY_PLACES]
             batch, has_subtotals = _without_subtotals(batch, has_subtotals, source)
-        empty = [*empty, *batch.empty_places][:_MOST_EMPTY_PLACES]
+        empty = [*empty, *batch.empty_places][:_MAX_EMPTY_PLACES]
         if len(batch.places):
             if held:
                 yield held
@@ -52,11 +52,11 @@ def _data_rows(batches: Batches, header: Sequence[str], source: Source) -> Batch
     if held:
         # Blank lines at the end are no rows, but a line of separators may have been one.
         between = [place for place in empty if place < held.places[-1]]
-        source.empty_places = sorted([*between, *cleared])[:_MOST_EMPTY_PLACES]
+        source.empty_places = sorted([*between, *cleared])[:_MAX_EMPTY_PLACES]
         yield _without_foot(held, source)
 
 
-def _without_headers(batch: Batch, header: Sequence[str], source: Source) -> Batch:
+def _without_headers(batch: Batch, header: Sequence[str], source: TableSource) -> Batch:
     """Files that were joined end to end bring their headers with them."""
     again = np.full(len(batch.places), bool(header))
     for name, series in zip(header, batch.columns.values(), strict=False):
@@ -82,7 +82,7 @@ def _without_empty_rows(batch: Batch) -> tuple[Batch, list[int]]:
     return _where(batch, ~empty), batch.places[empty].tolist()
 
 
-def _without_subtotals(batch: Batch, seen_before: bool, source: Source) -> tuple[Batch, bool]:
+def _without_subtotals(batch: Batch, seen_before: bool, source: TableSource) -> tuple[Batch, bool]:
     """And whether the file has had any so far."""
     summing = subtotals(list(batch.columns.values()), seen_before)
     if not summing.any():
@@ -93,7 +93,7 @@ def _without_subtotals(batch: Batch, seen_before: bool, source: Source) -> tuple
     return _where(batch, ~summing), True
 
 
-def _without_foot(batch: Batch, source: Source) -> Batch:
+def _without_foot(batch: Batch, source: TableSource) -> Batch:
     rows = np.arange(len(batch.places))
     if len(batch.columns) == 1:
         [series] = batch.columns.values()

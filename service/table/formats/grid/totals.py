@@ -22,7 +22,7 @@ _MEAN = re.compile(r"\s*(average|avg|mean|mittelwert|moyenne|promedio):?\s*", re
 # Polars runs these two. A bare "Total" that comes again and again is a level, as in "M, F, Total".
 _GROUP_TOTAL = rf"(?i)^\s*(?:{_SUM})\b|(?:\b|gesamt)(?:{_SUM}):?\s*$"
 _SUBTOTAL = r"(?i)^\s*(?:sub[- ]?total|sous-total|zwischensumme|小计|小計)"
-_MOST_COLUMNS, _MOST_LABEL_COLUMNS, _MOST_NOTES = 100, 3, 10
+_MAX_COLUMNS, _MAX_LABEL_COLUMNS, _MAX_NOTES = 100, 3, 10
 # One row that is as large as this many others together is no ordinary row.
 _MANY_TERMS = 100
 # Terms times columns, past which exact sums are no chance.
@@ -32,7 +32,7 @@ _ENOUGH_PROOF = 30
 def count_foot(columns: Sequence[pl.Series]) -> int:
     """Totals and averages may both be there, in either order, and notes under them."""
     rows = end = len(columns[0])
-    while end > max(rows - _MOST_NOTES, 0) and all(cells[end - 1] is None for cells in columns[1:]):
+    while end > max(rows - _MAX_NOTES, 0) and all(cells[end - 1] is None for cells in columns[1:]):
         end -= 1
     for last in dict.fromkeys([rows, end]):
         for data in (last - 2, last - 1):
@@ -44,14 +44,14 @@ def count_foot(columns: Sequence[pl.Series]) -> int:
 def subtotals(columns: Sequence[pl.Series], seen_before: bool) -> Mask:
     """The rows labelled as a group's total, if most of them do sum up the rows above them."""
     labelled = np.zeros(len(columns[0]), bool)
-    for cells in columns[:_MOST_LABEL_COLUMNS]:
+    for cells in columns[:_MAX_LABEL_COLUMNS]:
         if cells.dtype == pl.String and cells.str.contains(f"{_GROUP_TOTAL}|{_SUBTOTAL}").any():
             found = cells.str.contains(_GROUP_TOTAL) & cells.is_unique()
             labelled |= (found | cells.str.contains(_SUBTOTAL)).fill_null(False).to_numpy()
     rows = np.flatnonzero(labelled)
     if len(rows) < (1 if seen_before else 2):
         return np.zeros_like(labelled)
-    checks = (_check_groups(_numbers(cells), rows) for cells in columns[:_MOST_COLUMNS])
+    checks = (_check_groups(_numbers(cells), rows) for cells in columns[:_MAX_COLUMNS])
     fits, exceeds = max(checks, key=lambda check: (check[0].sum(), check[1].sum()))
     terms = np.diff(rows, prepend=-1) - 1
     # A total of totals has no rows of its own, and a batch's first group began in the one before.
@@ -118,7 +118,7 @@ def _figures(columns: Sequence[pl.Series], data: int, row: int) -> list[tuple[Nu
     """The row's numbers, each with those above it."""
     return [
         (numbers[:data], float(numbers[row]))
-        for numbers in map(_numbers, columns[:_MOST_COLUMNS])
+        for numbers in map(_numbers, columns[:_MAX_COLUMNS])
         if np.isfinite(numbers[row]) and np.isfinite(numbers[:data]).any()
     ]
 

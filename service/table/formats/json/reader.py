@@ -13,7 +13,7 @@ from service.table.cells.names import fold, refuse_repeats, tidy
 from service.table.cells.values import refuse_nested
 from service.table.formats.json.objects import schema_of
 from service.table.formats.json.scanner import Rows, Scanner
-from service.table.formats.source import Batch, Batches, Source, series_of
+from service.table.formats.source import Batch, Batches, TableSource, series_of
 from service.table.formats.text import TextFile
 from service.table.options import ReadOptions
 from service.table.rows import SHAPES, transpose
@@ -27,7 +27,7 @@ def is_json(text: TextFile) -> bool:
         return bool(_START.match(stream.read(2**12)))
 
 
-def open_json(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> Source:
+def open_json(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> TableSource:
     """Where columns are `expected`, the others may hold anything."""
     strings: dict[str, bool] = {}
 
@@ -37,7 +37,7 @@ def open_json(text: TextFile, options: ReadOptions, expected: frozenset[str]) ->
             yield from _Reader(scanner, expected, strings).batches(*_rows(scanner, text, options))
             scanner.expect("")
 
-    return Source(batches, {"format": "json"}, strings=strings)
+    return TableSource(batches, {"format": "json"}, strings=strings)
 
 
 @dataclass

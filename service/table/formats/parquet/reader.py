@@ -15,7 +15,7 @@ from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.names import refuse_repeats, tidy
 from service.table.formats.parquet.types import cells_of, holds_strings, readable_fields
-from service.table.formats.source import Batch, Batches, Source
+from service.table.formats.source import Batch, Batches, TableSource
 from service.table.limits import batch_rows, check_size, check_width
 
 _DICTIONARY_BYTES = 2**24
@@ -32,7 +32,7 @@ _FAULTS = (
 )
 
 
-def open_parquet(path: Path, max_bytes: int) -> Source:
+def open_parquet(path: Path, max_bytes: int) -> TableSource:
     with _opened(path) as file:
         fields, metadata = list(file.schema_arrow), file.metadata
         check_width(len(fields))
@@ -43,7 +43,7 @@ def open_parquet(path: Path, max_bytes: int) -> Source:
         check_size(sum(group.total_byte_size for group in groups), max_bytes)
         check_size(metadata.num_rows * len(names), max_bytes)
     strings = {tidy(name): holds_strings(kind) for name, kind in kinds.items()}
-    source = Source(
+    source = TableSource(
         partial(_batches, path, names, max_bytes), {"format": "parquet"}, strings=strings
     )
     if others := [field.name for field in fields if field.name not in kinds]:

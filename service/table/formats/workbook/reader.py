@@ -21,7 +21,7 @@ from service.notices import Notice, quoted
 from service.table.cells.values import spell_value
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
-from service.table.formats.source import Batch, Batches, Source, series_of
+from service.table.formats.source import Batch, Batches, TableSource, series_of
 from service.table.limits import (
     MAX_WORKBOOK_MEMORY_BYTES,
     MAX_WORKBOOK_SECONDS,
@@ -36,7 +36,7 @@ _POLL_SECONDS = 0.1
 
 def open_workbook(
     path: Path, scratch: Path, options: ReadOptions, max_bytes: int, expected: frozenset[str]
-) -> Source:
+) -> TableSource:
     # The script has the last word on what is a workbook; an old .xls is no zip file.
     with (
         suppress(zipfile.BadZipFile, ValueError, NotImplementedError),
