@@ -13,6 +13,7 @@ import click
 from service import logs
 from service.actions import backups, keys, status
 from service.actions.backend import Backend
+from service.actions.scopes import SCOPES
 from service.errors import ThetaError
 from service.server import supervisor
 from service.settings import Settings
@@ -123,7 +124,7 @@ def key_commands() -> None:
 
 
 @key_commands.command()
-@click.option("--scope", type=click.Choice(keys.SCOPES), required=True)
+@click.option("--scope", type=click.Choice(SCOPES), required=True)
 @click.option("--label", help="What the key is for.")
 def create(scope: Scope, label: str | None) -> None:
     """Make a key and print it. It cannot be shown again."""

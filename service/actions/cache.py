@@ -11,14 +11,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from service.actions.loaded import LoadedModels
+from service.actions.scopes import Key
 from service.store import models, revision
 from service.store.database import Database, DatabaseDownError, Session
-
-if TYPE_CHECKING:
-    from service.actions.keys import Key
 
 TRUST_SECONDS = 0.025
 
@@ -29,7 +26,7 @@ class Snapshot:
 
     revision: int
     checked_at: float = -math.inf
-    keys: dict[str, "Key"] = field(default_factory=dict)
+    keys: dict[str, Key] = field(default_factory=dict)
     model_ids: dict[str, str] = field(default_factory=dict)
 
 

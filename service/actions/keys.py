@@ -2,11 +2,10 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from service.actions.backend import Backend
+from service.actions.scopes import Key
 from service.errors import ForbiddenError, UnauthorizedError
 from service.store import keys, resources
 from service.store.database import Session
@@ -14,18 +13,7 @@ from service.store.files import sync
 from service.store.records import KeyRecord, Scope, new_id
 from service.store.resources import Page, Paging
 
-# Each scope may do all that the ones before it may.
-SCOPES: tuple[Scope, ...] = get_args(Scope)
 ADMIN_FILE = "admin.key"
-
-
-@dataclass(frozen=True)
-class Key:
-    id: str
-    scope: Scope
-
-    def allows(self, needed: Scope) -> bool:
-        return SCOPES.index(self.scope) >= SCOPES.index(needed)
 
 
 def digest(secret: str) -> str:

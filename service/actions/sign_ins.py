@@ -9,7 +9,7 @@ import secrets
 
 from service.actions import keys
 from service.actions.backend import Backend
-from service.actions.keys import Key
+from service.actions.scopes import Key
 from service.store import keys as stored_keys
 from service.store import sign_ins
 from service.store.database import Session

@@ -42,8 +42,8 @@ def _describe_errors(api: Api) -> None:
 
 def _describe_field(converter: Any, field: object, **_: Any) -> dict[str, Any]:
     if isinstance(field, fields.Either):
-        others = map(converter.field2property, filter(None, (field.number, field.options)))
-        return {"oneOf": [{"const": field.word}, *others]}
+        words = [{"const": word} for word in field.words]
+        return {"oneOf": [*words, *map(converter.field2property, field.others)]}
     if isinstance(field, fields.Label):
         return {"type": ["string", "number", "boolean"]}
     if isinstance(field, fields.NumberOrRow):

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 from marshmallow import Schema, ValidationError, fields
+from marshmallow.exceptions import SCHEMA
 from werkzeug.datastructures import MultiDict
 
 from service.api.schemas.fields import Label
@@ -83,7 +84,7 @@ def refusal(schema: Schema, messages: object) -> InvalidInputError:
 def _flatten(messages: object, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     if isinstance(messages, dict):
         for key, inner in messages.items():
-            yield from _flatten(inner, path if key == "_schema" else (*path, str(key)[:100]))
+            yield from _flatten(inner, path if key == SCHEMA else (*path, str(key)[:100]))
     elif isinstance(messages, list):
         for inner in messages:
             yield from _flatten(inner, path)

@@ -1,59 +1,108 @@
-"""A job's options as the user gave them, and the combinations that cannot work."""
+"""A job's options, and the combinations that cannot work.
+
+An entry of `Options` is an option's only definition. The request's schema, the reading of forms,
+the OpenAPI document and the refusal of an option in the wrong task all follow from it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypedDict, get_args
+
+from msgspec import Meta
 
 from service.errors import invalid_option
 from service.families.family import Task
 from service.model.target import Label
 from service.table import ColumnType
 
-SolverName = Literal["auto", "gd", "sgd"]
-Strength = float | Literal["auto"] | None
+SUPERVISED: tuple[Task, ...] = ("regression", "classification")
+CLASSIFICATION: tuple[Task, ...] = ("classification",)
+CLUSTERING: tuple[Task, ...] = ("clustering",)
 
-SUPERVISED = (
-    "target",
-    "degree",
-    "intercept",
-    "learning_rate",
-    "batch_size",
-    "l2",
-    "l1",
-    "positive",
-    "threshold",
-    "class_weight",
-)
+
+def option(description: str, tasks: Sequence[Task] = get_args(Task), **limits: Any) -> Meta:
+    """`limits` are msgspec's: `ge`, `gt`, `le`, `lt`, `min_length` and `max_length`."""
+    return Meta(description=description, extra={"tasks": tasks}, **limits)
+
+
+SolverName = Literal["auto", "gd", "sgd"]
+Name = Annotated[str, Meta(min_length=1, max_length=1000)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e100)]
+Strength = NonNegative | Literal["auto"] | None
+ColumnTypes = Annotated[
+    Mapping[str, ColumnType] | None, option('Types by column name, such as `{"rank": "category"}`.')
+]
+
+
+class Validation(TypedDict, total=False):
+    folds: Annotated[int, option("Cross-validate on this many folds.", ge=2, le=100)]
+    holdout: Annotated[float, option("Hold out this share of the rows.", gt=0, lt=1)]
+    dataset: Annotated[Name, option("Validate on this dataset.")]
+    group: Annotated[Name, option("A column whose equal values stay on the same side of a split.")]
+    order: Annotated[Name, option("A column by which validation rows come after training rows.")]
+
+
+class ErrorCosts(TypedDict):
+    false_positive: NonNegative
+    false_negative: NonNegative
+
+
+class ThresholdAim(TypedDict, total=False):
+    recall: Annotated[Probability, option("The best precision with at least this recall.")]
+    precision: Annotated[Probability, option("The best recall with at least this precision.")]
+    costs: Annotated[ErrorCosts, option("The least total cost of errors.")]
 
 
 @dataclass(frozen=True)
 class Options:
     """None means left out."""
 
-    target: str | None = None
-    task: Task | None = None
-    features: Sequence[str] | None = None
-    exclude: Sequence[str] | None = None
-    types: Mapping[str, ColumnType] | None = None
-    missing: Literal["impute", "drop"] = "impute"
-    degree: int = 1
-    intercept: bool = True
-    standardize: bool = True
-    solver: SolverName | None = None
-    learning_rate: float | None = None
-    batch_size: int | None = None
-    iterations: int | None = None
-    tolerance: float | None = None
-    initial_theta: Sequence[Any] | None = None
-    l2: Strength = None
-    l1: Strength = None
-    positive: Label | None = None
-    threshold: float | str | Mapping[str, Any] | None = None
-    weights: str | None = None
-    class_weight: Literal["balanced"] | None = None
-    validation: Literal["none"] | Mapping[str, Any] | None = None
-    clusters: int | None = None
-    seed: int = 0
+    target: Annotated[Name | None, option("The column to predict.", SUPERVISED)] = None
+    task: Annotated[Task | None, option("Default: told from the target.")] = None
+    features: Annotated[
+        Sequence[str] | None, option("The columns to use. Default: all usable ones.")
+    ] = None
+    exclude: Annotated[Sequence[str] | None, option("Columns not to use.")] = None
+    types: ColumnTypes = None
+    missing: Annotated[
+        Literal["impute", "drop"], option("Fill missing cells (default), or drop their rows.")
+    ] = "impute"
+    degree: Annotated[
+        int, option("Use products of numeric features up to this degree.", SUPERVISED, ge=1, le=20)
+    ] = 1
+    intercept: Annotated[bool, option("Fit an intercept. Default: true.", SUPERVISED)] = True
+    standardize: Annotated[bool, option("Fit and penalise on scaled terms. Default: true.")] = True
+    solver: Annotated[
+        SolverName | None, option("Default: `gd` with a learning rate, else `auto`.")
+    ] = None
+    learning_rate: Annotated[float | None, option("α. Default: chosen.", SUPERVISED, gt=0)] = None
+    iterations: Annotated[int | None, option("The most steps to take.", ge=1, le=10**7)] = None
+    tolerance: Annotated[float | None, option("Converge at this scaled gradient.", ge=0)] = None
+    batch_size: Annotated[
+        int | None, option("The rows in each step of `sgd`.", SUPERVISED, ge=1, le=2**31 - 1)
+    ] = None
+    initial_theta: Annotated[
+        Sequence[float | Sequence[float]] | None, option("The start, in θ's own units.")
+    ] = None
+    l1: Annotated[Strength, option("λ of the lasso penalty, or `auto`.", SUPERVISED)] = None
+    l2: Annotated[Strength, option("λ of the ridge penalty, or `auto`.", SUPERVISED)] = None
+    positive: Annotated[
+        Label | None, option("The label whose probability is modelled.", CLASSIFICATION)
+    ] = None
+    threshold: Annotated[
+        Probability | Literal["f1"] | Annotated[ThresholdAim, Meta(max_length=1)] | None,
+        option("The model's threshold (default: 0.5), or an aim to choose it by.", CLASSIFICATION),
+    ] = None
+    weights: Annotated[Name | None, option("A column of row weights.")] = None
+    class_weight: Annotated[
+        Literal["balanced"] | None, option("Give each class the same total weight.", CLASSIFICATION)
+    ] = None
+    validation: Annotated[Literal["none"] | Validation | None, option("How to validate.")] = None
+    clusters: Annotated[
+        int | None, option("The number of clusters. Default: chosen.", CLUSTERING, ge=2, le=200)
+    ] = None
+    seed: Annotated[int, option("Seeds every random choice.", ge=0, le=2**32 - 1)] = 0
 
     @property
     def chosen_solver(self) -> SolverName:
@@ -65,13 +114,18 @@ class Options:
 
     def check_combinations(self) -> None:
         if self.task == "clustering":
-            self.refuse(SUPERVISED, "clustering")
-            self.refuse(["validation"] * (self.validation != "none"), "clustering")
-            self.refuse(["solver"] * (self.solver != "auto"), "clustering")
+            self.check_task("clustering")
+            if self.validation != "none":
+                self.refuse(["validation"], "clustering")
+            if self.solver != "auto":
+                self.refuse(["solver"], "clustering")
         else:
-            self.refuse(["clusters"], "a task other than 'clustering'")
+            self.refuse(_foreign_to(SUPERVISED), "a task other than 'clustering'")
             self._check_descent()
             self._check_validation()
+
+    def check_task(self, task: Task) -> None:
+        self.refuse(_foreign_to([task]), task)
 
     def _check_descent(self) -> None:
         solver = self.chosen_solver
@@ -79,7 +133,7 @@ class Options:
             self.refuse(["learning_rate"], "solver 'auto', which finds its own step lengths")
         elif self.l1:
             raise invalid_option(
-                f"SolverName {solver!r} cannot reach l1's exact zeros. Use solver 'auto'."
+                f"Solver {solver!r} cannot reach l1's exact zeros. Use solver 'auto'."
             )
         elif self.l2 == "auto":
             raise invalid_option(
@@ -105,3 +159,9 @@ class Options:
         for name in names:
             if getattr(self, name) != getattr(Options, name):
                 raise invalid_option(f"The option {name} does not apply to {case}. Leave it out.")
+
+
+def _foreign_to(tasks: Sequence[Task]) -> list[str]:
+    """The options that apply to none of these tasks."""
+    entries = {name: hint.__metadata__[-1] for name, hint in Options.__annotations__.items()}
+    return [name for name, entry in entries.items() if set(tasks).isdisjoint(entry.extra["tasks"])]

@@ -1,74 +1,78 @@
 """Fields that take a JSON value only in its own type: "1" is not a number, nor 1 a flag."""
 
-from typing import Any, ClassVar
+from typing import Any
 
-from marshmallow import Schema, ValidationError, fields
+from marshmallow import ValidationError, fields
 from marshmallow.validate import Length, OneOf, Range
 
 
 class Number(fields.Float):
-    def _validated(self, value: Any) -> float:
+    def __init__(self, **options: Any) -> None:
+        super().__init__(pre_load=self._check, **options)
+
+    def _check(self, value: Any) -> Any:
         if isinstance(value, str):
-            raise self.make_error("invalid", input=value)
-        return super()._validated(value)
+            raise self.make_error("invalid")
+        return value
 
 
 class Count(fields.Integer):
     """A whole number, however it is written: 1000, 1000.0 or 1e3."""
 
-    def _validated(self, value: Any) -> int:
-        if not isinstance(value, int) and not (isinstance(value, float) and value.is_integer()):
-            raise self.make_error("invalid", input=value)
-        return super()._validated(value)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(strict=True, pre_load=self._as_integer, **options)
+
+    def _as_integer(self, value: Any) -> Any:
+        return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Flag(fields.Boolean):
-    default_error_messages: ClassVar = {"invalid": "Must be true or false."}  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(pre_load=self._check, **options)
 
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> bool:
+    def _check(self, value: Any) -> bool:
         if not isinstance(value, bool):
-            raise self.make_error("invalid")
+            raise ValidationError("Must be true or false.")
         return value
 
 
 class Label(fields.Field[Any]):
     """A value of the target."""
 
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+    def __init__(self, **options: Any) -> None:
+        super().__init__(validate=self._check, **options)
+
+    def _check(self, value: Any) -> None:
         if not isinstance(value, str | int | float):
             raise ValidationError("Must be a string, a number, true or false.")
-        return value
 
 
 class Either(fields.Field[Any]):
-    """One fixed word, a number or an object of options. The value's JSON type says which."""
+    """A fixed word, a number or an object. The value's JSON type says which."""
 
-    def __init__(
-        self,
-        description: str,
-        word: str,
-        number: Number | None = None,
-        options: type[Schema] | None = None,
-    ) -> None:
-        super().__init__(metadata=about(description))
-        self.word, self.number = word, number
-        self.options = fields.Nested(options) if options else None
+    def __init__(self, words: tuple[str, ...], others: list[Any], **options: Any) -> None:
+        super().__init__(pre_load=self._load, **options)
+        self.words, self.others = words, others
 
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
-        if value == self.word:
+    def _load(self, value: Any) -> Any:
+        if value in self.words:
             return value
-        if self.options and isinstance(value, dict):
-            return self.options.deserialize(value)
-        if self.number and isinstance(value, int | float):
-            return self.number.deserialize(value)
-        others = " or a number" * bool(self.number) + " or an object" * bool(self.options)
-        raise ValidationError(f"Must be {self.word!r}{others}.")
+        expected = list(map(repr, self.words))
+        for field in self.others:
+            is_number = isinstance(field, fields.Number)
+            if isinstance(value, int | float if is_number else dict):
+                return field.deserialize(value)
+            expected.append("a number" if is_number else "an object")
+        raise ValidationError(f"Must be {' or '.join(expected)}.")
 
 
 class NumberOrRow(fields.Field[Any]):
     """An entry of θ: with three or more classes, it is a list."""
 
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+    def __init__(self, **options: Any) -> None:
+        super().__init__(pre_load=self._load, **options)
+
+    def _load(self, value: Any) -> Any:
         return (fields.List(Number()) if isinstance(value, list) else Number()).deserialize(value)
 
 
@@ -84,13 +88,8 @@ def choice(words: tuple[str, ...], description: str, **options: Any) -> fields.S
     return fields.String(validate=OneOf(words), metadata=about(description), **options)
 
 
-def count(least: int, most: int, description: str, **options: Any) -> Count:
-    return Count(validate=Range(least, most), metadata=about(description), **options)
-
-
-def share(description: str) -> Number:
-    between = Range(0, 1, min_inclusive=False, max_inclusive=False)
-    return Number(validate=between, metadata=about(description))
+def count(low: int, high: int, description: str, **options: Any) -> Count:
+    return Count(validate=Range(low, high), metadata=about(description), **options)
 
 
 def names(description: str) -> fields.List[str]:

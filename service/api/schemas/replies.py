@@ -5,7 +5,7 @@ from typing import Any, get_args
 from marshmallow import INCLUDE, Schema
 from marshmallow.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, Raw, String
 
-from service.actions.keys import SCOPES
+from service.actions.scopes import SCOPES
 from service.api.schemas.fields import Label, NumberOrRow, about, choice
 from service.store.records import JobState
 from service.table import ColumnType
