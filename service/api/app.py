@@ -1,8 +1,7 @@
 """The Flask application."""
 
-from flask import Flask
+from flask import Blueprint, Flask
 
-from service import pages
 from service.actions.backend import Backend
 from service.api import (
     access,
@@ -41,11 +40,11 @@ BLUEPRINTS = (
     keys.routes,
     status.routes,
     reference.routes,
-    pages.routes,
 )
 
 
-def create_app(backend: Backend) -> Flask:
+def create_app(backend: Backend, *more: Blueprint) -> Flask:
+    """`more` are routes from the layers above, such as the web pages."""
     app = Flask("service", static_folder=None)
     app.extensions["backend"] = backend
     app.url_map.merge_slashes = False
@@ -55,6 +54,6 @@ def create_app(backend: Backend) -> Flask:
     app.before_request(routing.refuse_stray_query)
     app.after_request(routing.forbid_sniffing)
     memory.register(app)
-    openapi.register(app, BLUEPRINTS)
+    openapi.register(app, (*BLUEPRINTS, *more))
     problems.register(app)
     return app

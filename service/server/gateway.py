@@ -4,7 +4,7 @@ from typing import Any
 
 from a2wsgi import WSGIMiddleware
 
-from service import abandonment, logs
+from service import abandonment, logs, pages
 from service.actions import sweeping
 from service.actions.backend import Backend
 from service.api.app import create_app
@@ -19,7 +19,7 @@ class Gateway:
         self.journal, self._backend = Journal(), backend
         self._patience = backend.settings.stall_seconds
         self._shortcut = Shortcut(backend)
-        self._flask = create_app(backend)
+        self._flask = create_app(backend, pages.routes)
         self._lanes: dict[str, Any] = {
             lane: WSGIMiddleware(self._call_flask, threads, send_queue_size=4)
             for lane, threads in THREADS.items()

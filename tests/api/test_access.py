@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from service import pages
 from service.actions.backend import Backend
 from service.api.access import scope_of
 from service.api.app import create_app
@@ -26,7 +27,7 @@ def bearing(key):
 @pytest.fixture(scope="module")
 def calls(tmp_path_factory):
     """Each method and path that the application has, but the public ones."""
-    app = create_app(Backend(Settings(data_dir=tmp_path_factory.mktemp("routes"))))
+    app = create_app(Backend(Settings(data_dir=tmp_path_factory.mktemp("routes"))), pages.routes)
     rules = [(rule, re.sub(r"<.*?>", "1", rule.rule)) for rule in app.url_map.iter_rules()]
     return [
         (method, path)

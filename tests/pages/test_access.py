@@ -3,6 +3,7 @@ from urllib.parse import urljoin
 
 import pytest
 
+from service import pages
 from service.actions import keys, sign_ins
 from service.actions.backend import Backend
 from service.api.app import create_app
@@ -16,7 +17,7 @@ FILE = {"file": ("line.csv", LINE)}
 
 @pytest.fixture(scope="module")
 def calls(tmp_path_factory):
-    app = create_app(Backend(Settings(data_dir=tmp_path_factory.mktemp("pages"))))
+    app = create_app(Backend(Settings(data_dir=tmp_path_factory.mktemp("pages"))), pages.routes)
     return [
         (method, re.sub(r"<.*?>", "1", rule.rule))
         for rule in app.url_map.iter_rules()
