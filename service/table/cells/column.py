@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from service.table.cells import dates, numerals
+from service.table.cells.distinct import Distinct
 from service.table.cells.names import SPACES
 from service.table.cells.values import spell_level, spell_value
 from service.table.chunk import Numbers, Words
 from service.table.options import DecimalMark, Spelling, Way
-from service.table.profile.distinct import Distinct
 
 _NO_STRINGS = pl.Series(dtype=pl.String)
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from service.table.cells.column import Cells
 from service.table.cells.dates import EITHER_CENTURY, ORDERS, SHORT_MONTH
+from service.table.cells.distinct import Distinct
 from service.table.cells.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS
-from service.table.profile.distinct import Distinct
 
 _Way = TypeVar("_Way", bound=str)
 _Masks = dict[str, NDArray[np.bool_]]

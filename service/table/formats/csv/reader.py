@@ -16,6 +16,7 @@ import polars as pl
 
 from service.errors import InvalidInputError
 from service.table.cells.names import tidy
+from service.table.formats.csv.boundaries import Shape, count_quotes, shape_of
 from service.table.formats.csv.dialect import (
     SEPARATOR_LINE,
     find_separator,
@@ -23,7 +24,6 @@ from service.table.formats.csv.dialect import (
     named_separator,
     records,
 )
-from service.table.formats.csv.shape import Shape, count_quotes, shape_of
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
 from service.table.formats.source import Batch, Batches, TableSource
