@@ -1,17 +1,13 @@
 """JSON as other servers' clients send it."""
 
 import json
-import re
 from typing import Any
 
 from service.api import bodies, parsing
 from service.errors import TooLargeError
+from service.table.python_json import PythonJsonDecoder
 
 MAX_BYTES = 32 * 2**20
-# Reads escapes from left to right, up to one that is half a character.
-_HALF_CHARACTER = re.compile(
-    rb"(?:[^\\]++|\\ud[89ab]..\\ud[c-f]..|\\(?!(?-i:u)d[89a-f]).)*+\\u", re.IGNORECASE
-)
 
 
 def loads(body: bytes) -> Any:
@@ -21,6 +17,4 @@ def loads(body: bytes) -> Any:
         raise TooLargeError("too_large", detail)
     parsing.check_affordable(body)
     with bodies.expecting_json():
-        if b"\\u" in body and _HALF_CHARACTER.match(body):
-            raise ValueError("an escape is half a character")  # No reply could repeat it.
-        return json.loads(body.decode("utf-8-sig"))
+        return json.loads(body.decode("utf-8-sig"), cls=PythonJsonDecoder)

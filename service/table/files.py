@@ -17,6 +17,7 @@ from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.conversion import Conversion, convert
 from service.table.description import ColumnProfile, Description
 from service.table.formats import open_source
+from service.table.formats.format import TableFile
 from service.table.formats.source import Batch, TableSource
 from service.table.limits import MAX_NAME_CHARACTERS, too_long
 from service.table.options import ColumnSpec, ReadOptions
@@ -33,7 +34,7 @@ _MAX_NOTICES = 100
 def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
     options = replace(options, na=[tidy(word) for word in options.na or ()])
     with TemporaryDirectory(dir=upload.parent) as scratch, _created(destination) as writer:
-        source = open_source(upload, Path(scratch), options, max_bytes, frozenset())
+        source = open_source(TableFile(upload, Path(scratch), options, max_bytes))
         profiler = Profiler()
         verdicts = convert(_dataset_conversion(source, options), [writer, profiler])
         given = _given_types(options, [verdict.wanted.name for verdict in verdicts])
@@ -59,7 +60,7 @@ def read_file(
         raise InvalidInputError("bad_option", detail)
     with TemporaryDirectory(dir=upload.parent) as scratch:
         expected = frozenset(fold(column.name) for column in wanted)
-        source = open_source(upload, Path(scratch), options, max_bytes, expected)
+        source = open_source(TableFile(upload, Path(scratch), options, max_bytes, expected))
         table = StoredTable(Path(scratch, "table"))
         with _created(table.path) as writer:
             verdicts = convert(_prediction_conversion(source, wanted, options), [writer])

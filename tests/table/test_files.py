@@ -14,7 +14,7 @@ import pytest
 
 from service.errors import InvalidInputError, ThetaError
 from service.table import ColumnSpec, Description, ReadOptions, Spelling, ingest
-from tests.table.tables import LIMIT, column, load, refusal, saved, to_predict
+from tests.table.tables import LIMIT, column, load, saved, to_predict
 
 CLEAN = pd.DataFrame(
     {
@@ -108,11 +108,6 @@ def test_a_refused_file_leaves_nothing_behind(tmp_path):
     with pytest.raises(InvalidInputError):
         ingest(upload, tmp_path / "stored", ReadOptions(), LIMIT)
     assert list(tmp_path.iterdir()) == [upload]
-
-
-def test_an_option_that_does_not_apply_is_refused():
-    assert "'sheet'" in refusal(TEXT, sheet="Sales").detail
-    assert "'separator'" in refusal(FORMS["parquet"], separator=";").detail
 
 
 def test_doubles_are_rounded_correctly():

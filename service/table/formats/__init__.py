@@ -1,71 +1,54 @@
-"""Tells a file's format from its content, and opens it."""
+"""The registry of file formats. A file's content decides which of them opens it."""
 
 import gzip
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from service import abandonment
 from service.errors import InvalidInputError
-from service.table.formats.csv.reader import open_delimited
-from service.table.formats.expansion import GZIP, PARQUET, ZIP, magic
-from service.table.formats.json.reader import is_json, open_json
-from service.table.formats.parquet.reader import open_parquet
+from service.table.formats.csv.reader import CSV
+from service.table.formats.format import Format, TableFile, has_signature
+from service.table.formats.json.reader import JSON
+from service.table.formats.parquet.reader import PARQUET
 from service.table.formats.source import TableSource
-from service.table.formats.text import TextFile
-from service.table.formats.workbook.reader import open_workbook
+from service.table.formats.workbook.reader import XLSX
 from service.table.limits import check_size
-from service.table.options import ReadOptions
 
-_WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
-_FORMATS_OF_OPTION = {
-    "columns": {"csv", "json", "xlsx"},
-    "header": {"csv", "xlsx"},
-    "skip": {"csv", "xlsx"},
-    "sheet": {"xlsx"},
-    "separator": {"csv"},
-    "encoding": {"csv", "json"},
-}
+# The first that matches is taken. Binary formats come first, and CSV, which takes any text, last.
+FORMATS: tuple[Format, ...] = (PARQUET, XLSX, JSON, CSV)
+GZIP_SIGNATURE = b"\x1f\x8b"
 
 
-def open_source(
-    path: Path, scratch: Path, options: ReadOptions, max_bytes: int, expected: frozenset[str]
-) -> TableSource:
-    """`expected` holds the folded names of the columns wanted, and is empty if all are."""
-    check_size(path.stat().st_size, max_bytes)
-    gzipped = magic(path).startswith(GZIP)
-    if gzipped:
-        path = _gunzip(path, scratch / "unzipped", max_bytes)
-    if not (start := magic(path)):
+def open_source(file: TableFile) -> TableSource:
+    check_size(file.path.stat().st_size, file.max_bytes)
+    if gzipped := has_signature(file.path, GZIP_SIGNATURE):
+        file = replace(file, path=_gunzip(file))
+    if not file.path.stat().st_size:
         raise InvalidInputError("empty_file", "The file is empty.")
-    if start.startswith(PARQUET):
-        source = open_parquet(path, max_bytes)
-    elif start.startswith(_WORKBOOKS):
-        source = open_workbook(path, scratch, options, max_bytes, expected)
-    else:
-        text = TextFile(path, options.encoding)
-        source = (open_json if is_json(text) else open_delimited)(text, options, expected)
-        text.report(source)
-    _refuse_idle_options(options, source.reading["format"])
+    found = next(candidate for candidate in FORMATS if candidate.matches(file))
+    source = found.open(file)
+    for option in (option for other in FORMATS for option in other.options):
+        if option not in found.options and getattr(file.options, option) is not None:
+            detail = f"The option {option!r} does not apply to this file, which is {found.name}."
+            raise InvalidInputError("bad_option", detail)
+    source.reading = {"format": found.name, **source.reading}
+    if not found.signatures:
+        file.text.report(source)
     if gzipped:
         source.reading["compression"] = "gzip"
     return source
 
 
-def _gunzip(path: Path, unzipped: Path, max_bytes: int) -> Path:
+def _gunzip(file: TableFile) -> Path:
+    path = file.scratch / "unzipped"
     try:
-        with gzip.open(path) as packed, unzipped.open("wb") as file:
+        with gzip.open(file.path) as packed, path.open("wb") as unpacked:
             while block := packed.read(2**20):
-                check_size(file.tell() + len(block), max_bytes)
+                check_size(unpacked.tell() + len(block), file.max_bytes)
                 abandonment.check()
-                file.write(block)
+                unpacked.write(block)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         detail = f"The gzip file is damaged or cut short: {error}. Send it with --data-binary."
         raise InvalidInputError("bad_file", detail) from error
-    return unzipped
-
-
-def _refuse_idle_options(options: ReadOptions, kind: str) -> None:
-    for option, kinds in _FORMATS_OF_OPTION.items():
-        if getattr(options, option) is not None and kind not in kinds:
-            detail = f"The option {option!r} does not apply to this file, which is {kind}."
-            raise InvalidInputError("bad_option", detail)
+    return path

@@ -33,7 +33,9 @@ Batches = Generator[Batch, None, None]
 class TableSource:
     # Each call starts again from the first row.
     batches: Callable[[], Batches]
-    reading: dict[str, Any]
+    # How the file was read, for the dataset's description: its separator, sheet and so on.
+    reading: dict[str, Any] = field(default_factory=dict)
+    # What messages call a row.
     unit: str = "row"
     notices: list[Notice] = field(default_factory=list)
     # Columns that the file gave no name. They are dropped if they have no values either.

@@ -16,7 +16,7 @@ from service.table.stored.checked import DamagedFileError
 from tests.table.tables import LIMIT, saved
 
 TEXT = "n,day,word\n2,2024-01-31,a\n,,b\n7.5,2024-02-01,c\n"
-[VERSION_1] = (Path(__file__).parents[1] / "releases/0.1.0/datasets").iterdir()
+[VERSION_1] = (Path(__file__).parents[2] / "releases/0.1.0/datasets").iterdir()
 
 
 def kept(folder, name, text=TEXT):

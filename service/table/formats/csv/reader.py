@@ -24,12 +24,11 @@ from service.table.formats.csv.dialect import (
     named_separator,
     records,
 )
+from service.table.formats.format import Format, TableFile
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
 from service.table.formats.source import Batch, Batches, TableSource
-from service.table.formats.text import TextFile, read_line
-from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width
-from service.table.options import ReadOptions
+from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width, too_long
 from service.table.prefetch import prefetched
 
 # Every block starts with this, or Polars could take a row such as x^2,1 for compressed data.
@@ -39,8 +38,9 @@ _SAMPLE_CHARACTERS = 2**20
 _READ_CHARACTERS = 2**17
 
 
-def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str]) -> TableSource:
-    with text.open() as stream:
+def _open(file: TableFile) -> TableSource:
+    options, expected = file.options, file.expected
+    with file.text.open() as stream:
         above = _pass_over(stream, options.skip or 0)
         lines = _sample_lines(stream)
         if len(lines) == 1 and not lines[0].endswith("\n") and not options.columns:
@@ -58,15 +58,15 @@ def open_delimited(text: TextFile, options: ReadOptions, expected: frozenset[str
     layout = find_layout(sample, options, expected)
     line_length = sum(map(len, lines)) // len(sample) + 1
     size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
-    reader = _Reader(text, separator, layout, size)
-    source = grid_source(layout, reader.batches, {"format": "csv", "separator": separator}, "line")
+    reader = _Reader(file, separator, layout, size)
+    source = grid_source(layout, reader.batches, {"separator": separator}, "line")
     source.fractions = reader.fractions
     return source
 
 
 @dataclass(frozen=True)
 class _Reader:
-    text: TextFile
+    file: TableFile
     separator: str
     layout: Layout
     block_characters: int
@@ -80,9 +80,9 @@ class _Reader:
         """What is left to do for each block, once it is known where the next one starts."""
         size = self.block_characters
         # The first three are split slowly, before any column is known to hold fractions.
-        firsts = [size // 4] * 3 if self.text.size > 4 * size else []
+        firsts = [size // 4] * 3 if self.file.path.stat().st_size > 4 * size else []
         sizes = chain(firsts, repeat(size))
-        with self.text.open() as stream:
+        with self.file.text.open() as stream:
             above = _pass_over(stream, self.layout.above_data)
             while block := _read_block(stream, next(sizes)):
                 if shape := shape_of(block, self.separator):
@@ -156,7 +156,11 @@ class _Reader:
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
-    return iter(partial(read_line, stream), "")
+    while line := stream.readline(MAX_ROW_CHARACTERS + 1):
+        if len(line) > MAX_ROW_CHARACTERS:
+            what = "A line (did curl -d, not --data-binary, join them?)"
+            raise too_long(what, MAX_ROW_CHARACTERS)
+        yield line
 
 
 def _pass_over(stream: TextIO, lines: int) -> int:
@@ -197,3 +201,6 @@ def _read_block(stream: TextIO, characters: int) -> bytes:
     if not last.endswith(b"\n"):
         block.write(b"\n")
     return block.getvalue() if block.tell() > len(_LEAD) else b""
+
+
+CSV = Format("csv", _open, options=("columns", "header", "skip", "separator", "encoding"))

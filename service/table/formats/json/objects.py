@@ -28,7 +28,7 @@ def schema_of(types: Mapping[str, set[type]]) -> pa.Schema | None:
 
 
 def read_objects(text: str, gap: str, schema: pa.Schema) -> pl.DataFrame | None:
-    """The objects that `gap` parts, or None unless each is sure to be read rightly."""
+    """The objects that `gap` separates, or None unless each is sure to be read rightly."""
     # Nearly empty objects would stand for a table far larger than their text.
     if text.count("{") * len(schema) > len(text):
         return None

@@ -1,11 +1,16 @@
-"""Walks a JSON text that is too large to parse at once."""
+"""Walks a JSON text that is too large to parse at once.
+
+Each batch of rows goes to the quickest parser that takes it: Arrow for objects like those before,
+msgspec for other strict JSON, and Python's decoder, a row at a time, for NaN and to name a fault.
+"""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TextIO
 
-import orjson
+import msgspec
 import polars as pl
 import pyarrow as pa
 
@@ -13,9 +18,10 @@ from service.errors import InvalidInputError
 from service.table.cells.names import refuse_repeats
 from service.table.formats.json.objects import read_objects
 from service.table.limits import MAX_ROW_CHARACTERS, too_long
+from service.table.python_json import PythonJsonDecoder
 
 _BUFFER_CHARACTERS = 2**22
-_MARK = re.compile(r"\s*(.?)")
+_MARK = re.compile(r"\S")
 
 Rows = list[Any] | pl.DataFrame
 
@@ -26,8 +32,8 @@ def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return unique
 
 
-# Slower than orjson, but it says where a value ends, and takes the NaN that Python writes.
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+_DECODER = PythonJsonDecoder(object_pairs_hook=_object)
+_STRICT_DECODER = msgspec.json.Decoder()
 
 
 class Scanner:
@@ -41,13 +47,12 @@ class Scanner:
 
     def next_mark(self) -> str:
         """The next character that is not a space, without passing it; empty at the end."""
-        while (found := _MARK.match(self._text, self._at)) and not found[1]:
+        while not (found := _MARK.search(self._text, self._at)):
             self._at = len(self._text)
             if not self._refill():
                 return ""
-        assert found
-        self._at = found.start(1)
-        return found[1]
+        self._at = found.start()
+        return found[0]
 
     def expect(self, *marks: str) -> str:
         if (mark := self.next_mark()) not in marks:
@@ -61,10 +66,6 @@ class Scanner:
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
-                if self._text.find("\\u", self._at, end) >= 0:
-                    json.dumps(
-                        value, ensure_ascii=False
-                    ).encode()  # Fails on half a surrogate pair.
             except json.JSONDecodeError as error:
                 if not self._may_be_cut(error) or not self._refill():
                     raise self._invalid(error.msg, error.pos) from error
@@ -78,71 +79,62 @@ class Scanner:
 
     def members(self) -> Iterator[str]:
         """The keys of an object. The caller takes each one's value before asking for the next."""
-        self.expect("{")
-        more = self.next_mark() != "}" or not self.expect("}")
-        while more:
+        for _ in self._items("{", "}"):
             key = self.value()
             self.expect(":")
             yield str(key)
-            more = self.expect(",", "}") == ","
 
     def elements(self) -> Iterator[Rows]:
         """The values of a list, in batches."""
-        self.expect("[")
-        more = self.next_mark() != "]" or not self.expect("]")
-        while more:
-            yield self._batch(",")
-            more = self.expect(",", "]") == ","
+        return (self._batch(",") for _ in self._items("[", "]"))
 
     def values(self) -> Iterator[Rows]:
         """Values that follow one another, as in JSON Lines, in batches."""
         while self.next_mark():
             yield self._batch("\n")
 
+    def _items(self, opener: str, closer: str) -> Iterator[None]:
+        """Stops before each item between these brackets, for the caller to take it."""
+        self.expect(opener)
+        mark = self.expect(closer) if self.next_mark() == closer else ","
+        while mark == ",":
+            yield
+            mark = self.expect(",", closer)
+
     def _batch(self, gap: str) -> Rows:
-        """At least one value, and those after it that the buffer holds."""
-        frame = self._frame(gap) if self.schema else None
-        return self._list(gap) if frame is None else frame
-
-    def _frame(self, gap: str) -> pl.DataFrame | None:
-        if len(self._text) - self._at < _BUFFER_CHARACTERS // 2:
-            self._refill()
-        end = self._text.rfind("}" + gap, self._at) + 1
-        frame = read_objects(self._text[self._at : end], gap, self.schema) if end else None
-        self._at = self._at if frame is None else end
-        return frame
-
-    def _list(self, gap: str) -> list[Any]:
+        """At least one value, and those after it that the buffer holds. `gap` separates them."""
+        if self.schema:
+            if len(self._text) - self._at < _BUFFER_CHARACTERS // 2:
+                self._refill()
+            text = self._whole_rows("}" + gap)
+            if text and (frame := read_objects(text, gap, self.schema)) is not None:
+                self._at += len(text)
+                return frame
         rows = [self.value()]
-        rows += self._at_once("]" if isinstance(rows[0], list) else "}", gap)
+        text = self._whole_rows(("]" if isinstance(rows[0], list) else "}") + gap)
+        with suppress(msgspec.DecodeError, RecursionError):
+            if gap == ",":
+                # The text starts with the comma after the first row, for which the 0 stands.
+                rows += _STRICT_DECODER.decode(f"[0{text}]")[1:]
+            else:
+                rows += _STRICT_DECODER.decode_lines(text)
+            self._at += len(text)
         buffer = self._text
         while self._text is buffer and self._pass_gap(gap):
             rows.append(self.value())
         return rows
 
-    def _at_once(self, closer: str, gap: str) -> list[Any]:
-        """The rows up to the last that seems to end. If they parse, the cut was rightly made."""
-        end = self._text.rfind(closer + gap, self._at) + 1
-        rows = self._text[self._at : end] if end else ""
-        try:
-            # The 0 stands for the row before, whose gap comes first.
-            parsed: list[Any] = orjson.loads(f"[0{rows if gap == ',' else rows.replace(gap, ',')}]")
-        except orjson.JSONDecodeError:
-            return []
-        # A line break inside a string is no gap: let the strict decoder name it.
-        if gap == "\n" and rows.count(gap) != len(parsed) - 1:
-            return []
-        self._at += len(rows)
-        return parsed[1:]
+    def _whole_rows(self, ending: str) -> str:
+        """The buffer up to the last row that seems to end. If it parses, the cut was right."""
+        return self._text[self._at : self._text.rfind(ending, self._at) + 1]
 
     def _pass_gap(self, gap: str) -> bool:
         mark = self.next_mark()
         return bool(mark) if gap == "\n" else mark == gap and bool(self.expect(gap))
 
     def _may_be_cut(self, error: json.JSONDecodeError) -> bool:
-        return error.msg.startswith("Unterminated") or error.pos > len(self._text) - len(
-            "-Infinity"
-        )
+        is_near_end = error.pos > len(self._text) - len("-Infinity")
+        return is_near_end or error.msg.startswith("Unterminated")
 
     def _refill(self) -> bool:
         if len(self._text) - self._at > MAX_ROW_CHARACTERS:

@@ -1,7 +1,7 @@
 """Parquet, a batch of rows at a time, however large its row groups are."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.names import refuse_repeats, tidy
+from service.table.formats.format import Format, TableFile
 from service.table.formats.parquet.types import cells_of, holds_strings, readable_fields
 from service.table.formats.source import Batch, Batches, TableSource
 from service.table.limits import batch_rows, check_size, check_width
@@ -32,7 +33,8 @@ _FAULTS = (
 )
 
 
-def open_parquet(path: Path, max_bytes: int) -> TableSource:
+def _open(table_file: TableFile) -> TableSource:
+    path, max_bytes = table_file.path, table_file.max_bytes
     with _opened(path) as file:
         fields, metadata = list(file.schema_arrow), file.metadata
         check_width(len(fields))
@@ -43,9 +45,7 @@ def open_parquet(path: Path, max_bytes: int) -> TableSource:
         check_size(sum(group.total_byte_size for group in groups), max_bytes)
         check_size(metadata.num_rows * len(names), max_bytes)
     strings = {tidy(name): holds_strings(kind) for name, kind in kinds.items()}
-    source = TableSource(
-        partial(_batches, path, names, max_bytes), {"format": "parquet"}, strings=strings
-    )
+    source = TableSource(partial(_batches, path, names, max_bytes), strings=strings)
     if others := [field.name for field in fields if field.name not in kinds]:
         detail = f"Left out, since they hold {_UNREADABLE}: {quoted(others)}."
         if not names:
@@ -100,3 +100,13 @@ def _size(series: pl.Series) -> int:
     if series.dtype == pl.String:
         return len(series) + int(series.str.len_bytes().cast(pl.Int64).sum())
     return 8 * len(series)
+
+
+def _unpacked_bytes(path: Path) -> int:
+    with suppress(*_FAULTS):
+        metadata = pq.read_metadata(path)
+        return int(8 * metadata.num_rows * metadata.num_columns)
+    return 0
+
+
+PARQUET = Format("parquet", _open, signatures=(b"PAR1\x15",), unpacked_bytes=_unpacked_bytes)

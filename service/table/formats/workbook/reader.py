@@ -8,6 +8,7 @@ import time
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from subprocess import PIPE
@@ -19,6 +20,7 @@ from service import abandonment
 from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice, quoted
 from service.table.cells.values import spell_value
+from service.table.formats.format import Format, TableFile
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
 from service.table.formats.source import Batch, Batches, TableSource, series_of
@@ -28,24 +30,16 @@ from service.table.limits import (
     batch_rows,
     check_size,
 )
-from service.table.options import ReadOptions
 
 _SCRIPT = Path(__file__).with_name("sheet_dump.py")
 _POLL_SECONDS = 0.1
 
 
-def open_workbook(
-    path: Path, scratch: Path, options: ReadOptions, max_bytes: int, expected: frozenset[str]
-) -> TableSource:
-    # The script has the last word on what is a workbook; an old .xls is no zip file.
-    with (
-        suppress(zipfile.BadZipFile, ValueError, NotImplementedError),
-        zipfile.ZipFile(path) as zipped,
-    ):
-        check_size(sum(part.file_size for part in zipped.infolist()), max_bytes)
-    dump = scratch / "sheet"
-    _run_script(path, dump, options.sheet)
-    check_size(dump.stat().st_size, max_bytes)
+def _open(file: TableFile) -> TableSource:
+    options, dump = file.options, file.scratch / "sheet"
+    check_size(_unpacked_bytes(file.path), file.max_bytes)
+    _run_script(file.path, dump, options.sheet)
+    check_size(dump.stat().st_size, file.max_bytes)
     names, shown, sheet = next(_unpickled(dump))
     if sheet is None:
         detail = f"There is no sheet {options.sheet!r}. ?sheet= may be {quoted(names)}."
@@ -58,14 +52,20 @@ def open_workbook(
     sample = [Row(n, n, [*map(spell_value, cells)]) for n, cells in islice(rows, SAMPLE_ROWS)]
     if len(sample) < 2 and len(shown) > 1 and options.sheet is None:
         raise InvalidInputError("no_rows", f"The table has no rows. {others}")
-    layout = find_layout(sample, options, expected)
-    reading = {"format": "xlsx", "sheet": sheet}
-    source = grid_source(
-        layout, lambda: _batches(dump, layout, len(sample[0].cells)), reading, "row"
-    )
+    layout = find_layout(sample, options, file.expected)
+    batches = partial(_batches, dump, layout, len(sample[0].cells))
+    source = grid_source(layout, batches, {"sheet": sheet}, "row")
     if len(shown) > 1 and options.sheet is None:
         source.warn(Notice("assumed_sheet", others))
     return source
+
+
+def _unpacked_bytes(path: Path) -> int:
+    # The script has the last word on what is a workbook; an old .xls is no zip file.
+    faults = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError)
+    with suppress(*faults), zipfile.ZipFile(path) as zipped:
+        return sum(part.file_size for part in zipped.infolist())
+    return 0
 
 
 def _run_script(path: Path, dump: Path, sheet: str | None) -> None:
@@ -128,3 +128,12 @@ def _batches(dump: Path, layout: Layout, width: int) -> Batches:
         series = dict(zip(names, map(series_of, columns), strict=False))
         yield Batch(series, np.arange(first, first + len(batch)))
         first += len(batch)
+
+
+XLSX = Format(
+    "xlsx",
+    _open,
+    options=("columns", "header", "skip", "sheet"),
+    signatures=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+    unpacked_bytes=_unpacked_bytes,
+)

@@ -70,5 +70,22 @@ def test_a_code_page_is_assumed_aloud_or_given():
     assert refusal(content, encoding="rot13").code == "bad_option"
 
 
+@pytest.mark.parametrize("named", [None, "cp1252", "utf-8", "utf-16"])
+def test_the_encoding_that_failed_is_not_advised(named):
+    error = refusal("都市,価格\n東京、港区,1\n".encode("shift_jis"), encoding=named)
+    fault, remedy = error.detail.rsplit(". ", 1)
+    assert f"not valid {named or 'cp1252'}" in fault
+    assert "?encoding=" in remedy
+    assert (named or "cp1252") not in remedy.lower()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_unicode_with_a_byte_order_mark_is_read_in_silence(encoding, is_named):
+    content = '\ufeff"x",y\n東京,1\n'.encode(encoding)
+    table = load(content, encoding=encoding if is_named else None)
+    assert (table.columns, table.warnings) == ({"x": ["東京"], "y": [1]}, set())
+
+
 def test_a_file_that_is_no_table_is_refused():
     assert refusal(b"\x89PNG\r\n\x1a\n" + bytes(range(256))).code == "unknown_format"

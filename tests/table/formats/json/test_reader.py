@@ -38,8 +38,10 @@ def test_a_row_may_have_a_column_called_rows():
     assert load('{"rows": 1}\n{"rows": 2}\n').columns == {"rows": [1, 2]}
 
 
-def test_long_whole_numbers_keep_their_digits():
-    assert load(json.dumps([{"x": 2**60 + 1}] * 3)).columns["x"] == [str(2**60 + 1)] * 3
+@pytest.mark.parametrize("number", [2**60 + 1, 2**70 + 1])
+@pytest.mark.parametrize("text", ["[{0},{0},{0},{0}]", "{0}\n{0}\n{0}\n{0}\n"])
+def test_long_whole_numbers_keep_their_digits(text, number):
+    assert load(text.format(json.dumps({"x": number}))).columns["x"] == [str(number)] * 4
 
 
 @pytest.mark.parametrize(
