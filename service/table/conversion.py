@@ -23,8 +23,8 @@ from service.table.formats.source import Batch, TableSource
 from service.table.limits import check_width
 from service.table.options import ColumnSpec
 from service.table.prefetch import prefetched
-from service.table.profile.evidence import Evidence, Example, survey
-from service.table.profile.types import Verdict
+from service.table.profile.evidence import Evidence, Example, gather_evidence
+from service.table.profile.types import ColumnDecision
 
 # Each thread holds a batch, so this bounds memory.
 _THREADS = 2
@@ -43,47 +43,47 @@ class Conversion:
     source: TableSource
     # Reads the cells of a batch's columns, under the names that they will be stored by.
     select: Callable[[Batch], Mapping[str, Cells]]
-    decide: Callable[[Mapping[str, Evidence]], Sequence[Verdict]]
+    decide: Callable[[Mapping[str, Evidence]], Sequence[ColumnDecision]]
 
 
 @dataclass
-class _Part:
+class _ConvertedBatch:
     """What came of one batch."""
 
     evidence: dict[str, Evidence]
     specs: Specs
     chunk: Chunk
-    strays: dict[str, Example]
+    bad_cells: dict[str, Example]
 
 
-def convert(conversion: Conversion, sinks: Sequence[Sink]) -> Sequence[Verdict]:
+def convert(conversion: Conversion, sinks: Sequence[Sink]) -> Sequence[ColumnDecision]:
     """Gives every chunk to the sinks, and returns how the columns were read."""
-    specs, verdicts, strays = _attempt(conversion, sinks, None)
-    if (settled := [verdict.wanted for verdict in verdicts]) != specs:
-        specs, verdicts, strays = _attempt(conversion, sinks, settled)
-    for verdict in verdicts:
-        if stray := strays.get(verdict.wanted.name):
-            raise _refusal(verdict.wanted, stray, conversion.source)
-        if verdict.refusal:
-            raise verdict.refusal
-    return verdicts
+    specs, decisions, bad_cells = _attempt(conversion, sinks, None)
+    if (settled := [decision.spec for decision in decisions]) != specs:
+        specs, decisions, bad_cells = _attempt(conversion, sinks, settled)
+    for decision in decisions:
+        if cell := bad_cells.get(decision.spec.name):
+            raise _refusal(decision.spec, cell, conversion.source)
+        if decision.refusal:
+            raise decision.refusal
+    return decisions
 
 
 def _attempt(
     conversion: Conversion, sinks: Sequence[Sink], specs: Specs | None
-) -> tuple[Specs, Sequence[Verdict], Mapping[str, Example]]:
-    conversion.source.fractions.clear()
+) -> tuple[Specs, Sequence[ColumnDecision], Mapping[str, Example]]:
+    conversion.source.float_columns.clear()
     for sink in sinks:
         sink.restart()
     evidence: dict[str, Evidence] = {}
-    strays: dict[str, Example] = {}
+    bad_cells: dict[str, Example] = {}
     with (
         prefetched(conversion.source.batches()) as batches,
         ThreadPoolExecutor(_THREADS) as converters,
     ):
         for part in _parts(conversion, batches, specs, converters):
             abandonment.check()
-            specs, strays = part.specs, part.strays | strays
+            specs, bad_cells = part.specs, part.bad_cells | bad_cells
             for name, found in part.evidence.items():
                 evidence.setdefault(name, Evidence()).add(found)
             check_width(len(evidence))
@@ -91,19 +91,19 @@ def _attempt(
                 sink.add(part.chunk)
     if specs is None or not evidence:
         raise InvalidInputError("no_rows", "The table has no rows, or no columns.")
-    return specs, conversion.decide(evidence), strays
+    return specs, conversion.decide(evidence), bad_cells
 
 
 def _parts(
     conversion: Conversion, batches: Iterator[Batch], specs: Specs | None, converters: Executor
-) -> Iterator[_Part]:
+) -> Iterator[_ConvertedBatch]:
     """In order. One thread reads batches and others convert them, while the caller takes parts."""
-    pending: deque[Future[_Part]] = deque()
-    for batch in (batch for batch in batches if len(batch.places)):
+    pending: deque[Future[_ConvertedBatch]] = deque()
+    for batch in (batch for batch in batches if len(batch.row_numbers)):
         if specs is None:
             first = _convert_batch(conversion, batch, None)
             specs = first.specs
-            conversion.source.fractions.update(_fractions(first))
+            conversion.source.float_columns.update(_float_columns(first))
             yield first
         else:
             pending.append(converters.submit(_convert_batch, conversion, batch, specs))
@@ -112,42 +112,42 @@ def _parts(
     yield from (future.result() for future in pending)
 
 
-def _fractions(part: _Part) -> Iterator[str]:
+def _float_columns(part: _ConvertedBatch) -> Iterator[str]:
     """Columns of numbers whose decimal point is beyond doubt."""
-    for wanted in part.specs:
-        is_number = wanted.type == "number" and wanted.spelling.decimal == "."
-        if is_number and part.evidence[wanted.name].best(MARKS) == ["."]:
-            yield wanted.name
+    for spec in part.specs:
+        is_number = spec.type == "number" and spec.spelling.decimal == "."
+        if is_number and part.evidence[spec.name].best(MARKS) == ["."]:
+            yield spec.name
 
 
-def _convert_batch(conversion: Conversion, batch: Batch, specs: Specs | None) -> _Part:
-    cells, rows = conversion.select(batch), len(batch.places)
-    evidence = {name: survey(column, batch.places) for name, column in cells.items()}
+def _convert_batch(conversion: Conversion, batch: Batch, specs: Specs | None) -> _ConvertedBatch:
+    cells, rows = conversion.select(batch), len(batch.row_numbers)
+    evidence = {name: gather_evidence(column, batch.row_numbers) for name, column in cells.items()}
     if specs is None:
-        specs = [verdict.wanted for verdict in conversion.decide(evidence)]
+        specs = [decision.spec for decision in conversion.decide(evidence)]
     columns: dict[str, Numbers | Words] = {}
-    strays = {}
-    for wanted in specs:
+    bad_cells = {}
+    for spec in specs:
         # A key of JSON objects may be absent from a whole batch.
-        column = cells.get(wanted.name) or Cells(pl.Series(np.full(rows, np.nan)), ())
-        columns[wanted.name] = read = _read(column, wanted)
+        column = cells.get(spec.name) or Cells(pl.Series(np.full(rows, np.nan)), ())
+        columns[spec.name] = read = _read(column, spec)
         if not isinstance(read, Words) and (unread := np.isinf(read)).any():
             row = int(unread.argmax())
-            strays[wanted.name] = Example(int(batch.places[row]), column.text(row))
-    return _Part(evidence, specs, Chunk(rows, columns), strays)
+            bad_cells[spec.name] = Example(int(batch.row_numbers[row]), column.text(row))
+    return _ConvertedBatch(evidence, specs, Chunk(rows, columns), bad_cells)
 
 
-def _read(cells: Cells, wanted: ColumnSpec) -> Numbers | Words:
-    if wanted.type == "number":
-        return cells.measures(wanted.spelling.decimal or ".")
-    if wanted.type == "date":
-        return cells.measures(wanted.spelling.dates or "dmy")
-    return cells.words(wanted.spelling)
+def _read(cells: Cells, spec: ColumnSpec) -> Numbers | Words:
+    if spec.type == "number":
+        return cells.measures(spec.spelling.decimal or ".")
+    if spec.type == "date":
+        return cells.measures(spec.spelling.dates or "dmy")
+    return cells.words(spec.spelling)
 
 
-def _refusal(wanted: ColumnSpec, stray: Example, source: TableSource) -> InvalidInputError:
+def _refusal(spec: ColumnSpec, cell: Example, source: TableSource) -> InvalidInputError:
     remedy = (
-        f"Correct it; or, if it means missing, add ?na={stray.text[:80]}; or, to upload the "
-        f"column as words, add ?types={wanted.name}:category."
+        f"Correct it; or, if it means missing, add ?na={cell.text[:80]}; or, to upload the "
+        f"column as words, add ?types={spec.name}:category."
     )
-    return bad_cell(wanted, f"{source.unit} {stray.place}", stray.text, remedy)
+    return bad_cell(spec, f"{source.unit} {cell.place}", cell.text, remedy)

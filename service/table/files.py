@@ -24,7 +24,7 @@ from service.table.options import ColumnSpec, ReadOptions
 from service.table.profile.evidence import Evidence
 from service.table.profile.levels import is_id_name
 from service.table.profile.profiler import Findings, Profiler
-from service.table.profile.types import Judge, Verdict
+from service.table.profile.types import ColumnDecision, TypeInference
 from service.table.stored.table import StoredTable, TableWriter
 
 _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 200
@@ -36,9 +36,9 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
     with TemporaryDirectory(dir=upload.parent) as scratch, _created(destination) as writer:
         source = open_source(TableFile(upload, Path(scratch), options, max_bytes))
         profiler = Profiler()
-        verdicts = convert(_dataset_conversion(source, options), [writer, profiler])
-        given = _given_types(options, [verdict.wanted.name for verdict in verdicts])
-        findings = [profiler.finish(v.wanted, v.wanted.name in given) for v in verdicts]
+        decisions = convert(_dataset_conversion(source, options), [writer, profiler])
+        given = _given_types(options, [decision.spec.name for decision in decisions])
+        findings = [profiler.finish(d.spec, d.spec.name in given) for d in decisions]
         findings = [
             f for f in findings if f.profile.distinct or f.profile.name not in source.unnamed
         ]
@@ -46,7 +46,7 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
         writer.finish(
             {c.name: c.type for c in columns}, {f.profile.name: f.merges for f in findings}
         )
-    warnings = [*source.notices, *_column_notices(verdicts, findings)][:_MAX_NOTICES]
+    warnings = [*source.notices, *_column_notices(decisions, findings)][:_MAX_NOTICES]
     preview = _preview(StoredTable(destination), columns)
     return Description(profiler.rows, columns, source.reading, preview, warnings)
 
@@ -63,9 +63,9 @@ def read_file(
         source = open_source(TableFile(upload, Path(scratch), options, max_bytes, expected))
         table = StoredTable(Path(scratch, "table"))
         with _created(table.path) as writer:
-            verdicts = convert(_prediction_conversion(source, wanted, options), [writer])
+            decisions = convert(_prediction_conversion(source, wanted, options), [writer])
             writer.finish({column.name: column.type for column in wanted}, {})
-        notices = [*source.notices, *_empty_lines(source), *_column_notices(verdicts, [])]
+        notices = [*source.notices, *_empty_lines(source), *_column_notices(decisions, [])]
         yield (table.read(index, wanted) for index in range(len(table.chunk_rows))), notices
 
 
@@ -85,9 +85,12 @@ def _dataset_conversion(source: TableSource, options: ReadOptions) -> Conversion
             raise too_long("A column's name", MAX_NAME_CHARACTERS)
         return {name: Cells(series, options.na or ()) for name, series in batch.columns.items()}
 
-    def decide(evidence: Mapping[str, Evidence]) -> Sequence[Verdict]:
-        judge, given = Judge(evidence, source, options), _given_types(options, list(evidence))
-        return [judge.infer(name, given.get(name)) for name in evidence]
+    def decide(evidence: Mapping[str, Evidence]) -> Sequence[ColumnDecision]:
+        inference, given = (
+            TypeInference(evidence, source, options),
+            _given_types(options, list(evidence)),
+        )
+        return [inference.infer(name, given.get(name)) for name in evidence]
 
     return Conversion(source, select, decide)
 
@@ -107,9 +110,9 @@ def _prediction_conversion(
             if name in batch.columns
         }
 
-    def decide(evidence: Mapping[str, Evidence]) -> Sequence[Verdict]:
-        judge = Judge(evidence, source, options)
-        return [judge.settle(column) for column in wanted]
+    def decide(evidence: Mapping[str, Evidence]) -> Sequence[ColumnDecision]:
+        inference = TypeInference(evidence, source, options)
+        return [inference.settle(column) for column in wanted]
 
     return Conversion(source, select, decide)
 
@@ -124,14 +127,16 @@ def _given_types(options: ReadOptions, names: Sequence[str]) -> dict[str, Column
     return {names[i]: kind for i, kind in zip(match(types, names), types.values(), strict=True)}
 
 
-def _column_notices(verdicts: Sequence[Verdict], findings: Sequence[Findings]) -> Iterator[Notice]:
+def _column_notices(
+    decisions: Sequence[ColumnDecision], findings: Sequence[Findings]
+) -> Iterator[Notice]:
     # How an identifier's cells are spelled is of no interest, since it is not learned from.
     codes = {
         f.profile.name for f in findings if f.profile.identifier and is_id_name(f.profile.name)
     }
-    for verdict in verdicts:
-        if verdict.wanted.name not in codes:
-            yield from verdict.notices
+    for decision in decisions:
+        if decision.spec.name not in codes:
+            yield from decision.notices
     for found in findings:
         yield from found.notices
     if names := [found.profile.name for found in findings if found.missing_words]:
@@ -143,9 +148,9 @@ def _column_notices(verdicts: Sequence[Verdict], findings: Sequence[Findings]) -
 
 def _empty_lines(source: TableSource) -> list[Notice]:
     detail = (
-        f"Empty {source.unit}s were skipped, and have no prediction: {quoted(source.empty_places)}."
+        f"Empty {source.unit}s were skipped, and have no prediction: {quoted(source.empty_rows)}."
     )
-    return [Notice("skipped_lines", detail)] if source.empty_places else []
+    return [Notice("skipped_lines", detail)] if source.empty_rows else []
 
 
 def _preview(table: StoredTable, columns: Sequence[ColumnProfile]) -> list[list[Any]]:

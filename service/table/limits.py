@@ -1,6 +1,6 @@
 """What bounds the time and memory that a file can take. docs/files.md states each of them."""
 
-from service.errors import TooLargeError
+from service.errors import InvalidInputError, TooLargeError
 
 MAX_COLUMNS = 10_000
 MAX_NAME_CHARACTERS = 1_000
@@ -34,6 +34,10 @@ def check_size(size: int, max_bytes: int) -> None:
     if size > max_bytes:
         detail = f"Once decompressed, the file is larger than the limit of {max_bytes:,} bytes."
         raise TooLargeError("too_large", detail)
+
+
+def no_rows() -> InvalidInputError:
+    return InvalidInputError("no_rows", "The table has no rows.")
 
 
 def too_long(what: str, limit: int) -> TooLargeError:

@@ -17,7 +17,7 @@ from service.table.cells.names import fold, match, refuse_repeats
 from service.table.cells.numerals import numbers_among
 from service.table.cells.values import NUMBER_TYPES, Locate, Warn, read_values, refuse_nested
 from service.table.chunk import Chunk, Numbers, Words
-from service.table.limits import MAX_CELL_CHARACTERS, check_sparse, check_width, too_long
+from service.table.limits import MAX_CELL_CHARACTERS, check_sparse, check_width, no_rows, too_long
 from service.table.options import ColumnSpec
 
 SHAPES = 'a list of objects, {"rows": [objects]} or {"columns": [names], "rows": [lists]}'
@@ -95,7 +95,7 @@ class RowReader:
         self, given: Mapping[str, Sequence[Any]], rows: int, warn: Warn
     ) -> dict[str, Numbers | Words]:
         if not rows:
-            raise _no_rows()
+            raise no_rows()
         present = list(given)
         positions = match(self._names, present)
         if rows * len(positions) > MAX_CELLS:
@@ -106,7 +106,7 @@ class RowReader:
         }
 
 
-class _Picked(Mapping[str, Sequence[Any]]):
+class _LazyColumns(Mapping[str, Sequence[Any]]):
     """Columns that are taken from their rows only when they are asked for."""
 
     def __init__(self, names: Sequence[str], pick: Callable[[int], Sequence[Any]]) -> None:
@@ -136,7 +136,7 @@ def transpose(
     _require(rows, lambda row: type(row) is list and len(row) == len(names), shape, locate)
     check_width(len(names))
     if len(rows) > MANY_ROWS:
-        return _Picked(names, lambda at: list(map(itemgetter(at), rows)))
+        return _LazyColumns(names, lambda at: list(map(itemgetter(at), rows)))
     return dict(zip(names, zip(*rows, strict=True), strict=True))
 
 
@@ -149,7 +149,7 @@ def _columns_of_objects(
         rows = [_respelled(row, spellings) for row in rows]
         keys = list(dict.fromkeys(chain.from_iterable(rows)))
         check_sparse(len(rows), len(keys))
-        return _Picked(keys, lambda at: list(map(methodcaller("get", keys[at]), rows)))
+        return _LazyColumns(keys, lambda at: list(map(methodcaller("get", keys[at]), rows)))
     cells = list(chain.from_iterable(map(dict.values, rows)))
     names = _respelled(rows[0], spellings)
     return {name: cells[position :: len(keys)] for position, name in enumerate(names)}
@@ -179,12 +179,8 @@ def _unwrap(table: object) -> tuple[list[Any], object]:
     if type(rows) is not list:
         raise InvalidInputError("bad_table", f"A JSON table is {SHAPES}.")
     if not rows:
-        raise _no_rows()
+        raise no_rows()
     return rows, names
-
-
-def _no_rows() -> InvalidInputError:
-    return InvalidInputError("no_rows", "The table has no rows.")
 
 
 def _is_plain(wanted: ColumnSpec) -> bool:

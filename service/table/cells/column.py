@@ -87,7 +87,9 @@ def _without(series: pl.Series, na: Sequence[str]) -> pl.Series:
 
 def _clear_mark(series: pl.Series) -> DecimalMark | None:
     """The decimal mark, if one of the first cells leaves no doubt about it."""
-    for text in series.head(16).to_list() if series.dtype == pl.String else ():
+    if series.dtype != pl.String:
+        return None
+    for text in series.head(16).to_list():
         if text and not text.isalnum() and len(marks := numerals.marks_that_fit(text.strip())) == 1:
             return marks[0]
     return None
@@ -101,16 +103,19 @@ def _plain(series: pl.Series, mark: DecimalMark | None) -> Numbers:
     texts = series.str.replace(",", ".", literal=True) if mark == "," else series
     cast = texts.cast(pl.Float64, strict=False)
     if mark != "." and cast.count():
-        telling = series.str.contains(".", literal=True) if mark else _telling(series)
-        cast = cast.set(telling.fill_null(False), None) if telling.any() else cast
+        informative = series.str.contains(".", literal=True) if mark else _informative(series)
+        cast = cast.set(informative.fill_null(False), None) if informative.any() else cast
     numbers = cast.to_numpy()
     return np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers
 
 
-def _telling(series: pl.Series) -> pl.Series:
-    """Cells that would cast, but are evidence: codes, fractions and the first such as 1.234."""
-    telling = series.str.contains(rf"\.|{numerals.CODE}")
-    if not telling.any():
-        return telling
+def _informative(series: pl.Series) -> pl.Series:
+    """Cells that a cast would read, but which bear on the type or the decimal mark.
+
+    They are codes, fractions, and the first ambiguous number such as 1.234.
+    """
+    informative = series.str.contains(rf"\.|{numerals.CODE}")
+    if not informative.any():
+        return informative
     doubtful = series.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").fill_null(False)
-    return telling & (~doubtful | doubtful.is_first_distinct())
+    return informative & (~doubtful | doubtful.is_first_distinct())

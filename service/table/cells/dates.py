@@ -113,7 +113,7 @@ def _microseconds(*clock: str | None) -> float:
     if (hour, minute) > ((12, 59) if half else (24, 0)) or minute > 59 or second > 60:
         return math.nan
     if half:
-        hour = hour % 12 + 12 * (half.lower() == "pm")
+        hour = hour % 12 + (12 if half.lower() == "pm" else 0)
     offset = (60 * int(zone_hours or 0) + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
     whole = (60 * hour + minute - offset) * 60 + second
     return whole * 10**6 + int((fraction or "")[:6].ljust(6, "0"))

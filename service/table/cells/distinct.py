@@ -37,7 +37,7 @@ class Distinct:
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+        return count_codes(self.codes, len(self.texts))
 
     @cached_property
     def is_missing(self) -> NDArray[np.bool_]:
@@ -97,6 +97,11 @@ class Distinct:
             readings = [dates.read_date(self.texts[position]) for position in rest.tolist()]
             days[:, rest] = np.reshape(readings, (-1, len(days))).T
         return dict(zip(dates.ORDERS, days, strict=True))
+
+
+def count_codes(codes: NDArray[np.int32], size: int) -> NDArray[np.intp]:
+    """The rows with each code. The code -1, a missing cell, is not counted."""
+    return np.bincount(codes + 1, minlength=size + 1)[1:]
 
 
 def _read_timestamps(texts: pl.Series) -> Numbers:

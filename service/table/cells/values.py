@@ -20,7 +20,7 @@ Warn = Callable[[Notice], None]
 
 NUMBER_TYPES = frozenset({float, int, type(None)})
 # From this many values on, it pays to read each distinct one once.
-_MANY = 8
+_MIN_TO_DEDUPLICATE = 8
 _SCALAR_TYPES = NUMBER_TYPES | {str, bool}
 # How other programs write the cells of a column that was true and false in training.
 BOOLEANS = dict.fromkeys(["1", "1.0", "t", "y", "yes"], "true")
@@ -35,7 +35,7 @@ def read_values(
 ) -> Numbers | Words:
     refuse_nested(values, wanted.name, locate)
     # Booleans are left apart, since Python holds True and 1 to be the same key.
-    if len(values) < _MANY or bool in set(map(type, values)):
+    if len(values) < _MIN_TO_DEDUPLICATE or bool in set(map(type, values)):
         return _read_each(values, wanted, locate, warn)
     positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
     distinct = list(positions)
@@ -137,14 +137,16 @@ def _measures(values: Sequence[Any], wanted: ColumnSpec, locate: Locate, warn: W
         row = misfits[best][0]
         raise bad_cell(wanted, locate(row), spell_value(values[row]), "Correct it, or send null.")
     rivals = [order for order in ORDERS if misfits.get(order) == [] and best != usual]
-    for row, reading in filled.items() if rivals else ():
-        if len({reading[ways.index(order)] for order in likely(rivals, str(values[row]))}) > 1:
-            raise ambiguous_cell(wanted, locate(row), values[row], "Write it as YYYY-MM-DD.")
+    if rivals:
+        for row, reading in filled.items():
+            if len({reading[ways.index(order)] for order in likely(rivals, str(values[row]))}) > 1:
+                raise ambiguous_cell(wanted, locate(row), values[row], "Write it as YYYY-MM-DD.")
     chosen, trained = ways.index(best), ways.index(usual or best)
-    for row, reading in filled.items() if chosen != trained else ():
-        if math.isfinite(reading[trained]) and reading[trained] != reading[chosen]:
-            warn(other_spelling(wanted, spell_value(values[row])))
-            break
+    if chosen != trained:
+        for row, reading in filled.items():
+            if math.isfinite(reading[trained]) and reading[trained] != reading[chosen]:
+                warn(other_spelling(wanted, spell_value(values[row])))
+                break
     return np.array([reading[chosen] if reading else math.nan for reading in readings])
 
 

@@ -21,9 +21,9 @@ class Batch:
     # Float64 where the format itself says that the cells are numbers, otherwise String.
     columns: Mapping[str, pl.Series]
     # Each row's line in a text file, or its number in another format.
-    places: NDArray[np.intp]
+    row_numbers: NDArray[np.intp]
     # Empty lines that were passed over.
-    empty_places: Sequence[int] = ()
+    empty_rows: Sequence[int] = ()
 
 
 Batches = Generator[Batch, None, None]
@@ -41,9 +41,9 @@ class TableSource:
     # Columns that the file gave no name. They are dropped if they have no values either.
     unnamed: Sequence[str] = ()
     # The first few empty rows that were passed over.
-    empty_places: list[int] = field(default_factory=list)
-    # Columns known to hold ordinary fractions, which a format may give as numbers straight away.
-    fractions: set[str] = field(default_factory=set)
+    empty_rows: list[int] = field(default_factory=list)
+    # Columns known to hold numbers with a decimal point, which a format may parse as floats.
+    float_columns: set[str] = field(default_factory=set)
     # Whether a column's cells were all strings, in a format that tells "1" from 1.
     strings: Mapping[str, bool] = field(default_factory=dict)
 
@@ -58,7 +58,7 @@ def series_of(values: Sequence[Any]) -> pl.Series:
     if types <= NUMBER_TYPES and (int not in types or _are_exact(values)):
         return pl.Series(values=values, dtype=pl.Float64)
     if not types <= {str, type(None)}:
-        values = [_unmistakable(value) for value in values]
+        values = [_unambiguous_text(value) for value in values]
     return pl.Series(values=values, dtype=pl.String)
 
 
@@ -66,7 +66,7 @@ def _are_exact(numbers: Sequence[Any]) -> bool:
     return all(abs(number) <= EXACT_INTEGERS for number in numbers if type(number) is int)
 
 
-def _unmistakable(value: object) -> str:
+def _unambiguous_text(value: object) -> str:
     """A true number among strings must not be taken for a thousand: 1.234 becomes 1.2340."""
     text = spell_value(value)
     doubtful = type(value) is float and "." in text and len(marks_that_fit(text)) == len(MARKS)

@@ -58,16 +58,16 @@ class Evidence:
         return [way for way in ways if self.fits[way] == most]
 
 
-def survey(cells: Cells, places: NDArray[np.intp]) -> Evidence:
-    plain = len(places) - int(np.count_nonzero(cells.is_other))
+def gather_evidence(cells: Cells, row_numbers: NDArray[np.intp]) -> Evidence:
+    plain = len(row_numbers) - int(np.count_nonzero(cells.is_other))
     marks = [cells.mark] if cells.mark else MARKS
     evidence = Evidence(plain, Counter(dict.fromkeys(["number", *marks], plain)))
     if cells.others.texts:
-        evidence.add(_survey_others(cells, places))
+        evidence.add(_evidence_of_others(cells, row_numbers))
     return evidence
 
 
-def _survey_others(cells: Cells, places: NDArray[np.intp]) -> Evidence:
+def _evidence_of_others(cells: Cells, row_numbers: NDArray[np.intp]) -> Evidence:
     others = cells.others
     filled = np.ones(len(others.texts), bool) if others.are_all_words else ~others.is_missing
     kinds, notable = ({}, {"word": filled}) if others.are_all_words else _classify(others)
@@ -82,7 +82,7 @@ def _survey_others(cells: Cells, places: NDArray[np.intp]) -> Evidence:
     return Evidence(
         int(others.counts[filled].sum()),
         fits,
-        {kind: Example(int(places[row]), cells.text(row)) for kind, row in rows.items()},
+        {kind: Example(int(row_numbers[row]), cells.text(row)) for kind, row in rows.items()},
         others.extracts(CURRENCY, kinds["number"]) if kinds and kinds["number"].any() else set(),
         {order: _ends(others.reading(order)) for order in ORDERS if "date" in rows and fits[order]},
     )

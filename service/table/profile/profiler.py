@@ -10,6 +10,7 @@ import numpy as np
 
 from service.notices import Notice
 from service.table.cells.dates import spell_date
+from service.table.cells.distinct import count_codes
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.description import ColumnProfile, JsonType
 from service.table.options import ColumnSpec
@@ -19,7 +20,7 @@ from service.table.profile.sketch import Sketch, hash_numbers, hash_words
 _EXACT_DISTINCT, _EXACT_DISTINCT_NUMBERS = 2**15, 2**10
 # Levels counted in one column, and in all columns together.
 _MAX_LEVELS, _MAX_LEVELS_IN_ALL = 2**15, 2**21
-_LONGEST_LEVEL = 200
+_MAX_LEVEL_CHARACTERS = 200
 _SAMPLE, _SHOWN_LEVELS = 200, 10
 
 
@@ -37,7 +38,7 @@ class NumberProfiler:
         # Only under a name like an identifier's does it matter whether all values differ.
         self._may_identify = levels.is_id_name(name)
         self._sketch = Sketch(_EXACT_DISTINCT if self._may_identify else _EXACT_DISTINCT_NUMBERS)
-        self._filled, self._least, self._most = 0, math.inf, -math.inf
+        self._filled, self._min, self._max = 0, math.inf, -math.inf
         self._mean = self._squares = 0.0
 
     def add(self, numbers: Numbers) -> None:
@@ -46,26 +47,26 @@ class NumberProfiler:
             least = numbers.min(initial=math.inf)
         if not len(numbers):
             return
-        self._least = min(self._least, float(least))
-        self._most = max(self._most, float(numbers.max()))
+        self._min = min(self._min, float(least))
+        self._max = max(self._max, float(numbers.max()))
         self._add_moments(numbers)
         self._may_identify = self._may_identify and bool((numbers == np.floor(numbers)).all())
         self._sketch.add(hash_numbers(numbers))
 
-    def finish(self, wanted: ColumnSpec, rows: int) -> Findings:
+    def finish(self, spec: ColumnSpec, rows: int) -> Findings:
         distinct = min(self._sketch.count(), self._filled)
         profile = ColumnProfile(
-            wanted.name, wanted.type, rows - self._filled, distinct, spelling=wanted.spelling
+            spec.name, spec.type, rows - self._filled, distinct, spelling=spec.spelling
         )
-        figures = {"min": self._least, "max": self._most, "mean": self._mean} if distinct else {}
-        if wanted.type == "date":
+        figures = {"min": self._min, "max": self._max, "mean": self._mean} if distinct else {}
+        if spec.type == "date":
             dates: dict[str, Any] = {name: spell_date(days) for name, days in figures.items()}
             return Findings(replace(profile, **dates))
         if self._filled > 1:
             figures["sd"] = math.sqrt(self._squares / (self._filled - 1))
         finite: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
         unique = distinct == self._filled or distinct >= max(_EXACT_DISTINCT, 0.97 * self._filled)
-        numbers_rows = unique or levels.is_frame_index(wanted.name)
+        numbers_rows = unique or levels.is_frame_index(spec.name)
         identifier = self._may_identify and numbers_rows and distinct > 1
         return Findings(replace(profile, identifier=identifier, literal="number", **finite))
 
@@ -81,39 +82,39 @@ class NumberProfiler:
 
 
 class WordProfiler:
-    def __init__(self, most_levels: int) -> None:
-        self._most_levels = most_levels
+    def __init__(self, max_levels: int) -> None:
+        self._max_levels = max_levels
         self._sketch = Sketch(_EXACT_DISTINCT)
         self._counts: dict[str, int] = {}
         self._sample: list[str] = []
         self._filled = 0
 
     def add(self, words: Words) -> None:
-        counts = np.bincount(words.codes + 1, minlength=len(words.values) + 1)[1:]
+        counts = count_codes(words.codes, len(words.values))
         self._filled += int(counts.sum())
         self._sketch.add(hash_words(words.values)[counts > 0])
         if len(self._sample) < _SAMPLE:
             spread = words.values[:: len(words.values) // _SAMPLE + 1]
             self._sample = list({*self._sample, *(value[:1000] for value in spread if value)})
         # Once the levels are too many to be a category's, new ones are no longer taken in.
-        room = len(self._counts) < self._most_levels
+        room = len(self._counts) < self._max_levels
         for value, count in zip(words.values, counts.tolist(), strict=True):
             if value in self._counts:
                 self._counts[value] += count
-            elif room and count and len(value) <= _LONGEST_LEVEL:
+            elif room and count and len(value) <= _MAX_LEVEL_CHARACTERS:
                 self._counts[value] = count
 
-    def finish(self, wanted: ColumnSpec, rows: int, type_given: bool) -> Findings:
-        name, spelling = wanted.name, wanted.spelling
+    def finish(self, spec: ColumnSpec, rows: int, type_given: bool) -> Findings:
+        name, spelling = spec.name, spec.spelling
         distinct = min(self._sketch.count(), self._filled)
         literal: JsonType = (
             "boolean" if spelling.boolean else "number" if spelling.decimal else "string"
         )
         profile = ColumnProfile(
-            name, wanted.type, rows - self._filled, distinct, False, literal, spelling
+            name, spec.type, rows - self._filled, distinct, False, literal, spelling
         )
         varied = distinct > min(100, max(self._filled / 2, 2))
-        if wanted.type == "text" or (not type_given and varied and levels.are_prose(self._sample)):
+        if spec.type == "text" or (not type_given and varied and levels.are_prose(self._sample)):
             return Findings(replace(profile, type="text"))
         notices = [] if type_given else self._unit_notices(name)
         if not type_given and _are_identifiers(name, distinct, self._filled):
@@ -143,11 +144,11 @@ class Profiler:
         self._words: dict[str, WordProfiler] = {}
 
     def add(self, chunk: Chunk) -> None:
-        most_levels = min(_MAX_LEVELS, _MAX_LEVELS_IN_ALL // max(len(chunk.columns), 1))
+        max_levels = min(_MAX_LEVELS, _MAX_LEVELS_IN_ALL // max(len(chunk.columns), 1))
         for name, cells in chunk.columns.items():
             if isinstance(cells, Words):
                 if not self.rows:
-                    self._words[name] = WordProfiler(most_levels)
+                    self._words[name] = WordProfiler(max_levels)
                 self._words[name].add(cells)
             else:
                 if not self.rows:
@@ -155,10 +156,10 @@ class Profiler:
                 self._numbers[name].add(cells)
         self.rows += chunk.rows
 
-    def finish(self, wanted: ColumnSpec, type_given: bool) -> Findings:
-        if wanted.name in self._numbers:
-            return self._numbers[wanted.name].finish(wanted, self.rows)
-        return self._words[wanted.name].finish(wanted, self.rows, type_given)
+    def finish(self, spec: ColumnSpec, type_given: bool) -> Findings:
+        if spec.name in self._numbers:
+            return self._numbers[spec.name].finish(spec, self.rows)
+        return self._words[spec.name].finish(spec, self.rows, type_given)
 
 
 def _are_identifiers(name: str, distinct: int, filled: int) -> bool:

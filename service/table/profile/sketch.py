@@ -12,7 +12,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sketch:
-    """Counts distinct values by their smallest hashes: exactly until `size`, then closely."""
+    """A k-minimum-values sketch: an exact count up to `size` values, then an estimate."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -15,19 +15,19 @@ from service.table.profile.evidence import Evidence
 from service.table.profile.levels import is_id_name
 
 # A column with this share of numbers or dates is one, and its other cells are mistakes.
-_ENOUGH = 0.95
+_MIN_TYPE_SHARE = 0.95
 
 
 @dataclass(frozen=True)
-class Verdict:
-    wanted: ColumnSpec
+class ColumnDecision:
+    spec: ColumnSpec
     notices: tuple[Notice, ...] = ()
     # Why the column cannot be read, unless more of the file settles it.
     refusal: InvalidInputError | None = None
 
 
-class Judge:
-    """Decides the columns of one file. Where a column leaves a doubt, the others are witnesses."""
+class TypeInference:
+    """Decides the columns of one file. The other columns settle an ambiguous one."""
 
     def __init__(
         self, evidence: Mapping[str, Evidence], source: TableSource, options: ReadOptions
@@ -39,12 +39,12 @@ class Judge:
         self._marks = {"."} if self._separator == "," else set()
         self._orders: set[DateOrder] = set()
         for column in evidence.values():
-            if column.share("number") >= _ENOUGH and len(marks := column.best(MARKS)) == 1:
+            if column.share("number") >= _MIN_TYPE_SHARE and len(marks := column.best(MARKS)) == 1:
                 self._marks.update(marks)
-            if column.share("date") >= _ENOUGH and len(orders := _best_orders(column)) == 1:
+            if column.share("date") >= _MIN_TYPE_SHARE and len(orders := _best_orders(column)) == 1:
                 self._orders.update(orders)
 
-    def infer(self, name: str, given: ColumnType | None) -> Verdict:
+    def infer(self, name: str, given: ColumnType | None) -> ColumnDecision:
         """A dataset's column, whose type the user may have given."""
         evidence, na = self._evidence[name], self._options.na or ()
         kind = given or _kind(name, evidence)
@@ -55,17 +55,17 @@ class Judge:
             evidence.share("number") == 1 and not evidence.fits["code"] and _has_no_mark(evidence)
         )
         spelling = Spelling("." if whole else None, boolean=evidence.share("boolean") == 1, na=na)
-        return Verdict(
-            ColumnSpec(name, kind, spelling), () if given else (*self._near_misses(name),)
+        return ColumnDecision(
+            ColumnSpec(name, kind, spelling), () if given else (*self._type_notices(name),)
         )
 
-    def settle(self, wanted: ColumnSpec) -> Verdict:
+    def settle(self, spec: ColumnSpec) -> ColumnDecision:
         """A column of a known type. Its spelling only breaks ties."""
-        name, evidence, usual = wanted.name, self._evidence[wanted.name], wanted.spelling
-        if wanted.type not in ("number", "date"):
-            return Verdict(wanted)
-        doubt = evidence.examples.get(wanted.type)
-        if wanted.type == "number":
+        name, evidence, usual = spec.name, self._evidence[spec.name], spec.spelling
+        if spec.type not in ("number", "date"):
+            return ColumnDecision(spec)
+        doubt = evidence.examples.get(spec.type)
+        if spec.type == "number":
             spelling = Spelling(decimal=self._mark(evidence, usual), na=usual.na)
             remedy = (
                 "Add ?decimal=. if it is a point that marks decimals, or ?decimal=, if a comma."
@@ -73,16 +73,16 @@ class Judge:
         else:
             spelling = Spelling(dates=self._order(evidence, usual), na=usual.na)
             remedy = "Add ?dates=dmy, ?dates=mdy or ?dates=ymd."
-        settled = ColumnSpec(name, wanted.type, spelling)
+        settled = ColumnSpec(name, spec.type, spelling)
         if doubt and not (spelling.decimal or spelling.dates):
             place = f"{self._unit} {doubt.place}"
-            return Verdict(settled, (), ambiguous_cell(wanted, place, doubt.text, remedy))
+            return ColumnDecision(settled, (), ambiguous_cell(spec, place, doubt.text, remedy))
         way, trained = spelling.decimal or spelling.dates, usual.decimal or usual.dates
         overruled = (
             trained and way != trained and not (self._options.decimal or self._options.dates)
         )
-        changed = [other_spelling(wanted, doubt.text)] if doubt and overruled else []
-        return Verdict(settled, (*changed, *self._assumptions(settled)))
+        changed = [other_spelling(spec, doubt.text)] if doubt and overruled else []
+        return ColumnDecision(settled, (*changed, *self._assumptions(settled)))
 
     def _mark(self, evidence: Evidence, usual: Spelling) -> DecimalMark | None:
         best = evidence.best(MARKS)
@@ -94,7 +94,7 @@ class Judge:
         # Semicolons speak for a decimal comma as strongly as a model's point speaks against it.
         if doubt and "," in doubt.text and self._separator == ";" and usual.decimal == ".":
             return None
-        # 1.234 is a fraction, unless it is money or the file hints at another custom.
+        # 1.234 is a fraction, unless it is money or the file hints at a decimal comma.
         hinted = evidence.currencies or self._separator == ";" or self._marks
         ordinary = not doubt or ("." in doubt.text and not hinted)
         return usual.decimal or ("." if ordinary else None)
@@ -103,17 +103,17 @@ class Judge:
         best = _best_orders(evidence)
         if self._options.dates or len(best) == 1:
             return self._options.dates or best[0]
-        witnessed = list(self._orders) if len(self._orders) == 1 else []
-        return next((order for order in [*witnessed, usual.dates] if order in best), None)
+        of_others = list(self._orders) if len(self._orders) == 1 else []
+        return next((order for order in [*of_others, usual.dates] if order in best), None)
 
-    def _assumptions(self, wanted: ColumnSpec) -> Iterator[Notice]:
-        name, evidence = wanted.name, self._evidence[wanted.name]
+    def _assumptions(self, spec: ColumnSpec) -> Iterator[Notice]:
+        name, evidence = spec.name, self._evidence[spec.name]
         doubt = evidence.examples.get("number")
         guessed = not self._options.decimal and len(evidence.best(MARKS)) > 1
-        if doubt and guessed and wanted.spelling.decimal not in (None, *doubt.text):
+        if doubt and guessed and spec.spelling.decimal not in (None, *doubt.text):
             detail = f"In column {name!r}, {doubt.text!r} was read as having a thousands mark."
             yield Notice("assumed_thousands", f"{detail} ?decimal= names the decimal mark.", [name])
-        if (short := evidence.examples.get("century")) and wanted.spelling.dates != "ymd":
+        if (short := evidence.examples.get("century")) and spec.spelling.dates != "ymd":
             detail = (
                 f"In column {name!r}, years such as that of {short.text!r} were read as "
                 f"{FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}. For others, write four digits."
@@ -132,11 +132,11 @@ class Judge:
             )
             yield Notice("mixed_units", detail, [name])
 
-    def _near_misses(self, name: str) -> Iterator[Notice]:
+    def _type_notices(self, name: str) -> Iterator[Notice]:
         evidence = self._evidence[name]
         kind = max(("number", "date"), key=evidence.share)
         word, code = evidence.examples.get("word"), evidence.examples.get("code")
-        if code and evidence.share("number") >= _ENOUGH:
+        if code and evidence.share("number") >= _MIN_TYPE_SHARE:
             detail = (
                 f"Column {name!r} holds codes, such as {code.text[:80]!r}, so it is a category."
             )
@@ -151,12 +151,12 @@ class Judge:
 
 
 def _kind(name: str, evidence: Evidence) -> ColumnType:
-    if evidence.share("number") >= _ENOUGH or not evidence.filled:
+    if evidence.share("number") >= _MIN_TYPE_SHARE or not evidence.filled:
         return "category" if _has_codes(name, evidence) and _has_no_mark(evidence) else "number"
     # One word among measurements is a mistake too, in a table too small to reach the share.
     if evidence.fits["number"] == evidence.filled - 1 >= 4 and not _has_no_mark(evidence):
         return "number"
-    return "date" if evidence.share("date") >= _ENOUGH else "category"
+    return "date" if evidence.share("date") >= _MIN_TYPE_SHARE else "category"
 
 
 def _has_codes(name: str, evidence: Evidence) -> bool:

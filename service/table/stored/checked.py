@@ -19,7 +19,7 @@ from xxhash import xxh3_64_intdigest
 from service.errors import ConflictError, ThetaError
 from service.table.chunk import Numbers, Words
 from service.table.stored import footer
-from service.table.stored.footer import FlawError, Footer, padded
+from service.table.stored.footer import CorruptionError, Footer, padded
 
 # Most footers are shorter, and so take one read.
 _TAIL_BYTES = 2**16
@@ -100,7 +100,7 @@ class CheckedFile:
             if found["version"] == 1:
                 footer.check_length(found, self._storage.size() - footer.extent(tail))
             if self._rows not in (None, rows := sum(found["rows"])):
-                raise FlawError(f"it has {rows:,} rows, and not {self._rows:,}")
+                raise CorruptionError(f"it has {rows:,} rows, and not {self._rows:,}")
         return found
 
     def cells(self, index: int, names: Sequence[str]) -> dict[str, Numbers | Words]:
@@ -108,7 +108,7 @@ class CheckedFile:
         columns, rows = self.footer["columns"], self.footer["rows"][index]
         with self._named():
             if absent := [name for name in names if name not in columns]:
-                raise FlawError(f"it has no column {absent[0]!r}")
+                raise CorruptionError(f"it has no column {absent[0]!r}")
             spans = {name: columns[name]["spans"][index] for name in names}
             parts = self._parts([(span[0], padded(span[1])) for span in spans.values()])
             return {
@@ -125,7 +125,7 @@ class CheckedFile:
         start = self._storage.size() - extent
         opening = (start, start + len(footer.OPENING))
         if start < 0 or self._storage.ranges([opening]) != [footer.OPENING]:
-            raise FlawError("its end is cut off or overwritten")
+            raise CorruptionError("its end is cut off or overwritten")
         return self._storage.tail(extent + footer.SEAL_BYTES)
 
     def _parts(self, spans: Sequence[Span]) -> dict[int, memoryview]:
@@ -143,10 +143,10 @@ class CheckedFile:
         subject = f"The file of {self._name}"
         try:
             yield
-        except FlawError as flaw:
+        except CorruptionError as error:
             raise DamagedFileError(
                 "dataset_damaged",
-                f"{subject} is damaged: {flaw}. Copy it back from a backup, or upload the "
+                f"{subject} is damaged: {error}. Copy it back from a backup, or upload the "
                 "dataset again.",
             ) from None
         except FileNotFoundError:
@@ -178,9 +178,9 @@ def _decoded(name: str, data: memoryview, span: Any, kind: str, rows: int) -> Nu
     start, end, *checksum = span
     part, padding = data[: end - start], data[end - start :]
     if len(data) < padded(end) - start:
-        raise FlawError("it is cut short")
+        raise CorruptionError("it is cut short")
     if any(padding) or (checksum and checksum != [xxh3_64_intdigest(part)]):
-        raise FlawError(f"column {name!r} is not as it was written")
+        raise CorruptionError(f"column {name!r} is not as it was written")
     if kind in ("number", "date"):
         return np.frombuffer(part, "<f8")
     codes = np.frombuffer(part, "<i4", rows)
@@ -197,5 +197,5 @@ def _plausible_words(name: str, codes: Any, text: memoryview) -> Words:
         values = None
     are_words = isinstance(values, list) and set(map(type, values)) <= {str}
     if not are_words or codes.min(initial=-1) < -1 or codes.max(initial=-1) >= len(values):
-        raise FlawError(f"column {name!r} is not as it was written")
+        raise CorruptionError(f"column {name!r} is not as it was written")
     return Words(codes, values)

@@ -1,4 +1,4 @@
-"""The end of a stored table, which says what the rest holds and vouches for it.
+"""The end of a stored table, which says what the rest holds and carries its checksums.
 
 the seal     64 bytes: the footer's XXH3, then the id of the dataset, padded with zeros
 the footer   JSON: the version, the rows of each chunk, and each column's type, merges and spans
@@ -24,7 +24,7 @@ SEAL_BYTES, _CHECKSUM_BYTES, _LENGTH_BYTES = 64, 8, 8
 Footer = dict[str, Any]
 
 
-class FlawError(Exception):
+class CorruptionError(Exception):
     """What is wrong with a file, as a clause about it."""
 
 
@@ -60,12 +60,12 @@ def decode(tail: bytes, dataset_id: str) -> Footer:
             _check_spans(footer)
             return footer
     except (LookupError, TypeError, ValueError, AttributeError):
-        raise FlawError("its end is cut off or overwritten") from None
+        raise CorruptionError("its end is cut off or overwritten") from None
     seal = before[-SEAL_BYTES:]
     if seal[:_CHECKSUM_BYTES] != xxh3_64_digest(text):
-        raise FlawError("its footer fails its checksum")
+        raise CorruptionError("its footer fails its checksum")
     if seal[_CHECKSUM_BYTES:].rstrip(b"\0") not in (b"", dataset_id.encode()):
-        raise FlawError("it is marked as another dataset's")
+        raise CorruptionError("it is marked as another dataset's")
     return footer
 
 
@@ -73,11 +73,11 @@ def check_length(footer: Footer, length: int) -> None:
     """For version 1, given the bytes before its footer. Columns that were dropped leave gaps."""
     ends = (end for column in footer["columns"].values() for _, end in column["spans"])
     if length % ALIGNMENT or length < max(ends, default=0):
-        raise FlawError("it has the wrong length")
+        raise CorruptionError("it has the wrong length")
 
 
 def _check_spans(footer: Footer) -> None:
-    """For want of a checksum: each part has a place of its own, and the size for its rows."""
+    """Version 1 has no checksum. Its parts must not overlap, and each must fit its rows."""
     parts = []
     for column in footer["columns"].values():
         width = {"number": 8, "date": 8, "category": 4, "text": 4}[column["type"]]

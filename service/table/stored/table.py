@@ -104,7 +104,7 @@ class StoredTable:
         column, cells = self._file.footer["columns"][wanted.name], stored[wanted.name]
         if not isinstance(cells, Words):
             if wanted.type == column["type"]:
-                return _without_stand_ins(cells, wanted)
+                return _without_na(cells, wanted)
             return self._converted(index, *_distinct(cells, column["type"], wanted), wanted)
         if merges := column["merges"]:
             cells = Words(cells.codes, [merges.get(value, value) for value in cells.values])
@@ -122,7 +122,7 @@ class StoredTable:
         return read_values([*values, None], wanted, locate)[codes]
 
 
-def _without_stand_ins(numbers: Numbers, wanted: ColumnSpec) -> Numbers:
+def _without_na(numbers: Numbers, wanted: ColumnSpec) -> Numbers:
     """A model may know numbers for "missing" that this table's upload was not told of."""
     stand_ins = numbers_among(tuple(wanted.spelling.na)) if wanted.type == "number" else []
     if stand_ins and (found := np.isin(numbers, stand_ins)).any():

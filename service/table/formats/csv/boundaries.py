@@ -1,6 +1,6 @@
 """Where the records of a block of separated text end, found without parsing it.
 
-Quotes, separators and line ends become sets of bits, so that one operation covers 64 bytes.
+Quotes, separators and line ends become bitmasks, so that one operation covers 64 bytes.
 """
 
 from dataclasses import dataclass
@@ -17,19 +17,19 @@ _Bits = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
-class Shape:
+class Boundaries:
     # The line, counted from 1, on which each record ends.
     ends: NDArray[np.intp]
     separators: int
 
 
-def shape_of(block: bytes, separator: str) -> Shape | None:
+def find_boundaries(block: bytes, separator: str) -> Boundaries | None:
     """None unless quotes only enclose cells. The block starts and ends with a line end."""
-    newlines, separators = _places(block, _NEWLINE), _places(block, ord(separator))
+    newlines, separators = _bitmask(block, _NEWLINE), _bitmask(block, ord(separator))
     ends = np.arange(1, _count(newlines))
     if _QUOTE not in block:
-        return Shape(ends, _count(separators))
-    quotes = _places(block, _QUOTE)
+        return Boundaries(ends, _count(separators))
+    quotes = _bitmask(block, _QUOTE)
     inside = _inside(quotes)
     others = ~(quotes | separators | newlines)
     opening, closing = quotes & inside, quotes & ~inside
@@ -37,7 +37,7 @@ def shape_of(block: bytes, separator: str) -> Shape | None:
         return None
     if (newlines & inside).any():
         ends = ends[~_unpacked(inside)[_unpacked(newlines)][1:]]
-    return Shape(ends, _count(separators & ~inside))
+    return Boundaries(ends, _count(separators & ~inside))
 
 
 def count_quotes(text: bytes) -> int:
@@ -45,7 +45,7 @@ def count_quotes(text: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == _QUOTE)) if _QUOTE in text else 0
 
 
-def _places(block: bytes, byte: int) -> _Bits:
+def _bitmask(block: bytes, byte: int) -> _Bits:
     data = np.frombuffer(block, np.uint8)
     pieces = np.split(data, range(_PIECE_BYTES, len(data), _PIECE_BYTES))
     octets = [np.packbits(piece == byte, bitorder="little") for piece in pieces]
@@ -72,7 +72,7 @@ def _inside(quotes: _Bits) -> _Bits:
 
 
 def _after(bits: _Bits) -> _Bits:
-    """The places that follow those in `bits`."""
+    """The positions that follow those in `bits`."""
     moved = bits << _ONE
     moved[1:] |= bits[:-1] >> _LAST
     return moved

@@ -26,7 +26,7 @@ csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 def records(lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
     """Rows of `lines`, numbered as if `above` lines came before them."""
-    lines = _closed_up(lines, separator)
+    lines = _strip_after_quotes(lines, separator)
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     last = above
     try:
@@ -42,13 +42,15 @@ def records(lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
         raise InvalidInputError("bad_quote", f"{detail} {remedy}") from error
 
 
-def _closed_up(lines: Iterable[str], separator: str) -> Iterator[str]:
+def _strip_after_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
     """Without spaces between a closing quote and the end of its cell."""
     padded = re.compile(rf'("[^"]*")(?: +(?={re.escape(separator)}|$))?')
-    inside = False
+    # A line that starts inside a quoted cell is matched with the opening quote put back.
+    opening = ""
     for line in lines:
-        yield padded.sub(r"\1", '"' * inside + line)[inside:] if '" ' in line else line
-        inside ^= line.count('"') % 2 == 1
+        yield padded.sub(r"\1", opening + line)[len(opening) :] if '" ' in line else line
+        if line.count('"') % 2:
+            opening = "" if opening else '"'
 
 
 def named_separator(name: str) -> str:
@@ -66,7 +68,7 @@ def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
         return ";"  # One column, whose commas belong to its numbers.
     if filled and {fold(filled[0])} == expected and not any(s in filled[0] for s in _SEPARATORS):
         return ","  # One column, the very one that is wanted.
-    scores = {separator: _alike(lines, separator) for separator in _SEPARATORS}
+    scores = {separator: _count_regular_rows(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     if scores[best]:
         return best
@@ -74,16 +76,17 @@ def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
 
 
 def _are_spaced(lines: Sequence[str]) -> bool:
-    """Whether spaces part these lines into columns, of which at least two are numbers."""
+    """Whether spaces split these lines into columns, of which at least two are numbers."""
     # R names no column of row numbers, and numpy starts its header with a #.
-    is_apart = len(lines) > 2 and lines[0].startswith(('"', "# ")) and " " in lines[0]
-    widths = {len(_SPACED_CELL.findall(line)) for line in lines[is_apart:]}
+    has_odd_header = len(lines) > 2 and lines[0].startswith(('"', "# ")) and " " in lines[0]
+    body = lines[1:] if has_odd_header else lines
+    widths = {len(_SPACED_CELL.findall(line)) for line in body}
     if len(widths) != 1 or " " not in lines[-1] or not all(map(math.isnan, read_date(lines[-1]))):
         return False
     return sum(bool(marks_that_fit(cell.strip('"'))) for cell in lines[-1].split()) > 1
 
 
-def lined_up(top: Row, body: Sequence[Row]) -> Row:
+def align_header(top: Row, body: Sequence[Row]) -> Row:
     """The header of a spaced table from R or numpy, with a cell for each column."""
     widths = {len(row.cells) - len(top.cells) for row in body if row.cells}
     if top.cells[:1] == ["#"] and widths == {-1}:
@@ -92,7 +95,8 @@ def lined_up(top: Row, body: Sequence[Row]) -> Row:
     return replace(top, cells=["", *top.cells]) if widths == {1} and are_numbered else top
 
 
-def _alike(lines: Sequence[str], separator: str) -> int:
+def _count_regular_rows(lines: Sequence[str], separator: str) -> int:
+    """How many rows this separator gives the same width; 0 if it seems to be punctuation."""
     widths: list[int] = []
     # A wrong separator often makes right quotes look wrong. Real faults are reported later.
     with suppress(ThetaError):

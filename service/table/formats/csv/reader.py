@@ -16,11 +16,11 @@ import polars as pl
 
 from service.errors import InvalidInputError
 from service.table.cells.names import tidy
-from service.table.formats.csv.boundaries import Shape, count_quotes, shape_of
+from service.table.formats.csv.boundaries import Boundaries, count_quotes, find_boundaries
 from service.table.formats.csv.dialect import (
     SEPARATOR_LINE,
+    align_header,
     find_separator,
-    lined_up,
     named_separator,
     records,
 )
@@ -41,7 +41,7 @@ _READ_CHARACTERS = 2**17
 def _open(file: TableFile) -> TableSource:
     options, expected = file.options, file.expected
     with file.text.open() as stream:
-        above = _pass_over(stream, options.skip or 0)
+        above = _skip_lines(stream, options.skip or 0)
         lines = _sample_lines(stream)
         if len(lines) == 1 and not lines[0].endswith("\n") and not options.columns:
             detail = "The body is one line of text. With curl, send a file with --data-binary"
@@ -54,13 +54,13 @@ def _open(file: TableFile) -> TableSource:
         # The sample's last record may go on beyond it.
         sample = list(_records_of(lines, _lines(stream), separator, above))
     if separator == " " and sample:
-        sample[0] = lined_up(sample[0], sample[1:])
+        sample[0] = align_header(sample[0], sample[1:])
     layout = find_layout(sample, options, expected)
     line_length = sum(map(len, lines)) // len(sample) + 1
     size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
     reader = _Reader(file, separator, layout, size)
     source = grid_source(layout, reader.batches, {"separator": separator}, "line")
-    source.fractions = reader.fractions
+    source.float_columns = reader.float_columns
     return source
 
 
@@ -70,34 +70,37 @@ class _Reader:
     separator: str
     layout: Layout
     block_characters: int
-    fractions: set[str] = field(default_factory=set)
+    float_columns: set[str] = field(default_factory=set)
 
     def batches(self) -> Batches:
         with prefetched(self._blocks()) as splits:
             yield from (split() for split in splits)
 
     def _blocks(self) -> Generator[Callable[[], Batch], None, None]:
-        """What is left to do for each block, once it is known where the next one starts."""
+        """A function to parse each block. Another thread calls it while this one reads on."""
         size = self.block_characters
-        # The first three are split slowly, before any column is known to hold fractions.
+        # The first blocks are small: until their types are known, all cells are read as strings.
         firsts = [size // 4] * 3 if self.file.path.stat().st_size > 4 * size else []
         sizes = chain(firsts, repeat(size))
         with self.file.text.open() as stream:
-            above = _pass_over(stream, self.layout.above_data)
+            above = _skip_lines(stream, self.layout.above_data)
             while block := _read_block(stream, next(sizes)):
-                if shape := shape_of(block, self.separator):
-                    yield partial(self._whole_records, block, shape, above)
-                    above += int(shape.ends[-1])
+                if boundaries := find_boundaries(block, self.separator):
+                    yield partial(self._parse, block, boundaries, above)
+                    above += int(boundaries.ends[-1])
                 else:
-                    batch, above = self._strictly(block, _lines(stream), above)
+                    batch, above = self._parse_strictly(block, _lines(stream), above)
                     yield partial(replace, batch)
 
-    def _whole_records(self, block: bytes, shape: Shape, above: int) -> Batch:
-        return self._quickly(block, shape, above) or self._strictly(block, (), above)[0]
+    def _parse(self, block: bytes, boundaries: Boundaries, above: int) -> Batch:
+        return (
+            self._parse_with_polars(block, boundaries, above)
+            or self._parse_strictly(block, (), above)[0]
+        )
 
-    def _quickly(self, block: bytes, shape: Shape, above: int) -> Batch | None:
+    def _parse_with_polars(self, block: bytes, boundaries: Boundaries, above: int) -> Batch | None:
         """The block's rows, or None if they differ in width."""
-        ends, separators = shape.ends, shape.separators
+        ends, separators = boundaries.ends, boundaries.separators
         names = self.layout.names
         width = separators // len(ends) + 1
         if separators % len(ends) or not len(names) <= width <= MAX_COLUMNS:
@@ -112,21 +115,25 @@ class _Reader:
         return Batch(dict(zip(names, columns, strict=False)), firsts)
 
     def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
-        types = [pl.Float64 if name in self.fractions else pl.String for name in self.layout.names]
+        types = [
+            pl.Float64 if name in self.float_columns else pl.String for name in self.layout.names
+        ]
         schema = {f"c{i}": types[i] if i < len(types) else pl.String for i in range(width)}
         try:
             return pl.read_csv(
                 block, has_header=False, skip_lines=1, separator=self.separator, schema=schema
             ).get_columns()
         except pl.exceptions.PolarsError:
-            self.fractions.clear()
+            self.float_columns.clear()
             return self._split(block, width) if pl.Float64 in types else None
 
-    def _strictly(self, block: bytes, further: Iterable[str], above: int) -> tuple[Batch, int]:
+    def _parse_strictly(
+        self, block: bytes, further: Iterable[str], above: int
+    ) -> tuple[Batch, int]:
         names = self.layout.names
         lines = io.StringIO(block[len(_LEAD) :].decode()).readlines()
         cells: list[str | None] = []
-        places, empty = [], []
+        row_numbers, empty = [], []
         for row in _records_of(lines, further, self.separator, above):
             above = row.last
             if len(row.cells) == len(names) or any(map(tidy, row.cells)):
@@ -136,11 +143,11 @@ class _Reader:
             else:
                 empty.append(row.first)
                 continue
-            places.append(row.first)
+            row_numbers.append(row.first)
         columns = {
             n: pl.Series(cells[i :: len(names)], dtype=pl.String) for i, n in enumerate(names)
         }
-        return Batch(columns, np.array(places, np.intp), empty), above
+        return Batch(columns, np.array(row_numbers, np.intp), empty), above
 
     def _fitted(self, row: Row) -> Sequence[str]:
         width = len(self.layout.names)
@@ -163,7 +170,7 @@ def _lines(stream: TextIO) -> Iterator[str]:
         yield line
 
 
-def _pass_over(stream: TextIO, lines: int) -> int:
+def _skip_lines(stream: TextIO, lines: int) -> int:
     return sum(1 for _ in zip(range(lines), _lines(stream), strict=False))
 
 

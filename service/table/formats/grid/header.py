@@ -51,7 +51,7 @@ def is_header(
     again = [cell in below for cell, below in columns if len({cell, *below}) <= len(below)]
     if sum(again) > len(again) / 2 or _is_one_more_text(top, body):
         return False
-    # A new cell is telling where every other comes again, or in several columns at once.
+    # A new cell points to a header where every other comes again, or in several columns at once.
     closed = (
         below and cell not in below and 1 not in Counter(below).values() for cell, below in columns
     )

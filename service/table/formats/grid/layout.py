@@ -17,7 +17,7 @@ from service.table.formats.grid.header import (
     is_rule,
     is_value,
 )
-from service.table.limits import check_width
+from service.table.limits import check_width, no_rows
 from service.table.options import ReadOptions
 
 SAMPLE_ROWS = 100
@@ -48,17 +48,19 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
     rows = [Row(row.first, row.last, [tidy(cell) for cell in row.cells]) for row in sample]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
-        raise InvalidInputError("no_rows", "The table has no rows.")
+        raise no_rows()
     check_width(_extent(rows[0].cells))
     titles = _count_titles(rows, expected) if options.skip is None else 0
     top, *under = rows[titles:]
-    subheads = _count_subheads([row.cells for row in under], options)
+    subheads = 0
+    if options.header is None:
+        subheads = _count_subheads([row.cells for row in under], options.na or ())
     body = [row.cells for row in under[subheads:]]
     are_given = [*map(fold, top.cells)] == [*map(fold, options.columns or ())]
     shown = options.header
     if shown is None:
         shown = are_given or is_header(top.cells, body, expected)
-    # With nothing to go by, whoever gives names has a file that lacks them.
+    # If the cells do not tell, ?columns= suggests that the file has no header.
     header = not options.columns if shown is None else shown
     # A separator at the end of the header starts no column, unless there are values under it.
     width = max(map(_extent, [top.cells, *body])) if header else len(top.cells)
@@ -77,15 +79,15 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
 
 def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
     """How many rows above the table are titles, export details or names of groups of columns."""
-    for count, row in enumerate(rows[:_MAX_TITLE_ROWS] if expected else ()):
-        if expected <= set(map(fold, row.cells)):
+    for count, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        if expected and expected <= set(map(fold, row.cells)):
             return count
     narrow = _count_narrow_titles(rows)
     return narrow + _count_wide_titles(rows[narrow:])
 
 
 def _count_wide_titles(rows: Sequence[Row]) -> int:
-    """Those as wide as the table, as "Sales, 2023" may be: something else must set them apart."""
+    """Titles with as many cells as the table, such as "Sales, 2023", need other signs."""
     cells, titles = [row.cells for row in rows], 0
     for count, (above, row) in enumerate(pairwise(rows[:-1][:_MAX_TITLE_ROWS]), 1):
         if is_value(above.cells[0]):
@@ -93,7 +95,7 @@ def _count_wide_titles(rows: Sequence[Row]) -> int:
         apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
         # Under names of groups, a name that was merged down both rows comes twice.
         grouping = above.cells[0] == row.cells[0] and "" in above.cells[: _extent(row.cells)]
-        signs, body = apart + _is_remark(above.cells) + grouping, cells[count + 1 :]
+        signs, body = sum([apart, _is_remark(above.cells), grouping]), cells[count + 1 :]
         if (
             signs
             and _may_be_names(row.cells, body)
@@ -122,11 +124,11 @@ def _may_be_names(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     )
 
 
-def _count_subheads(under: Sequence[Sequence[str]], options: ReadOptions) -> int:
+def _count_subheads(under: Sequence[Sequence[str]], na: Sequence[str]) -> int:
     """How many rows between the names and the data are rules or units."""
     count = 0
-    for cells in under[:2] if options.header is None else ():
-        if not (is_rule(cells) or are_units(cells, under[count + 1 :], options.na or ())):
+    for cells in under[:2]:
+        if not (is_rule(cells) or are_units(cells, under[count + 1 :], na)):
             break
         count += 1
     return count

@@ -26,10 +26,10 @@ _MAX_COLUMNS, _MAX_LABEL_COLUMNS, _MAX_NOTES = 100, 3, 10
 # One row that is as large as this many others together is no ordinary row.
 _MANY_TERMS = 100
 # Terms times columns, past which exact sums are no chance.
-_ENOUGH_PROOF = 30
+_MIN_SUMMED_CELLS = 30
 
 
-def count_foot(columns: Sequence[pl.Series]) -> int:
+def count_footer_rows(columns: Sequence[pl.Series]) -> int:
     """Totals and averages may both be there, in either order, and notes under them."""
     rows = end = len(columns[0])
     while end > max(rows - _MAX_NOTES, 0) and all(cells[end - 1] is None for cells in columns[1:]):
@@ -92,7 +92,9 @@ def _sums_up(columns: Sequence[pl.Series], data: int, row: int) -> bool:
     figures = _figures(columns, data, row)
     terms = sum(np.count_nonzero(above > 0) for above, _ in figures)
     return (
-        bool(terms * len(figures) >= _ENOUGH_PROOF) and _are_exact(figures) and _are_sums(figures)
+        bool(terms * len(figures) >= _MIN_SUMMED_CELLS)
+        and _are_exact(figures)
+        and _are_sums(figures)
     )
 
 

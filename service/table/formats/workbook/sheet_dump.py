@@ -44,10 +44,11 @@ def _unmerged(sheet: CalamineSheet) -> Iterator[list[Any]]:
         merged = {at: held for at, held in merged.items() if number <= held[0]}
         merged |= {at: (end, row[at]) for at, end in starts.pop(number, ()) if at < len(row)}
         # A row with no cell of its own is only the lower half of a tall one.
-        for at, (_, value) in merged.items() if merged and any(cell != "" for cell in row) else ():
-            # A number further right is an amount for the whole group, and must count once.
-            if not isinstance(value, float) or all(left in merged for left in range(at)):
-                row[at] = value
+        if merged and any(cell != "" for cell in row):
+            for at, (_, value) in merged.items():
+                # A number further right is an amount for the whole group, and must count once.
+                if not isinstance(value, float) or all(left in merged for left in range(at)):
+                    row[at] = value
         yield row
 
 
