@@ -7,6 +7,7 @@ from pathlib import Path
 
 from service import abandonment
 from service.errors import InvalidInputError
+from service.notices import quoted
 from service.table.formats.csv.reader import CSV
 from service.table.formats.format import Format, TableFile, has_signature
 from service.table.formats.json.reader import JSON
@@ -26,7 +27,10 @@ def open_source(file: TableFile) -> TableSource:
         file = replace(file, path=_gunzip(file))
     if not file.path.stat().st_size:
         raise InvalidInputError("empty_file", "The file is empty.")
-    found = next(candidate for candidate in FORMATS if candidate.matches(file))
+    if not (found := next((known for known in FORMATS if known.matches(file)), None)):
+        detail = f"The file is in none of the formats {quoted([known.name for known in FORMATS])}."
+        remedy = "If it is text that holds control characters, add ?encoding=utf-8."
+        raise InvalidInputError("unknown_format", f"{detail} {remedy}")
     source = found.open(file)
     for option in (option for other in FORMATS for option in other.options):
         if option not in found.options and getattr(file.options, option) is not None:

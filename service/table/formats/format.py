@@ -42,6 +42,8 @@ class Format:
     def matches(self, file: TableFile) -> bool:
         if self.signatures:
             return has_signature(file.path, *self.signatures)
+        if not file.text.encoding:
+            return False
         with file.text.open() as stream:
             return bool(re.match(self.pattern, stream.read(2**12)))
 

@@ -13,16 +13,8 @@ from service.notices import Notice
 from service.table.formats.source import TableSource
 
 # A table has too little prose to choose among code pages: Orléans would be taken for Japanese.
-_DETECTABLE = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_DETECTABLE = (*_UNICODE, "cp1252")
 # Python's codecs for escapes and host names. Some can give a lone surrogate, which is no text.
 _NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
 _SAMPLE_BYTES = 2**20
@@ -31,26 +23,27 @@ _SAMPLE_BYTES = 2**20
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self._path, self._is_detected = path, encoding is None
-        self._encoding = _detect(path) if encoding is None else _check_option(encoding)
+        # None if the file is not text.
+        self.encoding = _detect(path) if encoding is None else _check_option(encoding)
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         try:
-            with self._path.open(encoding=self._encoding) as stream:
+            with self._path.open(encoding=self.encoding) as stream:
                 # Under a name such as utf-8, Python keeps the byte-order mark.
                 if stream.read(1) != "\ufeff":
                     stream.seek(0)
                 yield stream
         except UnicodeError as error:
-            detail = f"The file is not valid {self._encoding}"
+            detail = f"The file is not valid {self.encoding}"
             if isinstance(error, UnicodeDecodeError):
                 detail += f" near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
             remedy = "Name the encoding that it was saved in with ?encoding=."
             raise InvalidInputError("bad_encoding", f"{detail}. {remedy}") from error
 
     def report(self, source: TableSource) -> None:
-        source.reading["encoding"] = self._encoding
-        if self._is_detected and self._encoding == "cp1252":
+        source.reading["encoding"] = self.encoding
+        if self._is_detected and self.encoding == "cp1252":
             detail = "The file is not Unicode, and was read as cp1252."
             remedy = "If letters look wrong in the preview, name another with ?encoding=."
             source.warn(Notice("assumed_encoding", f"{detail} {remedy}"))
@@ -65,14 +58,10 @@ def _check_option(encoding: str) -> str:
     raise InvalidInputError("bad_option", detail)
 
 
-def _detect(path: Path) -> str:
+def _detect(path: Path) -> str | None:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
     encoding = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, include_encodings=_DETECTABLE, compat_names=False
     )["encoding"]
-    if encoding is None:
-        detail = "The file is not CSV, JSON, Parquet or xlsx, plain or gzipped."
-        remedy = "If it is text that holds control characters, add ?encoding=utf-8."
-        raise InvalidInputError("unknown_format", f"{detail} {remedy}")
-    return encoding.replace("ascii", "utf-8")
+    return "utf-8" if encoding == "ascii" else encoding

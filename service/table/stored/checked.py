@@ -8,10 +8,11 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 from xxhash import xxh3_64_intdigest
@@ -186,16 +187,9 @@ def _decoded(name: str, data: memoryview, span: Any, kind: str, rows: int) -> Nu
     codes = np.frombuffer(part, "<i4", rows)
     if checksum:
         return Words(codes, orjson.loads(part[4 * rows :]))
-    return _plausible_words(name, codes, part[4 * rows :])
-
-
-def _plausible_words(name: str, codes: Any, text: memoryview) -> Words:
-    """For version 1, which has no checksum."""
-    try:
-        values = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        values = None
-    are_words = isinstance(values, list) and set(map(type, values)) <= {str}
-    if not are_words or codes.min(initial=-1) < -1 or codes.max(initial=-1) >= len(values):
-        raise CorruptionError(f"column {name!r} is not as it was written")
-    return Words(codes, values)
+    # Version 1 has no checksum, so check that every code points at a string.
+    with suppress(msgspec.DecodeError, UnicodeError):
+        values = msgspec.json.decode(part[4 * rows :], type=list[str])
+        if codes.min(initial=-1) >= -1 and codes.max(initial=-1) < len(values):
+            return Words(codes, values)
+    raise CorruptionError(f"column {name!r} is not as it was written")

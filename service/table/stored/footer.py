@@ -10,6 +10,7 @@ versions must keep the seal, by which a newer file is told from a damaged one.
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +89,5 @@ def _check_spans(footer: Footer) -> None:
             if not (fits and {type(rows), type(start), type(end)} == {int}) or start % ALIGNMENT:
                 raise ValueError
             parts.append((start, end))
-    reached = 0
-    for start, end in sorted(parts):
-        if start < reached:
-            raise ValueError
-        reached = end
+    if any(start < end for (_, end), (start, _) in pairwise([(0, 0), *sorted(parts)])):
+        raise ValueError
