@@ -18,6 +18,20 @@ from tests.running import Service
 DATABASES = ["sqlite", "postgres"]
 DEFAULTS = {"THETA_LOG_LEVEL": "debug", "THETA_WEB_PROCESSES": 2}
 
+# A test is marked `quick` unless it lies under one of these paths or needs one of these fixtures.
+SLOW_PATHS = ("tests/deployment/", "tests/faults/", "tests/interop/", "tests/api/test_schemathesis")
+SLOW_FIXTURES = {"chromium", "dask", "followed", "postgres", "postgres_api", "s3", "start"}
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        # A fixture such as `database` asks for the one that its parameter names.
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
+        if not item.nodeid.startswith(SLOW_PATHS) and needs.isdisjoint(SLOW_FIXTURES):
+            item.add_marker("quick")
+
 
 @pytest.fixture(scope="session")
 def require():
