@@ -6,7 +6,7 @@ from pathlib import Path
 
 from service.actions.backend import Backend
 from service.actions.scopes import Key
-from service.errors import ForbiddenError, UnauthorizedError
+from service.errors import UnauthorizedError
 from service.store import keys, resources
 from service.store.database import Session
 from service.store.files import sync
@@ -25,11 +25,8 @@ def authorize(backend: Backend, secret: str, needed: Scope) -> Key:
     known, hashed = backend.cache.get().keys, digest(secret)
     if hashed not in known:
         known[hashed] = _look_up(backend, hashed)
-    if not (key := known[hashed]).allows(needed):
-        raise ForbiddenError(
-            "forbidden", f"This needs a key of scope {needed!r}, and yours has {key.scope!r}."
-        )
-    return key
+    known[hashed].require(needed)
+    return known[hashed]
 
 
 def _look_up(backend: Backend, hashed: str) -> Key:

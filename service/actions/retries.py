@@ -1,4 +1,7 @@
-"""Makes a request safe to repeat. Its receipt commits with what it made, so there is no twin."""
+"""Makes a request with an Idempotency-Key safe to repeat.
+
+The idempotency record commits with the resource, so a retry cannot create a second one.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +18,7 @@ KEPT_SECONDS = 7 * 24 * 3600
 
 @dataclass(frozen=True)
 class Ticket:
-    """Digests of who asks under which Idempotency-Key, and of what they ask for."""
+    """`digest` identifies the caller and the Idempotency-Key, and `fingerprint` the request."""
 
     digest: str
     fingerprint: str
@@ -26,7 +29,7 @@ class OvertakenError(Exception):
 
 
 def once(backend: Backend, ticket: Ticket | None, kind: type[R], make: Callable[[], R]) -> R:
-    """What the ticket made before, or else what `make` makes. That must call `stamp`."""
+    """The resource of an earlier request with this ticket, else `make()`, which calls `stamp`."""
     while not (earlier := ticket and _made_before(backend, ticket, kind)):
         with suppress(OvertakenError):
             return make()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from service.errors import ForbiddenError
 from service.store.records import Scope
 
 # Each scope may do all that the ones before it may.
@@ -16,3 +17,8 @@ class Key:
 
     def allows(self, needed: Scope) -> bool:
         return SCOPES.index(self.scope) >= SCOPES.index(needed)
+
+    def require(self, needed: Scope) -> None:
+        if not self.allows(needed):
+            detail = f"This needs a key of scope {needed!r}, and yours has {self.scope!r}."
+            raise ForbiddenError("forbidden", detail)

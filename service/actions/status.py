@@ -1,18 +1,10 @@
 """How the service is doing."""
 
-from dataclasses import dataclass
-
 from service.actions.backend import Backend
 from service.store import jobs
+from service.store.records import LIVE_STATES
 
 RECENT_JOBS = 100
-
-
-@dataclass(frozen=True)
-class Queue:
-    queued: int
-    running: int
-    recent_durations: list[tuple[float, float]]
 
 
 def check_ready(backend: Backend) -> None:
@@ -21,10 +13,8 @@ def check_ready(backend: Backend) -> None:
     backend.database.check_writable()
 
 
-def queue(backend: Backend) -> Queue:
+def job_figures(backend: Backend) -> tuple[dict[str, int], list[tuple[float, float]]]:
+    """The count of live jobs by state, and the seconds that recent ones spent in each state."""
     with backend.database.reading() as session:
-        return Queue(
-            jobs.count(session, "queued"),
-            jobs.count(session, "running"),
-            jobs.recent_durations(session, RECENT_JOBS),
-        )
+        counts: dict[str, int] = {state: jobs.count(session, state) for state in LIVE_STATES}
+        return counts, jobs.recent_durations(session, RECENT_JOBS)

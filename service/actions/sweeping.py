@@ -27,23 +27,18 @@ def _keep_sweeping(backend: Backend) -> None:
 
 def sweep(backend: Backend) -> None:
     # Scratch first: it needs no database, and may make the room that the database needs.
-    _try(partial(backend.files.scratch.sweep, backend.settings.lease_seconds))
-    _try(partial(_sweep_files, backend))
-    _try(partial(_expire_receipts, backend))
+    _try(backend.files.scratch.sweep, backend.settings.lease_seconds)
+    _try(_remove_files, backend)
+    _try(_expire_receipts, backend)
     _try(backend.database.refill_reserve)
     _try(backend.cache.drop_deleted)  # Or an idle process would keep them.
 
 
-def _try(chore: Callable[[], None]) -> None:
+def _try(chore: Callable[..., None], *arguments: object) -> None:
     try:
-        chore()
+        chore(*arguments)
     except Exception:
         log.warning("cannot sweep", exc_info=True)
-
-
-def _sweep_files(backend: Backend) -> None:
-    backend.database.freeing(leftovers.give_up)
-    _remove_files(backend)
 
 
 def _expire_receipts(backend: Backend) -> None:
@@ -54,13 +49,14 @@ def _expire_receipts(backend: Backend) -> None:
 def discard(backend: Backend, dataset_id: str) -> None:
     """Removes a file now, unless a dataset owns it. What fails here, a later sweep does."""
     with suppress(ThetaError, OSError):
-        backend.database.freeing(partial(leftovers.give_up, dataset_id=dataset_id))
         _remove_files(backend, id=dataset_id)
 
 
-def _remove_files(backend: Backend, **equal: object) -> None:
+def _remove_files(backend: Backend, **only: str) -> None:
+    """Removes the unowned file with the `id` given, or else all that are overdue."""
+    backend.database.freeing(partial(leftovers.give_up, dataset_id=only.get("id")))
     with backend.database.reading() as session:
-        unwanted = leftovers.removable(session, **equal)
+        unwanted = leftovers.removable(session, **only)
     for dataset_id in unwanted:
         try:
             backend.files.remove(dataset_id)

@@ -5,7 +5,6 @@ from typing import Any
 from flask import Response
 
 from service.actions import models
-from service.api.access import needs
 from service.api.routing import Routes, backend, no_content, reply
 from service.api.schemas import replies, requests
 from service.store.records import ModelRecord
@@ -14,6 +13,7 @@ routes = Routes(
     "aliases",
     __name__,
     url_prefix="/v1/models/<name>/aliases",
+    scope="write",
     description="Movable names for versions, such as `churn@live`.",
 )
 
@@ -23,7 +23,6 @@ def render(alias: str, model: ModelRecord) -> dict[str, Any]:
 
 
 @routes.get("")
-@needs("write")
 @routes.response(200, replies.page_of(replies.Alias))
 def list_aliases(name: str) -> Response:
     """List a name's aliases"""
@@ -32,7 +31,6 @@ def list_aliases(name: str) -> Response:
 
 
 @routes.put("/<alias>")
-@needs("write")
 @routes.arguments(requests.AliasRequest)
 @routes.response(200, replies.Alias)
 def set_alias(body: dict[str, Any], name: str, alias: str) -> Response:
@@ -41,7 +39,6 @@ def set_alias(body: dict[str, Any], name: str, alias: str) -> Response:
 
 
 @routes.get("/<alias>")
-@needs("write")
 @routes.response(200, replies.Alias)
 def get_alias(name: str, alias: str) -> Response:
     """Get the version that an alias points at"""
@@ -49,7 +46,6 @@ def get_alias(name: str, alias: str) -> Response:
 
 
 @routes.delete("/<alias>")
-@needs("write")
 @routes.response(204)
 def delete_alias(name: str, alias: str) -> Response:
     """Delete an alias. Its model stays"""

@@ -6,7 +6,6 @@ from flask import Response
 
 from service.actions import datasets
 from service.api import bodies, idempotency, validation
-from service.api.access import needs
 from service.api.routing import Routes, backend, no_content, reply, reply_page, timestamp
 from service.api.schemas import replies, requests
 from service.store.records import DatasetRecord
@@ -14,7 +13,11 @@ from service.store.resources import Paging
 from service.table import ReadOptions
 
 routes = Routes(
-    "datasets", __name__, url_prefix="/v1/datasets", description="Tables to learn from."
+    "datasets",
+    __name__,
+    url_prefix="/v1/datasets",
+    scope="write",
+    description="Tables to learn from.",
 )
 
 READING = requests.ReadingQuery()
@@ -32,7 +35,6 @@ def render(dataset: DatasetRecord) -> dict[str, Any]:
 
 
 @routes.post("")
-@needs("write")
 @routes.arguments(READING, location="query")
 @routes.doc(requestBody={"required": True, "content": ANY_FILE}, parameters=[idempotency.PARAMETER])
 @routes.response(201, replies.Dataset)
@@ -47,7 +49,6 @@ def create_dataset(query: dict[str, Any]) -> Response:
 
 
 @routes.get("")
-@needs("write")
 @routes.arguments(requests.PageQuery, location="query")
 @routes.response(200, replies.page_of(replies.Dataset))
 def list_datasets(query: dict[str, Any]) -> Response:
@@ -56,7 +57,6 @@ def list_datasets(query: dict[str, Any]) -> Response:
 
 
 @routes.get("/<id>")
-@needs("write")
 @routes.response(200, replies.Dataset)
 def get_dataset(id: str) -> Response:
     """Get a dataset's columns, how it was read, and its first rows"""
@@ -64,7 +64,6 @@ def get_dataset(id: str) -> Response:
 
 
 @routes.delete("/<id>")
-@needs("write")
 @routes.response(204)
 def delete_dataset(id: str) -> Response:
     """Delete a dataset. Its models stay"""

@@ -5,17 +5,19 @@ from typing import Any
 from flask import Response
 
 from service.actions import evaluation
-from service.api.access import needs
 from service.api.routing import Routes, backend, reply
 from service.api.schemas import replies, requests
 
 routes = Routes(
-    "evaluation", __name__, url_prefix="/v1/models/<ref>", description="How good a model is."
+    "evaluation",
+    __name__,
+    url_prefix="/v1/models/<ref>",
+    scope="write",
+    description="How good a model is.",
 )
 
 
 @routes.get("/diagnosis")
-@needs("write")
 @routes.response(200, replies.Diagnosis)
 def get_diagnosis(ref: str) -> Response:
     """Get a verdict on under- and overfitting, with advice and a learning curve"""
@@ -23,7 +25,6 @@ def get_diagnosis(ref: str) -> Response:
 
 
 @routes.get("/thresholds")
-@needs("write")
 @routes.response(200, replies.Curves)
 def get_thresholds(ref: str) -> Response:
     """Get precision and recall by threshold, and the ROC and calibration curves"""
@@ -31,7 +32,6 @@ def get_thresholds(ref: str) -> Response:
 
 
 @routes.post("/score")
-@needs("write")
 @routes.arguments(requests.ScoreRequest)
 @routes.response(200, replies.Score)
 def score_model(body: dict[str, Any], ref: str) -> Response:

@@ -8,14 +8,15 @@ from flask import g, request
 
 from service.actions.retries import Ticket
 from service.errors import InvalidInputError
+from service.store import digests
 
 HEADER = "Idempotency-Key"
-LONGEST = 255
+MAX_LENGTH = 255
 PARAMETER = {
     "in": "header",
     "name": HEADER,
     "description": "A value of your own, such as a UUID. A retry with it makes no second resource.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST},
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_LENGTH},
 }
 
 
@@ -23,9 +24,9 @@ def ticket(options: object, file: Path | None = None) -> Ticket | None:
     """Goes by what the request means, since a form's boundary differs from one try to the next."""
     if (key := request.headers.get(HEADER)) is None:
         return None
-    if not 0 < len(key) <= LONGEST:
-        raise InvalidInputError("invalid_option", f"{HEADER} takes 1 to {LONGEST} characters.")
-    content = file and _file_digest(file)
+    if not 0 < len(key) <= MAX_LENGTH:
+        raise InvalidInputError("invalid_option", f"{HEADER} takes 1 to {MAX_LENGTH} characters.")
+    content = file and digests.of(file)
     return Ticket(_digest([g.key.id, key]), _digest([request.path, options, content]))
 
 
@@ -34,8 +35,3 @@ def _digest(value: object) -> str:
         return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
     except orjson.JSONEncodeError as error:
         raise InvalidInputError("invalid_json", f"The body cannot be stored: {error}.") from None
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,7 +7,6 @@ from flask import Response
 
 from service.actions import jobs
 from service.api import bodies, idempotency, validation
-from service.api.access import needs
 from service.api.routing import (
     Routes,
     backend,
@@ -24,7 +23,9 @@ from service.store.records import LIVE_STATES, JobRecord
 from service.store.resources import Paging
 from service.table import ReadOptions
 
-routes = Routes("jobs", __name__, url_prefix="/v1/jobs", description="Training runs.")
+routes = Routes(
+    "jobs", __name__, url_prefix="/v1/jobs", scope="write", description="Training runs."
+)
 
 JOB, FIELDS = requests.JobRequest(), requests.JobFields()
 JSON_OR_FORM = {
@@ -52,7 +53,6 @@ def render(job: JobRecord) -> dict[str, Any]:
 
 
 @routes.post("")
-@needs("write")
 @routes.arguments(requests.SubmitQuery, location="query")
 @routes.doc(
     requestBody={"required": True, "content": JSON_OR_FORM}, parameters=[idempotency.PARAMETER]
@@ -97,7 +97,6 @@ def _submit_file(query: dict[str, Any]) -> JobRecord:
 
 
 @routes.get("")
-@needs("write")
 @routes.arguments(requests.JobsQuery, location="query")
 @routes.response(200, replies.page_of(replies.Job))
 def list_jobs(query: dict[str, Any]) -> Response:
@@ -107,7 +106,6 @@ def list_jobs(query: dict[str, Any]) -> Response:
 
 
 @routes.get("/<id>")
-@needs("write")
 @routes.arguments(requests.WaitQuery, location="query")
 @routes.response(200, replies.Job)
 def get_job(query: dict[str, Any], id: str) -> Response:
@@ -118,7 +116,6 @@ def get_job(query: dict[str, Any], id: str) -> Response:
 
 
 @routes.get("/<id>/history")
-@needs("write")
 @routes.response(200, replies.History)
 def get_history(id: str) -> Response:
     """Get the cost at each iteration, while the job runs and after it has ended"""
@@ -126,7 +123,6 @@ def get_history(id: str) -> Response:
 
 
 @routes.post("/<id>/cancel")
-@needs("write")
 @routes.response(200, replies.Job)
 def cancel_job(id: str) -> Response:
     """Stop a job"""
@@ -134,7 +130,6 @@ def cancel_job(id: str) -> Response:
 
 
 @routes.delete("/<id>")
-@needs("write")
 @routes.response(204)
 def delete_job(id: str) -> Response:
     """Delete a job, stopping it if it runs. Its model stays"""

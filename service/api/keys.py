@@ -5,13 +5,12 @@ from typing import Any
 from flask import Response
 
 from service.actions import keys
-from service.api.access import needs
 from service.api.routing import Routes, backend, no_content, reply, reply_page, timestamp
 from service.api.schemas import replies, requests
 from service.store.records import KeyRecord
 from service.store.resources import Paging
 
-routes = Routes("keys", __name__, url_prefix="/v1/keys", description="Who may call.")
+routes = Routes("keys", __name__, url_prefix="/v1/keys", scope="admin", description="Who may call.")
 
 
 def render(key: KeyRecord) -> dict[str, Any]:
@@ -20,7 +19,6 @@ def render(key: KeyRecord) -> dict[str, Any]:
 
 
 @routes.post("")
-@needs("admin")
 @routes.arguments(requests.KeyRequest)
 @routes.response(201, replies.NewKey)
 def create_key(body: dict[str, Any]) -> Response:
@@ -32,7 +30,6 @@ def create_key(body: dict[str, Any]) -> Response:
 
 
 @routes.get("")
-@needs("admin")
 @routes.arguments(requests.PageQuery, location="query")
 @routes.response(200, replies.page_of(replies.Key))
 def list_keys(query: dict[str, Any]) -> Response:
@@ -41,7 +38,6 @@ def list_keys(query: dict[str, Any]) -> Response:
 
 
 @routes.get("/<id>")
-@needs("admin")
 @routes.response(200, replies.Key)
 def get_key(id: str) -> Response:
     """Get a key, without its secret"""
@@ -49,7 +45,6 @@ def get_key(id: str) -> Response:
 
 
 @routes.delete("/<id>")
-@needs("admin")
 @routes.response(204)
 def revoke_key(id: str) -> Response:
     """Revoke a key. No later request is let in by it"""

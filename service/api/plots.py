@@ -6,14 +6,15 @@ from flask import Response
 from marshmallow import Schema
 
 from service.actions import plots
-from service.api.access import needs
 from service.api.routing import Routes, backend
 from service.api.schemas import replies
 from service.api.schemas.fields import Number, about, text
 from service.errors import NotFoundError
 from service.plots import KINDS, MIMETYPES, Choices, Format
 
-routes = Routes("plots", __name__, url_prefix="/v1", description="Pictures, as SVG or PNG.")
+routes = Routes(
+    "plots", __name__, url_prefix="/v1", scope="write", description="Pictures, as SVG or PNG."
+)
 
 # An SVG opened by itself is a document, and this one has no business running anything.
 HEADERS = {
@@ -40,7 +41,6 @@ class PlotQuery(Schema):
 
 
 @routes.get("/models/<ref>/plots/<kind>.<format>")
-@needs("write")
 @routes.arguments(PlotQuery, location="query")
 @routes.doc(parameters=[KIND, FORMAT], responses=PICTURE)
 def plot_model(query: dict[str, Any], ref: str, kind: str, format: str) -> Response:
@@ -49,7 +49,6 @@ def plot_model(query: dict[str, Any], ref: str, kind: str, format: str) -> Respo
 
 
 @routes.get("/jobs/<id>/plots/cost.<format>")
-@needs("write")
 @routes.doc(parameters=[FORMAT], responses=PICTURE)
 def plot_job(id: str, format: str) -> Response:
     """Draw the cost by iteration, while the job runs and after it has failed too"""

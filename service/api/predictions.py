@@ -60,15 +60,16 @@ def predict(query: dict[str, Any], ref: str) -> Response:
         given = validation.combine(query, validation.load_text(QUERY, upload.fields))
         is_new = not small or small.startswith(GZIP)
         if is_new and _STARTS_AS_JSON.match(upload.head(2**12)):
-            most = min(MAX_PARSED_BYTES, backend().settings.max_upload_bytes)
             with datasets.turn_to_read(upload.path):
-                if response := _answer_json(served, _if_within(upload.head(most + 1), most), given):
+                if response := _answer_json(served, _head_if_whole(upload), given):
                     return response
         return _answer_file(served, upload.path, given)
 
 
-def _if_within(body: bytes, most: int) -> bytes:
-    return body if len(body) <= most else b""
+def _head_if_whole(upload: bodies.Upload) -> bytes:
+    """Empty if the body is too large to parse at once."""
+    limit = min(MAX_PARSED_BYTES, backend().settings.max_upload_bytes)
+    return body if len(body := upload.head(limit + 1)) <= limit else b""
 
 
 def _answer_json(served: ServedModel, body: bytes, given: Mapping[str, Any]) -> Response | None:

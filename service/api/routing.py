@@ -16,6 +16,7 @@ from service.api import bodies, validation
 from service.api.links import relative
 from service.errors import InvalidInputError
 from service.notices import quoted
+from service.store.records import Scope
 from service.store.resources import Page, R
 
 MORE_PARAMETERS = "x-more-parameters"
@@ -39,6 +40,15 @@ class Routes(Blueprint):  # type: ignore[misc]
     """A group of API routes. Views return `reply(...)`; `.response` only documents its shape."""
 
     ARGUMENTS_PARSER = Parser(unknown=None)
+
+    def __init__(self, *arguments: Any, scope: Scope = "admin", **options: Any) -> None:
+        """`scope` is what a key needs for the routes that do not name their own."""
+        super().__init__(*arguments, **options)
+        self._scope = scope
+
+    def add_url_rule(self, rule: str, endpoint: str | None, view: Any, **options: Any) -> None:
+        vars(view).setdefault("scope", self._scope)
+        super().add_url_rule(rule, endpoint, view, **options)
 
     def arguments(self, schema: Any, *, location: str = "json", **options: Any) -> Any:
         parse = super().arguments(schema, location=location, **options)

@@ -50,10 +50,10 @@ def _brief(notice: Notice) -> dict[str, Any]:
 
 
 def _write_header(batch: Batch, file: IO[bytes]) -> None:
-    for name in chain(_own_names(batch), ["warnings"]) if batch.kept else ():
-        if name in batch.kept:
-            detail = f"'keep' cannot hold {name!r}: the reply has such a column."
-            raise InvalidInputError("invalid_option", detail)
+    repeated = (name for name in chain(_own_names(batch), ["warnings"]) if name in batch.kept)
+    if batch.kept and (name := next(repeated, None)):
+        detail = f"'keep' cannot hold {name!r}: the reply has such a column."
+        raise InvalidInputError("invalid_option", detail)
     names = chain(batch.kept, _own_names(batch))
     while some := list(islice(names, NAMES_AT_ONCE)):
         file.write(",".join(_as_fields(pl.Series(some))).encode() + b",")

@@ -49,12 +49,12 @@ class QueueCollector(Collector):
     """Asks the database, which knows about the workers on every host."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        queue = status.queue(backend())
+        counts, durations = status.job_figures(backend())
         jobs = GaugeMetricFamily("theta_jobs", "Jobs that have not ended.", labels=["state"])
-        jobs.add_metric(["queued"], queue.queued)
-        jobs.add_metric(["running"], queue.running)
+        for state, count in counts.items():
+            jobs.add_metric([state], count)
         yield jobs
-        yield _job_times(queue.recent_durations)
+        yield _job_times(durations)
 
 
 def _job_times(durations: list[tuple[float, float]]) -> GaugeMetricFamily:

@@ -37,9 +37,7 @@ def signed_in(scope: Scope, streamed: bool = False) -> Callable[[View], View]:
             if g.key is None:
                 back = urlencode({"next": request.path}, safe="/")
                 return see(f"/ui/sign-in?{back}" if request.method == "GET" else "/ui/sign-in")
-            if not g.key.allows(scope):
-                detail = f"This needs a key of scope {scope!r}, and yours has {g.key.scope!r}."
-                raise ForbiddenError("forbidden", detail)
+            g.key.require(scope)
             if request.method == "POST" and not streamed:
                 check_form()
             return view(**arguments)

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from service.errors import StorageFullError, ThetaError, UnavailableError
 from service.store.engines import READ_ONLY, parse_url, postgres_engine, sqlite_engine
+from service.store.probe import Probe
 from service.store.records import Record
 from service.store.reserve import Reserve
 
@@ -44,7 +44,7 @@ class Database:
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._reserve = Reserve(Path(f"{self.url.database}.reserve")) if self.is_sqlite else None
         self._writers = threading.Lock()
-        self._probe: Future[None] | None = None
+        self._probe = Probe(self._check_server)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -106,25 +106,16 @@ class Database:
             if not os.access(str(self.url.database), os.W_OK):
                 raise DatabaseRefusesError(f"{self.url.database} is missing or read-only.")
             return
-        # Callers share the probe under way, so that a server that hangs holds no more threads.
-        if (probe := self._probe) is None or probe.done():
-            probe = self._probe = Future()
-            threading.Thread(target=self._answer, args=[probe], name="probe", daemon=True).start()
         try:
-            probe.result(PROBE_SECONDS)
+            self._probe.run(PROBE_SECONDS)
         except TimeoutError:
             raise DatabaseDownError(reason=f"no answer in {PROBE_SECONDS} s") from None
 
-    def _answer(self, probe: Future[None]) -> None:
-        try:
-            with self.reading() as session:
-                if session.scalar(text("SHOW transaction_read_only")) == "on":
-                    session.invalidate()
-                    raise DatabaseRefusesError(f"it takes no writes. {REMEDIES[READ_ONLY]}")
-        except Exception as error:
-            probe.set_exception(error)
-        else:
-            probe.set_result(None)
+    def _check_server(self) -> None:
+        with self.reading() as session:
+            if session.scalar(text("SHOW transaction_read_only")) == "on":
+                session.invalidate()
+                raise DatabaseRefusesError(f"it takes no writes. {REMEDIES[READ_ONLY]}")
 
     def refill_reserve(self) -> None:
         if self._reserve:

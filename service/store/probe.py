@@ -1,4 +1,4 @@
-"""Whether the data directory can be used. A disk that is merely full can: reads go on."""
+"""Health checks that give an answer in time, even if what they check hangs."""
 
 import tempfile
 import threading
@@ -14,35 +14,44 @@ from service.store.scratch import explained
 PATIENCE_SECONDS = 2
 
 
-class DiskProbe:
-    """Looks on a thread of its own, one look at a time, so a disk that hangs holds no caller."""
+class Probe:
+    """Runs a check on a thread of its own. Callers share the run that is under way."""
 
-    def __init__(self, directories: Callable[[], Sequence[Path]], sqlite_file: Path | None) -> None:
-        self._directories, self._sqlite_file = directories, sqlite_file
-        self._inode = _inode(sqlite_file)
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
         self._latest: tuple[Future[None], float] | None = None
         self._starting = threading.Lock()
 
-    def check(self) -> None:
+    def run(self, seconds: float) -> None:
+        """Raises what the check does, or TimeoutError once the run has lasted this long."""
         with self._starting:
             if not self._latest or self._latest[0].done():
-                outcome: Future[None] = Future()
+                new: Future[None] = Future()
                 # A daemon, as an executor's thread is not: `theta check` must be able to exit.
-                threading.Thread(target=self._run, args=[outcome], name="disk", daemon=True).start()
-                self._latest = outcome, time.monotonic() + PATIENCE_SECONDS
+                threading.Thread(target=self._settle, args=[new], name="probe", daemon=True).start()
+                self._latest = new, time.monotonic() + seconds
             outcome, deadline = self._latest
-        try:
-            outcome.result(deadline - time.monotonic())
-        except TimeoutError:
-            raise DataDirectoryError.because(f"no answer in {PATIENCE_SECONDS} s") from None
+        outcome.result(deadline - time.monotonic())
 
-    def _run(self, outcome: Future[None]) -> None:
+    def _settle(self, outcome: Future[None]) -> None:
         try:
-            self._look()
+            outcome.set_result(self._check())
         except Exception as error:
             outcome.set_exception(error)
-        else:
-            outcome.set_result(None)
+
+
+class DiskProbe:
+    """Whether the data directory can be used. A disk that is merely full can: reads go on."""
+
+    def __init__(self, directories: Callable[[], Sequence[Path]], sqlite_file: Path | None) -> None:
+        self._directories, self._sqlite_file = directories, sqlite_file
+        self._inode, self._probe = _inode(sqlite_file), Probe(self._look)
+
+    def check(self) -> None:
+        try:
+            self._probe.run(PATIENCE_SECONDS)
+        except TimeoutError:
+            raise DataDirectoryError.because(f"no answer in {PATIENCE_SECONDS} s") from None
 
     def _look(self) -> None:
         # Open connections would go on writing to a file that no restart can find.

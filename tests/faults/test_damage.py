@@ -96,6 +96,6 @@ def test_a_disk_that_hangs_holds_one_thread_and_no_caller(tmp_path, monkeypatch)
             disk.check()
     assert until(lambda: looks) == [1]
     thawed.set()
-    until(lambda: "disk" not in [thread.name for thread in threading.enumerate()])
+    until(lambda: "probe" not in [thread.name for thread in threading.enumerate()])
     monkeypatch.undo()
     disk.check()

@@ -1,60 +1,61 @@
 """Fields that take a JSON value only in its own type: "1" is not a number, nor 1 a flag."""
 
+from collections.abc import Callable
 from typing import Any
 
 from marshmallow import ValidationError, fields
 from marshmallow.validate import Length, OneOf, Range
 
 
-class Number(fields.Float):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(pre_load=self._check, **options)
+class Strict(fields.Field[Any]):
+    """A field whose `prepare` sees each value before marshmallow's own, more lenient, reading."""
 
-    def _check(self, value: Any) -> Any:
+    prepare: Callable[[Any], Any]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(pre_load=self.prepare, **options)
+
+
+class Number(Strict, fields.Float):
+    def prepare(self, value: Any) -> Any:
         if isinstance(value, str):
             raise self.make_error("invalid")
         return value
 
 
-class Count(fields.Integer):
+class Count(Strict, fields.Integer):
     """A whole number, however it is written: 1000, 1000.0 or 1e3."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(strict=True, pre_load=self._as_integer, **options)
+    def prepare(self, value: Any) -> Any:
+        if not isinstance(value, int) and not (isinstance(value, float) and value.is_integer()):
+            raise self.make_error("invalid")
+        return value
 
-    def _as_integer(self, value: Any) -> Any:
-        return int(value) if isinstance(value, float) and value.is_integer() else value
 
-
-class Flag(fields.Boolean):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(pre_load=self._check, **options)
-
-    def _check(self, value: Any) -> bool:
+class Flag(Strict, fields.Boolean):
+    def prepare(self, value: Any) -> Any:
         if not isinstance(value, bool):
             raise ValidationError("Must be true or false.")
         return value
 
 
-class Label(fields.Field[Any]):
+class Label(Strict):
     """A value of the target."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(validate=self._check, **options)
-
-    def _check(self, value: Any) -> None:
+    def prepare(self, value: Any) -> Any:
         if not isinstance(value, str | int | float):
             raise ValidationError("Must be a string, a number, true or false.")
+        return value
 
 
-class Either(fields.Field[Any]):
+class Either(Strict):
     """A fixed word, a number or an object. The value's JSON type says which."""
 
     def __init__(self, words: tuple[str, ...], others: list[Any], **options: Any) -> None:
-        super().__init__(pre_load=self._load, **options)
+        super().__init__(**options)
         self.words, self.others = words, others
 
-    def _load(self, value: Any) -> Any:
+    def prepare(self, value: Any) -> Any:
         if value in self.words:
             return value
         expected = list(map(repr, self.words))
@@ -66,13 +67,10 @@ class Either(fields.Field[Any]):
         raise ValidationError(f"Must be {' or '.join(expected)}.")
 
 
-class NumberOrRow(fields.Field[Any]):
+class NumberOrRow(Strict):
     """An entry of θ: with three or more classes, it is a list."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(pre_load=self._load, **options)
-
-    def _load(self, value: Any) -> Any:
+    def prepare(self, value: Any) -> Any:
         return (fields.List(Number()) if isinstance(value, list) else Number()).deserialize(value)
 
 

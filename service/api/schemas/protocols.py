@@ -40,9 +40,11 @@ class Short(Schema):
 
     @pre_load
     def check_lengths(self, given: Any, **_: Any) -> Any:
-        if isinstance(given, dict) and len(given) > MAX_COLUMNS:
+        if not isinstance(given, dict):
+            return given
+        if len(given) > MAX_COLUMNS:
             raise ValidationError(f"Must have at most {MAX_COLUMNS:,} keys.")
-        for name, field in self.fields.items() if isinstance(given, dict) else ():
+        for name, field in self.fields.items():
             items = given.get(name)
             if isinstance(field, List) and isinstance(items, list) and len(items) > MAX_COLUMNS:
                 raise ValidationError(f"Must have at most {MAX_COLUMNS:,} items.", name)
