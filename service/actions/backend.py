@@ -16,7 +16,7 @@ class Backend:
         self.settings = settings
         self.database = Database(settings.database_url, settings.data_dir)
         sqlite_file = Path(self.database.url.database or "") if self.database.is_sqlite else None
-        # Any other data directory that vanishes may be a volume that was unmounted.
+        # Only a directory with no lasting data is made again: others may be unmounted volumes.
         disposable = bool(settings.storage_url) and not sqlite_file
         self.files = DatasetFiles(settings.data_dir, settings.storage_url, disposable)
         self.disk = DiskProbe(self.files.directories, sqlite_file)

@@ -36,7 +36,7 @@ def back_up(backend: Backend, destination: Path) -> None:
         sync(destination.parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    _tell(losses, "backup_incomplete", f"The backup in {destination} has everything")
+    _raise_if_lost(losses, "backup_incomplete", f"The backup in {destination} has everything")
 
 
 def _write(backend: Backend, draft: Path) -> list[str]:
@@ -101,7 +101,7 @@ def restore(backend: Backend, backup: Path) -> None:
         with backend.cache.changing() as target:
             _refuse_work(copying.holds_work(target))
             copying.replace_rows(source, target)
-    _tell(losses, "restore_incomplete", "Everything is restored")
+    _raise_if_lost(losses, "restore_incomplete", "Everything is restored")
 
 
 @contextmanager
@@ -124,7 +124,7 @@ def _restore_file(
     backend: Backend, backup: Path, dataset_id: str, rows: int, listed: Mapping[str, str]
 ) -> str | None:
     with backend.database.writing() as session:
-        leftovers.strike(session, dataset_id)  # Or an unfinished delete would take the new file.
+        leftovers.remove(session, dataset_id)  # Or an unfinished delete would take the new file.
     with backend.files.scratch() as directory:
         name, table = f"{DATASETS}/{dataset_id}", StoredTable(directory / dataset_id, rows)
         loss = _copy_checked(partial(shutil.copyfile, backup / name), table, listed.get(name))
@@ -158,7 +158,7 @@ def _copy_checked(
     return f"{table.path.name}: {reason}"
 
 
-def _tell(losses: list[str], code: str, done: str) -> None:
+def _raise_if_lost(losses: list[str], code: str, done: str) -> None:
     if losses:
         advice = "Upload them again, and delete the old ones. Their models still predict."
         listing = "".join(f"  {loss}\n" for loss in losses)

@@ -1,6 +1,6 @@
-"""What keys and model references mean, remembered without ever giving an old answer.
+"""A cache of API keys and of the ids that model references point at. It is never stale.
 
-Each change to a meaning advances a counter in its own transaction. A process trusts its snapshot
+Each change to either advances a counter in its own transaction. A process trusts its snapshot
 only for requests that arrive within TRUST_SECONDS of its last look at that counter, and whoever
 makes a change waits that long before saying that it is made.
 """
@@ -22,7 +22,7 @@ TRUST_SECONDS = 0.025
 
 @dataclass
 class Snapshot:
-    """Holds only what was found: something new needs no announcing."""
+    """Holds no failed lookup, so a new key or name needs no invalidation."""
 
     revision: int
     checked_at: float = -math.inf
@@ -55,7 +55,7 @@ class Cache:
 
     @contextmanager
     def changing(self) -> Iterator[Session]:
-        """A transaction that changes a meaning. When the block ends, no process has the old one."""
+        """A transaction that changes a key or reference. Once it ends, no cache has the old one."""
         with self._database.writing() as session:
             yield session
             revision.advance(session)

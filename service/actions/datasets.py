@@ -19,7 +19,7 @@ from service.store.resources import Page, Paging
 from service.table import Description, ReadOptions, ingest
 
 # A file that is stored more slowly than this is taken for the leftover of a dead process.
-SLOWEST_BYTES_A_SECOND = 2**17
+MIN_BYTES_PER_SECOND = 2**17
 
 
 def turn_to_read(upload: Path) -> AbstractContextManager[None]:
@@ -70,14 +70,14 @@ def storing(
 
 @contextmanager
 def _kept(backend: Backend, dataset_id: str, table: Path) -> Iterator[None]:
-    seconds = 4 * backend.settings.lease_seconds + table.stat().st_size / SLOWEST_BYTES_A_SECOND
+    seconds = 4 * backend.settings.lease_seconds + table.stat().st_size / MIN_BYTES_PER_SECOND
     with backend.database.writing() as session:
         leftovers.expect(session, dataset_id, seconds)
     try:
         backend.files.keep(dataset_id, table)
         yield
     except Exception:
-        # A commit whose answer was lost may have happened. The ledger knows.
+        # A commit whose answer was lost may have happened. Then `discard` keeps the file.
         sweeping.discard(backend, dataset_id)
         raise
 

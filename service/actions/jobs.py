@@ -52,8 +52,11 @@ def submit_file(
     def make() -> JobRecord:
         with backend.database.reading() as session:
             _check_room(backend, session)  # Before the work of reading the file.
-        suits = partial(check, Options(**options))
-        with datasets.storing(backend, upload, reading, filename, suits) as (session, dataset):
+        check_options = partial(check, Options(**options))
+        with datasets.storing(backend, upload, reading, filename, check_options) as (
+            session,
+            dataset,
+        ):
             job = JobRecord(id=new_id("job"), dataset_id=dataset.id, options=options, name=name)
             retries.stamp(session, ticket, job.id)
             return _queue(backend, session, job)
@@ -85,14 +88,14 @@ def _hold(session: Session, dataset_id: str) -> Description:
 
 def _announce(backend: Backend, job: JobRecord) -> JobRecord:
     backend.signals.send(QUEUED)
-    _let_names_settle([job])  # A retry may find its job finished.
+    _wait_for_new_versions([job])  # A retry may find its job finished.
     return job
 
 
 def get(backend: Backend, job_id: str) -> JobRecord:
     with backend.database.reading() as session:
         job = resources.get(session, JobRecord, job_id)
-    _let_names_settle([job])
+    _wait_for_new_versions([job])
     return job
 
 
@@ -111,11 +114,11 @@ def wait(backend: Backend, job_id: str, seconds: float, give_up: Callable[[], bo
 def page(backend: Backend, paging: Paging, **equal: object) -> Page[JobRecord]:
     with backend.database.reading() as session:
         found = resources.page(session, JobRecord, paging, **equal)
-    _let_names_settle(found.items)
+    _wait_for_new_versions(found.items)
     return found
 
 
-def _let_names_settle(shown: Iterable[JobRecord]) -> None:
+def _wait_for_new_versions(shown: Iterable[JobRecord]) -> None:
     """Whoever sees that a job made a name's next version must not be served the one before."""
     if any((job.model_version or 0) > 1 for job in shown):
         cache.wait_for_caches()
@@ -133,7 +136,7 @@ def cancel(backend: Backend, job_id: str) -> JobRecord:
         if job.state in LIVE_STATES:
             jobs.cancel(session, job)
     if job.state != "cancelled":
-        _let_names_settle([job])
+        _wait_for_new_versions([job])
         raise ConflictError("job_ended", f"This job has {job.state}, so it cannot be cancelled.")
     backend.signals.send(job_id)
     return job

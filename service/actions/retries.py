@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from service.actions.backend import Backend
 from service.errors import ConflictError, InvalidInputError, NotFoundError
-from service.store import receipts, resources
+from service.store import idempotency, resources
 from service.store.database import Session
 from service.store.resources import R
 
@@ -24,38 +24,38 @@ class Ticket:
     fingerprint: str
 
 
-class OvertakenError(Exception):
+class DuplicateRequestError(Exception):
     """Another request with this ticket committed first."""
 
 
 def once(backend: Backend, ticket: Ticket | None, kind: type[R], make: Callable[[], R]) -> R:
     """The resource of an earlier request with this ticket, else `make()`, which calls `stamp`."""
     while not (earlier := ticket and _made_before(backend, ticket, kind)):
-        with suppress(OvertakenError):
+        with suppress(DuplicateRequestError):
             return make()
     return earlier
 
 
 def stamp(session: Session, ticket: Ticket | None, resource_id: str) -> None:
-    if ticket and not receipts.add(session, ticket.digest, ticket.fingerprint, resource_id):
-        raise OvertakenError
+    if ticket and not idempotency.add(session, ticket.digest, ticket.fingerprint, resource_id):
+        raise DuplicateRequestError
 
 
 def _made_before(backend: Backend, ticket: Ticket, kind: type[R]) -> R | None:
     with backend.database.reading() as session:
-        if (receipt := receipts.find(session, ticket.digest)) is None:
+        if (record := idempotency.find(session, ticket.digest)) is None:
             return None
-        if receipt.fingerprint != ticket.fingerprint:
+        if record.fingerprint != ticket.fingerprint:
             raise InvalidInputError(
                 "idempotency_key_reused",
-                f"This Idempotency-Key made {receipt.resource_id} from a different request. "
+                f"This Idempotency-Key made {record.resource_id} from a different request. "
                 "Use a new key for each new request.",
             )
         try:
-            return resources.get(session, kind, receipt.resource_id)
+            return resources.get(session, kind, record.resource_id)
         except NotFoundError:
             raise ConflictError(
                 "already_deleted",
-                f"This Idempotency-Key made {receipt.resource_id}, which has been deleted since. "
+                f"This Idempotency-Key made {record.resource_id}, which has been deleted since. "
                 "Use a new key to make another.",
             ) from None

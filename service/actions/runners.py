@@ -17,7 +17,7 @@ RAN_LOCALLY = Notice(
 )
 
 
-def spread(
+def run_fit(
     settings: Settings, options: Options, history: History, train: Callable[..., Model]
 ) -> Model:
     """`train` lacks only the arguments that say where it runs."""

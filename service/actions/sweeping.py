@@ -10,7 +10,7 @@ from functools import partial
 from service.actions import retries
 from service.actions.backend import Backend
 from service.errors import ThetaError, UnavailableError
-from service.store import leftovers, receipts
+from service.store import idempotency, leftovers
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def sweep(backend: Backend) -> None:
     # Scratch first: it needs no database, and may make the room that the database needs.
     _try(backend.files.scratch.sweep, backend.settings.lease_seconds)
     _try(_remove_files, backend)
-    _try(_expire_receipts, backend)
+    _try(_expire_idempotency_records, backend)
     _try(backend.database.refill_reserve)
     _try(backend.cache.drop_deleted)  # Or an idle process would keep them.
 
@@ -41,9 +41,9 @@ def _try(chore: Callable[..., None], *arguments: object) -> None:
         log.warning("cannot sweep", exc_info=True)
 
 
-def _expire_receipts(backend: Backend) -> None:
+def _expire_idempotency_records(backend: Backend) -> None:
     with backend.database.writing() as session:
-        receipts.expire(session, retries.KEPT_SECONDS)
+        idempotency.expire(session, retries.KEPT_SECONDS)
 
 
 def discard(backend: Backend, dataset_id: str) -> None:
@@ -66,4 +66,4 @@ def _remove_files(backend: Backend, **only: str) -> None:
             fields = {"dataset": dataset_id, "reason": str(error)}
             log.warning("cannot remove a file", extra={"fields": fields})
         else:
-            backend.database.freeing(partial(leftovers.strike, dataset_id=dataset_id))
+            backend.database.freeing(partial(leftovers.remove, dataset_id=dataset_id))

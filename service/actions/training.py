@@ -5,7 +5,7 @@ from functools import partial
 from service.actions import datasets, models
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
-from service.actions.runners import spread
+from service.actions.runners import run_fit
 from service.descent.history import History
 from service.errors import ThetaError
 from service.model import Model
@@ -17,7 +17,7 @@ from service.training.options import Options
 from service.training.train import train
 
 MAX_LAPSES = 3
-# In the express lane, a job has this long before one that is this many times shorter may oust it.
+# In the express lane, a job has this long before one this many times shorter may preempt it.
 TURN_SECONDS = 3
 SHORTER_BY = 3
 
@@ -29,10 +29,10 @@ def claim(backend: Backend, express: bool = False) -> JobRecord | None:
 
 def small_job_waits(backend: Backend) -> bool:
     with backend.database.reading() as session:
-        return jobs.small_one_waits(session)
+        return jobs.small_job_waits(session)
 
 
-def make_way(backend: Backend, job: JobRecord, ran_seconds: float) -> bool:
+def yield_to_shorter_job(backend: Backend, job: JobRecord, ran_seconds: float) -> bool:
     """Puts an express job back if it is in the way of a much shorter one, and says whether it did.
 
     Its estimate at least doubles, so that after a few times it is left to the main lane.
@@ -41,7 +41,7 @@ def make_way(backend: Backend, job: JobRecord, ran_seconds: float) -> bool:
         return False
     expected = 2 * max(ran_seconds, job.expected_seconds or 0)
     with backend.database.writing() as session:
-        if not jobs.small_one_waits(session, ran_seconds / SHORTER_BY):
+        if not jobs.small_job_waits(session, ran_seconds / SHORTER_BY):
             return False
         jobs.release(session, job, expected_seconds=expected)
     backend.signals.send(QUEUED)
@@ -52,7 +52,7 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
     if job.lapses >= MAX_LAPSES:
         raise ThetaError(
             "worker_lost",
-            f"{job.lapses} workers in turn died or froze during this job, most likely for lack of "
+            f"{job.lapses} workers in turn died or froze during this job, limit likely for lack of "
             "memory. Give the workers more, or train on fewer terms.",
         )
     held_out = job.validation_dataset_id
@@ -65,7 +65,7 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
         previous_classes=_latest_classes(backend, job.name) if job.name else None,
         validation=datasets.load(backend, held_out) if held_out else None,
     )
-    return spread(backend.settings, options, history, run)
+    return run_fit(backend.settings, options, history, run)
 
 
 def _latest_classes(backend: Backend, name: str) -> list[Label] | None:

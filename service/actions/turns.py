@@ -12,16 +12,18 @@ from service.errors import BusyError
 SMALL_BYTES, LARGE_BYTES = 2**18, 8 * 2**20
 # A small table can still be long work, as when it is explained for a hundred classes.
 SMALL_SECONDS = 0.5
-# In each line. A small body can unpack to a large table, and such work must not hold every thread.
+# In each queue. A small body can unpack to a large table, and such work must not hold every thread.
 MAX_WAITING = 150
 POLL_SECONDS = 0.2
 
 
-class Line:
+class TurnQueue:
     """A few turns. The smallest table goes first, unless a larger one has waited much longer."""
 
-    def __init__(self, turns: int, bytes_a_second: float, max_waiting: float = MAX_WAITING) -> None:
-        self._free, self._pace, self._max_waiting = turns, bytes_a_second, max_waiting
+    def __init__(
+        self, turns: int, bytes_per_second: float, max_waiting: float = MAX_WAITING
+    ) -> None:
+        self._free, self._pace, self._max_waiting = turns, bytes_per_second, max_waiting
         self._waiting: list[float] = []
         self._changed = threading.Condition()
 
@@ -46,18 +48,18 @@ class Line:
             self._changed.notify_all()
 
 
-_small = Line(2, bytes_a_second=2**10, max_waiting=math.inf)
-_medium = Line(2, bytes_a_second=2**16)
+_small = TurnQueue(2, bytes_per_second=2**10, max_waiting=math.inf)
+_medium = TurnQueue(2, bytes_per_second=2**16)
 # Reading a large file takes every core and a few hundred megabytes.
-_large = Line(1, bytes_a_second=2**24)
+_large = TurnQueue(1, bytes_per_second=2**24)
 
 
 @contextmanager
 def turn(size: int) -> Iterator[None]:
     """For work on a table of that many bytes. The work must call `abandonment.check` often."""
-    line = _small if size <= SMALL_BYTES else _medium if size <= LARGE_BYTES else _large
-    line.enter(size)
-    held, deadline = [line], time.monotonic() + SMALL_SECONDS
+    queue = _small if size <= SMALL_BYTES else _medium if size <= LARGE_BYTES else _large
+    queue.enter(size)
+    held, deadline = [queue], time.monotonic() + SMALL_SECONDS
 
     def give_way() -> None:
         if held == [_small] and time.monotonic() > deadline:
@@ -69,5 +71,5 @@ def turn(size: int) -> Iterator[None]:
         with abandonment.checking(give_way):
             yield
     finally:
-        for line in held:
-            line.leave()
+        for queue in held:
+            queue.leave()

@@ -75,24 +75,24 @@ def upload(backend: Backend, already_read: bytes = b"") -> Iterator[Upload]:
         yield received
 
 
-def pieces(most_bytes: int) -> Iterator[bytes]:
+def pieces(max_bytes: int) -> Iterator[bytes]:
     """The whole body without its Content-Encoding, or an error, as when it is cut short."""
-    _check_size(request.content_length or 0, most_bytes)
-    sent = _limited(iter(lambda: request.stream.read(PIECE_BYTES), b""), most_bytes)
-    return _limited(_inflated(sent), most_bytes) if is_compressed() else sent
+    _check_size(request.content_length or 0, max_bytes)
+    sent = _limited(iter(lambda: request.stream.read(PIECE_BYTES), b""), max_bytes)
+    return _limited(_inflated(sent), max_bytes) if is_compressed() else sent
 
 
-def whole(most_bytes: int) -> bytes:
+def whole(max_bytes: int) -> bytes:
     """Grown in place, where a join would hold the body twice."""
     body = io.BytesIO()
-    body.writelines(pieces(most_bytes))
+    body.writelines(pieces(max_bytes))
     return body.getvalue()
 
 
-def _limited(body: Iterable[bytes], most_bytes: int) -> Iterator[bytes]:
+def _limited(body: Iterable[bytes], max_bytes: int) -> Iterator[bytes]:
     size = 0
     for piece in body:
-        _check_size(size := size + len(piece), most_bytes)
+        _check_size(size := size + len(piece), max_bytes)
         yield piece
 
 
@@ -113,6 +113,6 @@ def _inflated(body: Iterable[bytes]) -> Iterator[bytes]:
     raise BadRequestError("bad_encoding", detail)
 
 
-def _check_size(size: int, most_bytes: int) -> None:
-    if size > most_bytes:
-        raise TooLargeError("too_large", f"The body is over this route's {most_bytes:,} bytes.")
+def _check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise TooLargeError("too_large", f"The body is over this route's {max_bytes:,} bytes.")

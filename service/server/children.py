@@ -14,10 +14,10 @@ STOP_SECONDS = 25
 
 
 def start(run: Callable[[], None]) -> BaseProcess:
-    """Stops are held back until the caller has noted the child, and lets them in again."""
-    stops.hold_back()
+    """Blocks stop signals. The caller unblocks them once it has noted the child."""
+    stops.block()
     # Forking is safe here: this process has no threads and no connections.
-    child = multiprocessing.get_context("fork").Process(target=_live, args=[run])
+    child = multiprocessing.get_context("fork").Process(target=_run_child, args=[run])
     child.start()
     return child
 
@@ -33,10 +33,10 @@ def end(children: Sequence[BaseProcess], number: int) -> None:
         child.kill()
 
 
-def _live(run: Callable[[], None]) -> None:
+def _run_child(run: Callable[[], None]) -> None:
     for stop in stops.STOPS:
         signal.signal(stop, signal.SIG_DFL)
-    stops.let_in()
+    stops.unblock()
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     run()
 

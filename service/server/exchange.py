@@ -16,12 +16,12 @@ Send = Callable[[Message], Awaitable[None]]
 # A body up to this size arrives before a thread is taken, so that a slow client holds none.
 SMALL_BYTES = 2**20
 LINGER_SECONDS = 2
-SLOWEST_BYTES_A_SECOND = 500
+MIN_BYTES_PER_SECOND = 500
 
 
 class Exchange:
     def __init__(
-        self, scope: Message, receive: Receive, send: Send, request_id: str, patience: float
+        self, scope: Message, receive: Receive, send: Send, request_id: str, stall_seconds: float
     ) -> None:
         self.arrived_at = time.monotonic()
         self.scope, self.id = scope, request_id
@@ -30,7 +30,7 @@ class Exchange:
         self.is_received = False
         self.status = 499  # The client left before there was a reply.
         self._receive, self._send = receive, send
-        self._patience = self._credit = patience
+        self._stall_seconds = self._credit = stall_seconds
 
     @property
     def is_gone(self) -> bool:
@@ -69,9 +69,9 @@ class Exchange:
             )
         self.is_received = not message["more_body"]
         piece: bytes = message["body"]
-        # Bytes earn time and waiting spends it, so a body that only drips is dropped too.
-        earned = len(piece) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - began)
-        self._credit = min(self._credit + earned, self._patience)
+        # Each byte extends the deadline a little, so a very slow body times out too.
+        earned = len(piece) / MIN_BYTES_PER_SECOND - (time.monotonic() - began)
+        self._credit = min(self._credit + earned, self._stall_seconds)
         return piece
 
     async def _next_message(self) -> Message | None:
@@ -94,7 +94,7 @@ class Exchange:
         elif not (message.get("more_body") or self.is_received):
             await self._linger()
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._stall_seconds):
                 await self._send(message)
         except TimeoutError:
             self.scope["connection"].transport.abort()

@@ -8,43 +8,43 @@ from service import abandonment, logs, pages
 from service.actions import sweeping
 from service.actions.backend import Backend
 from service.api.app import create_app
+from service.server.access_log import AccessLog
 from service.server.exchange import Exchange, Message, Receive, Send
-from service.server.journal import Journal
-from service.server.lanes import THREADS, lane_of
+from service.server.pools import THREADS, pool_of
 from service.server.shortcut import Shortcut
 
 
 class Gateway:
     def __init__(self, backend: Backend) -> None:
-        self.journal, self._backend = Journal(), backend
-        self._patience = backend.settings.stall_seconds
+        self.access_log, self._backend = AccessLog(), backend
+        self._stall_seconds = backend.settings.stall_seconds
         self._shortcut = Shortcut(backend)
         self._flask = create_app(backend, pages.routes)
-        self._lanes: dict[str, Any] = {
-            lane: WSGIMiddleware(self._call_flask, threads, send_queue_size=4)
-            for lane, threads in THREADS.items()
+        self._pools: dict[str, Any] = {
+            pool: WSGIMiddleware(self._call_flask, threads, send_queue_size=4)
+            for pool, threads in THREADS.items()
         }
 
     def begin(self) -> None:
         """Called in each process after the fork, so that each has request ids and a sweeper."""
-        self.journal = Journal()
+        self.access_log = AccessLog()
         sweeping.start(self._backend)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        exchange = Exchange(scope, receive, send, self.journal.next_id(), self._patience)
+        exchange = Exchange(scope, receive, send, self.access_log.next_id(), self._stall_seconds)
         try:
             await exchange.receive_small_body()
             if not await self._shortcut.answer(exchange):
                 await self._hand_to_flask(exchange)
         finally:
-            self.journal.record(exchange)
+            self.access_log.record(exchange)
 
     async def _hand_to_flask(self, exchange: Exchange) -> None:
         scope = exchange.scope
         scope["is_abandoned"] = lambda: exchange.is_gone or scope["connection"].is_stopping
         logs.request_id.set(exchange.id)
         with abandonment.checking(exchange.raise_if_gone):
-            await self._lanes[lane_of(exchange)](scope, exchange.receive, exchange.send)
+            await self._pools[pool_of(exchange)](scope, exchange.receive, exchange.send)
 
     def _call_flask(self, environ: Any, start_response: Any) -> Any:
         environ["wsgi.input_terminated"] = True  # Or a chunked body would be read as empty.

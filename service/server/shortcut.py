@@ -36,7 +36,7 @@ _NEEDED = access.scope_of(predictions.predict)
 class Shortcut:
     def __init__(self, backend: Backend) -> None:
         self._cache = backend.cache
-        self._most_bytes = min(backend.settings.max_upload_bytes, MAX_BODY_BYTES)
+        self._max_bytes = min(backend.settings.max_upload_bytes, MAX_BODY_BYTES)
         self._checking: asyncio.Future[bool] | None = None
 
     async def answer(self, exchange: Exchange) -> bool:
@@ -60,7 +60,7 @@ class Shortcut:
             scope["method"] == "POST"
             and not scope["query_string"]
             and exchange.is_received
-            and len(exchange.body) <= self._most_bytes
+            and len(exchange.body) <= self._max_bytes
             and len(headers) == len(scope["headers"])  # No header is repeated.
             and b"origin" not in headers
             and b"content-encoding" not in headers

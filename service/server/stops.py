@@ -4,13 +4,13 @@ import signal
 
 STOPS = (signal.SIGINT, signal.SIGTERM)
 # gunicorn passes a SIGINT on to its processes as a SIGQUIT.
-HELD_BACK = (*STOPS, signal.SIGQUIT)
+BLOCKED = (*STOPS, signal.SIGQUIT)
 
 
-def hold_back() -> None:
-    """Call before a fork. Each side lets them in when it is ready, and hears any that came."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, HELD_BACK)
+def block() -> None:
+    """Call before a fork. Each side unblocks when it is ready, and then gets any that came."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, BLOCKED)
 
 
-def let_in() -> None:
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, HELD_BACK)
+def unblock() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, BLOCKED)

@@ -45,11 +45,11 @@ def supervise(
         # Read when the library is imported.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(directory)
         web = children.start(partial(_run_web, settings, host, port, on_ready))
-        _watch([web], workers.posts(settings) if with_worker else [])
+        _watch([web], workers.slots(settings) if with_worker else [])
 
 
 def supervise_workers(settings: Settings) -> NoReturn:
-    _watch([], workers.posts(settings))
+    _watch([], workers.slots(settings))
 
 
 def _counters(settings: Settings) -> Scratch:
@@ -60,9 +60,9 @@ def _counters(settings: Settings) -> Scratch:
     return counters
 
 
-def _watch(servers: Sequence[BaseProcess], posts: Sequence[workers.Post]) -> NoReturn:
+def _watch(servers: Sequence[BaseProcess], slots: Sequence[workers.WorkerSlot]) -> NoReturn:
     def end(number: int) -> None:
-        children.end([*servers, *(post.process for post in posts if post.process)], number)
+        children.end([*servers, *(slot.process for slot in slots if slot.process)], number)
 
     def stop(number: int, _: object) -> NoReturn:
         end(number)
@@ -71,9 +71,9 @@ def _watch(servers: Sequence[BaseProcess], posts: Sequence[workers.Post]) -> NoR
     for number in stops.STOPS:
         signal.signal(number, stop)
     while all(server.is_alive() for server in servers):
-        for post in posts:
-            post.tick()
-        stops.let_in()
+        for slot in slots:
+            slot.tick()
+        stops.unblock()
         time.sleep(workers.TICK_SECONDS)
     end(signal.SIGTERM)
     raise SetupError("server_ended", "The web server ended. The log above says why.")

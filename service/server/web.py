@@ -52,18 +52,18 @@ class WebProcess(UvicornWorker):  # type: ignore[misc]
     def init_signals(self) -> None:
         super().init_signals()
         # uvicorn has its own handlers while it serves, and calls these once requests have ended.
-        for stop in stops.HELD_BACK:
+        for stop in stops.BLOCKED:
             signal.signal(stop, self.handle_exit)
 
     def handle_exit(self, *_: object) -> NoReturn:
-        self.wsgi.journal.flush()
+        self.wsgi.access_log.flush()
         os._exit(0)  # A usual exit would wait for every request's thread.
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings, address: str, on_ready: Callable[[], None]) -> None:
         self._settings, self._address, self._on_ready = settings, address, on_ready
-        os.register_at_fork(after_in_parent=stops.let_in)
+        os.register_at_fork(after_in_parent=stops.unblock)
         super().__init__()
 
     def load_config(self) -> None:
@@ -80,7 +80,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "loglevel": "warning",
             "logger_class": SharedLog,
-            "pre_fork": lambda _arbiter, _process: stops.hold_back(),
+            "pre_fork": lambda _arbiter, _process: stops.block(),
             "post_worker_init": self._started,
         }
         for name, value in options.items():
@@ -94,7 +94,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def _started(self, process: Any) -> None:
         process.wsgi.begin()
-        stops.let_in()
+        stops.unblock()
         gc.freeze()
         gc.set_threshold(20_000)  # A request makes hundreds of objects and almost no cycles.
         if process.age == 1:

@@ -18,8 +18,8 @@ RESTART_SECONDS = 1
 MIN_SILENCE_SECONDS = 5
 
 
-class Post:
-    """The place of one worker."""
+class WorkerSlot:
+    """Holds the current worker process of one lane."""
 
     def __init__(self, settings: Settings, lane: Lane) -> None:
         self._settings, self._lane = settings, lane
@@ -29,21 +29,21 @@ class Post:
 
     def tick(self) -> None:
         if self.process is None:
-            self._fill()
+            self._start_if_needed()
         elif not self.process.is_alive():
-            self._vacate(self.process)
+            self._note_exit(self.process)
         elif fault := self._fault():
             log.warning("worker killed", extra={"fields": {"pid": self.process.pid, "as": fault}})
             self.process.kill()
 
-    def _fill(self) -> None:
+    def _start_if_needed(self) -> None:
         self._restart_in_seconds -= TICK_SECONDS
-        main = self._lane.relieves
+        main = self._lane.main_vitals
         if self._restart_in_seconds <= 0 and (main is None or main.needs_help):
             self._silent_seconds = 0
             self.process = children.start(partial(_work, self._settings, self._lane))
 
-    def _vacate(self, process: BaseProcess) -> None:
+    def _note_exit(self, process: BaseProcess) -> None:
         if process.exitcode:
             fields = {"pid": process.pid, "exit": process.exitcode}
             log.warning("worker ended", extra={"fields": fields})
@@ -60,9 +60,10 @@ class Post:
         return "stuck" if vitals.stuck else None
 
 
-def posts(settings: Settings) -> list[Post]:
+def slots(settings: Settings) -> list[WorkerSlot]:
     main = Lane(Vitals.shared())
-    return [Post(settings, main), Post(settings, Lane(Vitals.shared(), relieves=main.vitals))]
+    express = Lane(Vitals.shared(), main_vitals=main.vitals)
+    return [WorkerSlot(settings, main), WorkerSlot(settings, express)]
 
 
 def _work(settings: Settings, lane: Lane) -> None:

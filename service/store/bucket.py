@@ -27,14 +27,14 @@ T = TypeVar("T")
 PART_BYTES, PARTS_AT_ONCE = 16 * 2**20, 4
 MAX_PARTS = 10_000
 # For each part that is being sent.
-MIN_BYTES_A_SECOND = 2**17
+MIN_BYTES_PER_SECOND = 2**17
 CONNECT_SECONDS, SILENCE_SECONDS, ATTEMPTS = 3, 10, 2
 # Many stores other than Amazon's refuse the checksums that botocore would add, or store them as
 # part of the object. A table has its own.
 CHECKSUMS = ("request_checksum_calculation", "response_checksum_validation")
 
 
-class Store(S3FileSystem):  # type: ignore[misc]
+class Client(S3FileSystem):  # type: ignore[misc]
     # s3fs repeats botocore's attempts, at two levels, which multiplies them.
     retries = 1
 
@@ -111,14 +111,16 @@ def _upload(send: Callable[..., Any], descriptor: int) -> None:
         raise
 
 
-def _send(store: Store, method: str, **arguments: Any) -> Any:
+def _send(store: Client, method: str, **arguments: Any) -> Any:
     """aiohttp times only the reply, so a store that stops taking a body would hold it for good."""
     body = arguments.get("Body")
-    seconds = None if body is None else ATTEMPTS * SILENCE_SECONDS + len(body) / MIN_BYTES_A_SECOND
+    seconds = (
+        None if body is None else ATTEMPTS * SILENCE_SECONDS + len(body) / MIN_BYTES_PER_SECOND
+    )
     return store.call_s3(method, timeout=seconds, **arguments)
 
 
-def _read(use: Callable[[Store], T]) -> T:
+def _read(use: Callable[[Client], T]) -> T:
     """botocore does not repeat a reply that breaks off, and one such would restart a whole fit."""
     began = time.monotonic()
     try:
@@ -132,7 +134,7 @@ def _read(use: Callable[[Store], T]) -> T:
 
 
 @contextmanager
-def _store() -> Iterator[Store]:
+def _store() -> Iterator[Client]:
     """fsspec keeps a client for each process."""
     config = {
         "connect_timeout": CONNECT_SECONDS,
@@ -141,4 +143,4 @@ def _store() -> Iterator[Store]:
         **{name: os.environ.get(f"AWS_{name.upper()}") or "when_required" for name in CHECKSUMS},
     }
     with translated():
-        yield Store(config_kwargs=config, use_listings_cache=False)
+        yield Client(config_kwargs=config, use_listings_cache=False)

@@ -27,9 +27,9 @@ BROKEN_CONNECTION = (
     ConnectionError,
     TimeoutError,
 )
-PASSING_STATUSES = (408, 429, 499)
-LASTING_STATUSES = (501, 505, 507)
-PASSING_CODES = (
+TRANSIENT_STATUSES = (408, 429, 499)
+PERMANENT_STATUSES = (501, 505, 507)
+TRANSIENT_CODES = (
     "BadDigest",
     "ConditionalRequestConflict",
     "IncompleteBody",
@@ -105,13 +105,13 @@ def _is_absent_entry(cause: BaseException) -> bool:
 
 def _refusal(status: int, code: str) -> str | None:
     """The store's own message stays in the log, since it may name accounts and keys."""
-    if code in PASSING_CODES or status in PASSING_STATUSES:
+    if code in TRANSIENT_CODES or status in TRANSIENT_STATUSES:
         return None
     told = f" ({code[:60]})"
     for word, remedy in REMEDIES.items():
         if word in code.lower():
             return remedy.format(told)
-    if status >= 500 and status not in LASTING_STATUSES:
+    if status >= 500 and status not in PERMANENT_STATUSES:
         return None
     if status in (401, 403):
         return DENIED.format(told)

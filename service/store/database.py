@@ -19,7 +19,7 @@ from service.store.reserve import Reserve
 __all__ = ["Database", "DatabaseDownError", "DatabaseRefusesError", "Session", "upsert"]
 
 SQLITE_FILE = "theta.db"
-PATIENCE_SECONDS = 20
+TIMEOUT_SECONDS = 20
 PROBE_SECONDS = 3
 SETUP_LOCK = int.from_bytes(b"theta")
 GRANT = "Grant Theta's role USAGE and CREATE on its schema, and the use of Theta's tables."
@@ -38,7 +38,7 @@ class Database:
         self.url = parse_url(url) if url else default
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         make_engine = sqlite_engine if self.is_sqlite else postgres_engine
-        self.engine = make_engine(self.url, PATIENCE_SECONDS)
+        self.engine = make_engine(self.url, TIMEOUT_SECONDS)
         self._reader = self.engine
         if not self.is_sqlite:
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
@@ -74,8 +74,8 @@ class Database:
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
         """Writers that waited inside SQLite would hold all the connections, and stop readers."""
-        if not self._writers.acquire(timeout=PATIENCE_SECONDS):
-            raise DatabaseDownError(reason=f"no turn to write in {PATIENCE_SECONDS} s")
+        if not self._writers.acquire(timeout=TIMEOUT_SECONDS):
+            raise DatabaseDownError(reason=f"no turn to write in {TIMEOUT_SECONDS} s")
         try:
             yield
         finally:

@@ -53,14 +53,14 @@ def _check_options(url: URL, kind: str, known: set[str]) -> None:
             raise SetupError("bad_setting", f"THETA_DATABASE_URL repeats the option {name!r}.")
 
 
-def postgres_engine(url: URL, patience_seconds: float) -> Engine:
+def postgres_engine(url: URL, timeout_seconds: float) -> Engine:
     """A read-only connection is never reused: the next may reach a server that takes writes."""
-    engine = _engine(url, patience_seconds, pool_pre_ping=True, client_encoding="utf8")
+    engine = _engine(url, timeout_seconds, pool_pre_ping=True, client_encoding="utf8")
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         # A process frozen inside a transaction must not keep its locks.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{patience_seconds}s'")
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{timeout_seconds}s'")
         connection.commit()
 
     @event.listens_for(engine, "handle_error")
@@ -78,9 +78,9 @@ def postgres_engine(url: URL, patience_seconds: float) -> Engine:
     return engine
 
 
-def sqlite_engine(url: URL, patience_seconds: float) -> Engine:
-    arguments = {"timeout": patience_seconds, "isolation_level": None}
-    engine = _engine(url, patience_seconds, connect_args=arguments)
+def sqlite_engine(url: URL, timeout_seconds: float) -> Engine:
+    arguments = {"timeout": timeout_seconds, "isolation_level": None}
+    engine = _engine(url, timeout_seconds, connect_args=arguments)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -89,13 +89,13 @@ def sqlite_engine(url: URL, patience_seconds: float) -> Engine:
     return engine
 
 
-def _engine(url: URL, patience_seconds: float, **options: Any) -> Engine:
+def _engine(url: URL, timeout_seconds: float, **options: Any) -> Engine:
     try:
         return create_engine(
             url,
             pool_size=8,
             max_overflow=4,
-            pool_timeout=patience_seconds,
+            pool_timeout=timeout_seconds,
             pool_use_lifo=True,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(

@@ -17,7 +17,7 @@ from service.table.stored.footer import inscribe
 SYNC_SECONDS = 0.1
 
 
-class Shelf(Protocol):
+class FileStore(Protocol):
     """Files by name: a directory, or a bucket."""
 
     def put(self, name: str, file: Path) -> None: ...
@@ -35,38 +35,38 @@ class DatasetFiles:
     ) -> None:
         """A `disposable` data directory holds nothing that lasts, and so can be made again."""
         self.scratch = Scratch(data_dir / "scratch", parents=disposable)
-        self._shelf = _bucket(storage_url) if storage_url else Directory(data_dir / "datasets")
+        self._store = _bucket(storage_url) if storage_url else Directory(data_dir / "datasets")
 
     def directories(self) -> list[Path]:
         """Those that are written in, made again if they were removed."""
-        shelves = [self._shelf.prepare()] if isinstance(self._shelf, Directory) else []
-        return [self.scratch.prepare(), *shelves]
+        local = [self._store.prepare()] if isinstance(self._store, Directory) else []
+        return [self.scratch.prepare(), *local]
 
     def growing(self, table: Path) -> AbstractContextManager[None]:
         """Surrounds the writing of a table, so that little of it is left for `keep` to sync."""
-        return _syncing(table) if isinstance(self._shelf, Directory) else nullcontext()
+        return _syncing(table) if isinstance(self._store, Directory) else nullcontext()
 
     def keep(self, dataset_id: str, table: Path) -> None:
         """Moves a new table out of scratch. Once this returns, it survives a power cut."""
         inscribe(table, dataset_id)
-        self._shelf.put(dataset_id, table)
+        self._store.put(dataset_id, table)
 
     def put_back(self, dataset_id: str, table: Path) -> None:
         """Like `keep`, for a copy of a file that was kept before."""
-        self._shelf.put(dataset_id, table)
+        self._store.put(dataset_id, table)
 
     def open(self, dataset_id: str, rows: int | None = None) -> StoredTable:
         """`rows` tells a file of version 1, which names no dataset, from most others."""
-        return self._shelf.open(dataset_id, rows)
+        return self._store.open(dataset_id, rows)
 
     def copy(self, dataset_id: str, destination: Path) -> None:
         """Raises FileNotFoundError if the dataset has no file."""
-        self._shelf.fetch(dataset_id, destination)
+        self._store.fetch(dataset_id, destination)
         sync(destination)
 
     def remove(self, dataset_id: str) -> None:
         """Quiet if the dataset has no file."""
-        self._shelf.remove(dataset_id)
+        self._store.remove(dataset_id)
 
 
 class Directory:
@@ -123,7 +123,7 @@ def _syncing(path: Path) -> Iterator[None]:
     syncs.result()  # The kernel reports a failed write only once.
 
 
-def _bucket(url: str) -> Shelf:
+def _bucket(url: str) -> FileStore:
     with lazy.importing:
         from service.store.bucket import Bucket
 

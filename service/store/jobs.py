@@ -54,7 +54,7 @@ def claim(session: Session, lease_seconds: float, express: bool = False) -> Job 
     return job
 
 
-def small_one_waits(session: Session, within_seconds: float = SMALL_SECONDS) -> bool:
+def small_job_waits(session: Session, within_seconds: float = SMALL_SECONDS) -> bool:
     return bool(session.scalar(select(_unheld_within(min(within_seconds, SMALL_SECONDS)).exists())))
 
 
@@ -72,7 +72,7 @@ def release(session: Session, job: Job, **values: Any) -> bool:
 
 
 def _update_held(session: Session, job: Job, **values: Any) -> bool:
-    """The fence. It writes nothing, and says so, once the job is cancelled or claimed again."""
+    """Writes nothing, and gives False, once the job is cancelled or claimed again."""
     held = Job.id == job.id, Job.attempt == job.attempt, Job.state == "running"
     return bool(session.connection().execute(update(Job).where(*held).values(values)).rowcount)
 
@@ -94,8 +94,8 @@ def live(session: Session, dataset_id: str) -> Sequence[str]:
     return session.scalars(select(Job.id).where(Job.state.in_(LIVE_STATES), uses)).all()
 
 
-def recent_durations(session: Session, most: int) -> list[tuple[float, float]]:
+def recent_durations(session: Session, limit: int) -> list[tuple[float, float]]:
     """The seconds that the latest jobs to succeed spent queued, and running."""
     durations = select(Job.started_at - Job.created_at, Job.finished_at - Job.started_at)
-    latest = durations.where(Job.state == "succeeded").order_by(Job.serial.desc()).limit(most)
+    latest = durations.where(Job.state == "succeeded").order_by(Job.serial.desc()).limit(limit)
     return [(queued or 0, running or 0) for queued, running in session.execute(latest)]

@@ -1,6 +1,6 @@
 """The ledger of dataset files that no dataset owns: those on their way in, and on their way out.
 
-A file is entered before it is written, and struck out by the transaction that adds its dataset.
+A file is entered before it is written, and taken out by the transaction that adds its dataset.
 Only a file in the ledger is ever removed, so a wrong or empty database can destroy nothing.
 """
 
@@ -19,7 +19,7 @@ def expect(session: Session, dataset_id: str, seconds: float) -> None:
 
 
 def adopt(session: Session, dataset_id: str) -> bool:
-    """The fence. False means that the file has been given up, and may be gone."""
+    """False means that the file has been given up, and may be gone."""
     expected = Leftover.id == dataset_id, Leftover.expected_until.is_not(None)
     return bool(session.connection().execute(delete(Leftover).where(*expected)).rowcount)
 
@@ -40,7 +40,7 @@ def removable(session: Session, **equal: object) -> Sequence[str]:
     return session.scalars(unwanted.where(~is_held)).all()
 
 
-def strike(session: Session, dataset_id: str) -> None:
+def remove(session: Session, dataset_id: str) -> None:
     session.connection().execute(delete(Leftover).where(Leftover.id == dataset_id))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from service.errors import DataDirectoryError
 from service.store.scratch import explained
 
-PATIENCE_SECONDS = 2
+TIMEOUT_SECONDS = 2
 
 
 class Probe:
@@ -49,9 +49,9 @@ class DiskProbe:
 
     def check(self) -> None:
         try:
-            self._probe.run(PATIENCE_SECONDS)
+            self._probe.run(TIMEOUT_SECONDS)
         except TimeoutError:
-            raise DataDirectoryError.because(f"no answer in {PATIENCE_SECONDS} s") from None
+            raise DataDirectoryError.because(f"no answer in {TIMEOUT_SECONDS} s") from None
 
     def _look(self) -> None:
         # Open connections would go on writing to a file that no restart can find.

@@ -145,7 +145,7 @@ class SignInRecord(Record):
     expires_at: Mapped[float]
 
 
-class ReceiptRecord(Record):
+class IdempotencyRecord(Record):
     """What a request with an Idempotency-Key made."""
 
     __tablename__ = "receipts"

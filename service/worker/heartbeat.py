@@ -64,7 +64,7 @@ class Heartbeat:
         if not training.report(self._backend, self._job, self._history):
             return False
         if self._lane.express:
-            return not training.make_way(self._backend, self._job, seconds)
+            return not training.yield_to_shorter_job(self._backend, self._job, seconds)
         if max(seconds, self._job.expected_seconds or 0) > BRIEF_SECONDS:
             self._mark(occupied=True, needs_help=training.small_job_waits(self._backend))
         return True

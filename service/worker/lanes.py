@@ -14,11 +14,11 @@ EXPRESS_MEMORY_SHARE = 1 / 8
 class Lane:
     vitals: Vitals = field(default_factory=Vitals)
     # For an express worker, the main worker's vitals.
-    relieves: Vitals | None = None
+    main_vitals: Vitals | None = None
 
     @property
     def express(self) -> bool:
-        return self.relieves is not None
+        return self.main_vitals is not None
 
     @property
     def name(self) -> str:
@@ -27,7 +27,7 @@ class Lane:
     @property
     def is_open(self) -> bool:
         """Small jobs run one by one, in their order, unless a long one is in their way."""
-        return self.relieves is None or bool(self.relieves.occupied)
+        return self.main_vitals is None or bool(self.main_vitals.occupied)
 
     def share_of(self, settings: Settings) -> Settings:
         express_bytes = int(settings.fit_memory_bytes * EXPRESS_MEMORY_SHARE)

@@ -1,4 +1,4 @@
-"""The worker's life: one job after another, until it is told to stop."""
+"""The worker's loop: one job after another, until it is told to stop."""
 
 import gc
 import logging
@@ -65,7 +65,7 @@ def _claim(backend: Backend, claims: Claims) -> JobRecord | None:
         return claims.take()
     except ThetaError as error:
         log.warning("cannot claim a job", extra={"fields": {"code": error.code}})
-    _patiently(backend.database.check_writable, StorageFullError)
+    _retry_during_outage(backend.database.check_writable, StorageFullError)
     # Leases ran out during the outage. The workers that are alive get to renew theirs first.
     time.sleep(POLL_SECONDS)
     return None
@@ -88,16 +88,18 @@ def run(backend: Backend, job: JobRecord, lane: Lane | None = None) -> None:
 
 def _attempt(backend: Backend, job: JobRecord, history: History, fit: Callable[[], Model]) -> str:
     try:
-        model = _patiently(fit)
-        held = _patiently(lambda: training.succeed(backend, job, model, history))
+        model = _retry_during_outage(fit)
+        held = _retry_during_outage(lambda: training.succeed(backend, job, model, history))
         return "succeeded" if held else "withdrawn"
     except Exception as cause:
         error = _explain(job, cause)
-    held = _patiently(lambda: training.fail(backend, job, error, history), StorageFullError)
+    held = _retry_during_outage(
+        lambda: training.fail(backend, job, error, history), StorageFullError
+    )
     return error.code if held else "withdrawn"
 
 
-def _patiently(action: Callable[[], T], *also: type[ThetaError]) -> T:
+def _retry_during_outage(action: Callable[[], T], *also: type[ThetaError]) -> T:
     """Retries for as long as the database is down, so that finished work is not thrown away."""
     while True:
         with suppress(UnavailableError, *also):

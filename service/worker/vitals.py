@@ -1,4 +1,4 @@
-"""What a worker and its supervisor know of each other. It is shared memory, and no database."""
+"""What a worker and its supervisor know of each other. It lives in shared memory."""
 
 import ctypes
 import mmap

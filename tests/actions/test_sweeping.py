@@ -5,7 +5,7 @@ import pytest
 
 from service.actions import datasets, retries, sweeping
 from service.errors import NotFoundError, UnavailableError
-from service.store import leftovers, receipts
+from service.store import idempotency, leftovers
 from service.store.records import new_id
 from service.store.resources import Paging
 from service.table import ReadOptions
@@ -115,12 +115,12 @@ def test_a_dead_backup_holds_files_only_for_its_lease(backend):
 
 def test_receipts_are_kept_for_their_time_and_no_longer(backend, monkeypatch):
     with backend.database.writing() as session:
-        receipts.add(session, "digest", "fingerprint", "id")
+        idempotency.add(session, "digest", "fingerprint", "id")
     for seconds in (retries.KEPT_SECONDS, -1):
         monkeypatch.setattr(retries, "KEPT_SECONDS", seconds)
         sweeping.sweep(backend)
         with backend.database.reading() as session:
-            assert bool(receipts.find(session, "digest")) == (seconds > 0)
+            assert bool(idempotency.find(session, "digest")) == (seconds > 0)
 
 
 def test_a_killed_processs_scratch_is_swept_but_not_a_slow_uploads(start):

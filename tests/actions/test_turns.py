@@ -57,7 +57,7 @@ def test_work_that_is_abandoned_leaves_the_line():
 
 def test_a_full_line_refuses():
     with pytest.raises(BusyError):
-        turns.Line(0, bytes_a_second=1, max_waiting=0).enter(1)
+        turns.TurnQueue(0, bytes_per_second=1, max_waiting=0).enter(1)
 
 
 @pytest.mark.parametrize("suffix", ["csv.gz", "parquet", "xlsx"])

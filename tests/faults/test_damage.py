@@ -88,7 +88,7 @@ def test_scratch_that_is_removed_during_its_use_asks_for_a_retry(tmp_path):
 
 
 def test_a_disk_that_hangs_holds_one_thread_and_no_caller(tmp_path, monkeypatch):
-    monkeypatch.setattr(probe, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(probe, "TIMEOUT_SECONDS", 0.05)
     thawed, looks = threading.Event(), []
     disk = probe.DiskProbe(lambda: (looks.append(1), thawed.wait(30), [tmp_path])[-1], None)
     for _ in range(5):

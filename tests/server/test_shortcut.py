@@ -62,7 +62,7 @@ def shortcut_reply(backend, model, body, key=KEY, headers=()):
     async def send(message):
         sent.append(message)
 
-    exchange = Exchange(scope, None, send, "id", patience=30)
+    exchange = Exchange(scope, None, send, "id", stall_seconds=30)
     exchange.body, exchange.is_received = json.dumps(body).encode(), True
     return sent[-1]["body"] if asyncio.run(Shortcut(backend).answer(exchange)) else None
 

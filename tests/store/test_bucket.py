@@ -27,7 +27,7 @@ def s3(tmp_path_factory):
 def variables(s3, monkeypatch):
     for name, value in s3.variables.items():
         monkeypatch.setenv(name, value)
-    bucket.Store.clear_instance_cache()
+    bucket.Client.clear_instance_cache()
 
 
 @pytest.fixture(scope="module")

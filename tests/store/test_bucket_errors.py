@@ -71,7 +71,7 @@ def store(monkeypatch):
     with serving() as server:
         for name, value in aws_variables(server.server_port).items():
             monkeypatch.setenv(name, value)
-        bucket.Store.clear_instance_cache()
+        bucket.Client.clear_instance_cache()
         yield server
 
 
@@ -126,7 +126,12 @@ def test_a_passing_error_is_an_outage(store, uses, status, code):
 
 @pytest.mark.parametrize("use", ["put", "read", "fetch", "remove"])
 def test_a_store_that_hangs_is_tried_twice(store, uses, use, monkeypatch):
-    monkeypatch.setattr(bucket, "SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr(bucket, "SILENCE_SECONDS", 0.5)
+    # Making the client takes a while, and must not use up the timeout.
+    store.answer = error(403, "AccessDenied")
+    with pytest.raises(StorageRefusedError):
+        uses[use]()
+    store.requests.clear()
     store.answer = hang
     with pytest.raises(StorageDownError):
         uses[use]()
@@ -140,7 +145,7 @@ def test_a_store_that_stops_taking_an_upload_is_given_up(store, uses, megabytes,
         request.reply(200, b"<Result><UploadId>1</UploadId></Result>")
 
     monkeypatch.setattr(bucket, "SILENCE_SECONDS", 0.3)
-    monkeypatch.setattr(bucket, "MIN_BYTES_A_SECOND", 2**26)
+    monkeypatch.setattr(bucket, "MIN_BYTES_PER_SECOND", 2**26)
     store.answer = begin_and_hang if megabytes * 2**20 > bucket.PART_BYTES else hang
     with pytest.raises(StorageDownError):
         uses["put"](megabytes * 2**20)
@@ -192,11 +197,11 @@ def test_a_certificate_that_is_not_trusted_is_a_refusal(store, uses, tmp_path, m
             uses["remove"]()
         for bundle in ("absent.pem", "key.pem"):
             monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / bundle))
-            bucket.Store.clear_instance_cache()
+            bucket.Client.clear_instance_cache()
             with pytest.raises(StorageRefusedError, match="AWS_"):
                 uses["remove"]()
         monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "cert.pem"))
-        bucket.Store.clear_instance_cache()
+        bucket.Client.clear_instance_cache()
         uses["remove"]()
         assert len(server.requests) == 1
 

@@ -14,7 +14,7 @@ def test_sqlite_syncs_every_commit(tmp_path):
 
 @on_postgres
 def test_a_process_frozen_in_a_transaction_loses_its_locks(backend, monkeypatch):
-    monkeypatch.setattr(database, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(database, "TIMEOUT_SECONDS", 1)
     frozen = Database(backend.settings.database_url, backend.settings.data_dir)
 
     def freeze_while_another_writes():

@@ -77,14 +77,14 @@ def test_an_idle_express_worker_ends(backend, monkeypatch):
     with backend.database.writing() as session:
         job = JobRecord(id=new_id("job"), dataset_id="", options={}, expected_seconds=0.01)
         resources.add(session, job)
-    loop.take_jobs(backend, Claims(backend, express=True), Lane(relieves=Vitals()))
+    loop.take_jobs(backend, Claims(backend, express=True), Lane(main_vitals=Vitals()))
     with backend.database.reading() as session:
         assert jobs.count(session, "queued") == 1  # The main worker was free to take it.
 
 
 def test_the_lanes_share_the_memory_budget():
     settings = Settings(fit_memory_bytes=1001)
-    shares = [lane.share_of(settings) for lane in (Lane(), Lane(relieves=Vitals()))]
+    shares = [lane.share_of(settings) for lane in (Lane(), Lane(main_vitals=Vitals()))]
     assert sum(share.fit_memory_bytes for share in shares) == 1001
 
 

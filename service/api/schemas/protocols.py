@@ -28,14 +28,14 @@ def array(description: str, **options: Any) -> Raw:
     return Raw(metadata=about(description, type="array"), **options)
 
 
-class Open(Schema):
+class Extensible(Schema):
     """The protocol leaves parameters open: Triton sends `timeout`, and MLServer `content_type`."""
 
     class Meta:
         unknown = EXCLUDE
 
 
-class Short(Schema):
+class Bounded(Schema):
     """Refuses a list or an object that is too long before any work is spent on its items."""
 
     @pre_load
@@ -51,11 +51,11 @@ class Short(Schema):
         return given
 
 
-class InputParameters(Open):
+class InputParameters(Extensible):
     binary_data_size = count(0, MAX_SIZE, "The tensor's share of the bytes after the JSON.")
 
 
-class InputTensor(Short):
+class InputTensor(Bounded):
     name = String(**ALWAYS, metadata=about("A feature."))
     shape = List(count(0, MAX_SIZE, "A length."), validate=Length(1, 2), **ALWAYS)
     datatype = choice(tuple(DATATYPES), "Dates and words are BYTES.", **ALWAYS)
@@ -63,23 +63,23 @@ class InputTensor(Short):
     data = array("The values row by row, flat or nested.")
 
 
-class OutputParameters(Open):
+class OutputParameters(Extensible):
     binary_data = Flag(metadata=about("Send this tensor as bytes after the JSON."))
 
 
-class RequestedOutput(Short):
+class RequestedOutput(Bounded):
     name = String(**ALWAYS)
     parameters = Nested(OutputParameters, allow_none=True)
 
 
 class InferenceParameters(PredictionOptions):
-    class Meta(Open.Meta):
+    class Meta(Extensible.Meta):
         exclude = ("keep",)
 
     binary_data_output = Flag(metadata=about("Send the tensors as bytes after the JSON."))
 
 
-class InferenceRequest(Short):
+class InferenceRequest(Bounded):
     id = String(allow_none=True, validate=check_printable, metadata=about("The reply repeats it."))
     model_name = String(metadata=about("KServe's client sends it. The path decides."))
     parameters = Nested(InferenceParameters, allow_none=True)
@@ -133,17 +133,17 @@ class InferenceReply(Reply):
     outputs = List(Nested(OutputTensor), **ALWAYS)
 
 
-class InvocationOptions(PredictionOptions, Short):
+class InvocationOptions(PredictionOptions, Bounded):
     pass
 
 
-class SplitFrame(Short):
+class SplitFrame(Bounded):
     columns = array("The names. Without them, values are in the order of the model's features.")
     index = array("pandas' labels for the rows. Predictions go by position.")
     data = array("The rows, as lists.", **ALWAYS)
 
 
-class Invocation(Short):
+class Invocation(Bounded):
     dataframe_split = Nested(SplitFrame)
     dataframe_records = array("The rows, as objects.")
     instances = array("The rows, as objects or as lists in the order of the model's features.")

@@ -1,4 +1,4 @@
-"""Threads for each kind of request, started as needed. One kind cannot use up another's."""
+"""A thread pool for each kind of request, so that one kind cannot starve another."""
 
 import re
 
@@ -23,7 +23,7 @@ _PROBES = {
 _RENDERS = re.compile(r"/(export|summary|plots/[^/]+)$")
 
 
-def lane_of(exchange: Exchange) -> str:
+def pool_of(exchange: Exchange) -> str:
     scope = exchange.scope
     if probe := _PROBES.get(scope["path"]):
         return probe

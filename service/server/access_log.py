@@ -21,7 +21,7 @@ _METHODS = frozenset(HTTPMethod.__members__)
 _PROBES = ("/healthz", "/readyz")
 
 
-class Journal:
+class AccessLog:
     """Writes its own lines, in batches: `logging` takes as long over one as a prediction does."""
 
     def __init__(self) -> None:

@@ -4,20 +4,20 @@ from sqlalchemy import delete
 
 from service.store.clock import Now
 from service.store.database import Session, upsert
-from service.store.records import ReceiptRecord
+from service.store.records import IdempotencyRecord
 
 
-def find(session: Session, digest: str) -> ReceiptRecord | None:
-    return session.get(ReceiptRecord, digest)
+def find(session: Session, digest: str) -> IdempotencyRecord | None:
+    return session.get(IdempotencyRecord, digest)
 
 
 def add(session: Session, digest: str, fingerprint: str, resource_id: str) -> bool:
     """False if there is one already. Waits for a transaction that is adding the same."""
     values = {"digest": digest, "fingerprint": fingerprint, "resource_id": resource_id}
-    new = upsert(session, ReceiptRecord).values(values).on_conflict_do_nothing()
-    return session.scalar(new.returning(ReceiptRecord.digest)) is not None
+    new = upsert(session, IdempotencyRecord).values(values).on_conflict_do_nothing()
+    return session.scalar(new.returning(IdempotencyRecord.digest)) is not None
 
 
 def expire(session: Session, seconds: float) -> None:
-    old = ReceiptRecord.created_at < Now() - seconds
-    session.connection().execute(delete(ReceiptRecord).where(old))
+    old = IdempotencyRecord.created_at < Now() - seconds
+    session.connection().execute(delete(IdempotencyRecord).where(old))
