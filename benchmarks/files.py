@@ -105,10 +105,9 @@ def uploads(name, path):
         write(make(rows), path)
         with service() as theta:
             # Watching takes processor time, so it has an upload of its own.
-            with watched(theta) as memory:
-                upload(theta, path)
+            *_, peak = watched(theta.processes, partial(upload, theta, path), max)
             seconds = best_time(partial(upload, theta, path))
-        yield name, f"{rows:,}", path.stat().st_size / 1e6, seconds, max(memory)
+        yield name, f"{rows:,}", path.stat().st_size / 1e6, seconds, peak
 
 
 def main(words):

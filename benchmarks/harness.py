@@ -7,8 +7,8 @@ with service() as theta:
 
 import subprocess
 import tempfile
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
@@ -61,24 +61,24 @@ def best_time(action, repeats=3):
     return min(times)
 
 
-@contextmanager
-def watched(theta):
-    """Gives a list that fills with the private megabytes of the service's largest process."""
-    seen, done = [], threading.Event()
+def private_megabytes(processes):
+    """For each process. Mapped files are left out, since the kernel can take their pages back.
 
-    def watch():
-        while not done.wait(0.02):
-            for process in theta.processes():
-                with suppress(psutil.NoSuchProcess):
-                    memory = process.memory_info()
-                    seen.append((memory.rss - memory.shared) / 1e6)
+    A page that forked processes share counts once for each, so a sum errs on the high side.
+    """
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            memory = process.memory_info()
+            yield (memory.rss - memory.shared) / 1e6
 
-    (watcher := threading.Thread(target=watch)).start()
-    try:
-        yield seen
-    finally:
-        done.set()
-        watcher.join()
+
+def watched(processes, action, combine=sum):
+    """The action's result, its seconds, and the peak of the processes' combined private memory."""
+    with ThreadPoolExecutor() as threads:
+        began, peak, running = time.monotonic(), 0, threads.submit(action)
+        while wait([running], 0.02).not_done:
+            peak = max(peak, combine([0, *private_megabytes(processes())]))
+        return running.result(), time.monotonic() - began, peak
 
 
 def print_table(header, rows):

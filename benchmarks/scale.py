@@ -7,16 +7,11 @@
 
 import argparse
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 from benchmarks import large_files, scale_peers
-from benchmarks.harness import best_time, curl, print_table, service
+from benchmarks.harness import best_time, curl, print_table, private_megabytes, service, watched
 from benchmarks.large_files import costs, write
 from service.blocks import Source
 from service.blocks.cluster import MAX_SEEDS_PER_RUN, Cluster
@@ -52,28 +47,6 @@ KINDS = {
 }
 
 
-def private_megabytes(processes):
-    """Mapped files are left out, since the kernel can take their pages back.
-
-    A page that forked processes share counts once for each, so this errs on the high side.
-    """
-    total = 0
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            memory = process.memory_info()
-            total += memory.rss - memory.shared
-    return total / 1e6
-
-
-def watched(processes, action):
-    """The action's result, its seconds, and the most private memory meanwhile."""
-    with ThreadPoolExecutor() as threads:
-        began, peak, running = time.monotonic(), 0, threads.submit(action)
-        while wait([running], 0.05).not_done:
-            peak = max(peak, private_megabytes(processes()))
-        return running.result(), time.monotonic() - began, peak
-
-
 def upload(theta, file):
     return curl(theta, "/v1/datasets", "-X", "POST", "-T", file)["id"]
 
@@ -90,7 +63,7 @@ def streamed(folder, share):
     for rows in (round(millions * 1e6 * share) for millions in (2, 6, 20)):
         file = write(folder / "numbers", large_files.numbers, rows)
         with service(**BUDGET) as theta:
-            idle = private_megabytes(theta.processes())
+            idle = sum(private_megabytes(theta.processes()))
             dataset, *sent = watched(theta.processes, partial(upload, theta, file))
             model, *plain = watched(theta.processes, partial(fitted, theta, dataset, **PLAIN))
             _, *usual = watched(theta.processes, partial(fitted, theta, dataset))

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -175,9 +176,8 @@ def compare_files(theta, model, names, large):
     peaks, (header, rows) = [], large.read_bytes().split(b"\n", 1)
     for millions in (1, 5):
         (longer := large.with_name("longer.csv")).write_bytes(header + b"\n" + rows * millions)
-        with watched(theta) as memory:
-            through_theta(longer)
-        peaks.append([f"{millions},000,000", max(memory)])
+        *_, peak = watched(theta.processes, partial(through_theta, longer), max)
+        peaks.append([f"{millions},000,000", peak])
     print_table(["Rows in, CSV out", "Largest process, MB"], peaks)
 
 
