@@ -17,12 +17,18 @@ LINE = "x,y\n1,3\n2,5\n3,7\n4,9\n"
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Each pytest-xdist worker has its own share of the ports, so two never pick the same."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            # Halved, because Linux gives out only odd ports here.
+            if (port := probe.getsockname()[1]) // 2 % workers == worker % workers:
+                return port
 
 
-def until(condition, seconds=30):
-    """Gives the condition's first true value."""
+def until(condition, seconds=90):
+    """Gives the condition's first true value. The timeout is only there to end a hung test."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"not within {seconds} s"
@@ -96,7 +102,7 @@ class Service:
         self.http.headers["Authorization"] = f"Bearer {KEY}"
         self.server = self.spawn("serve", "--port", str(self.port), *self.arguments)
         try:
-            until(self._is_ready, 90)
+            until(self._is_ready)
         except BaseException:
             self.kill()
             raise

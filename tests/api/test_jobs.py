@@ -32,7 +32,7 @@ def test_a_running_job_shows_its_history_holds_its_dataset_and_can_be_cancelled(
         assert "cancel" in refusal(each_api.delete(f"/v1/datasets/{dataset}"), 409)
     finally:
         assert ok(each_api.post(f"{path}/cancel"))["state"] == "cancelled"
-    assert each_api.fit(wait=10)["theta"] == approx([1, 2])
+    assert each_api.fit()["theta"] == approx([1, 2])
     assert ok(each_api.get(path))["model"] is None
 
 

@@ -82,14 +82,14 @@ def test_cancelling_ends_the_fit_and_frees_the_workers(dask, tables):
         fitting = threads.submit(fit_on, dask, tables["two"], history, **ENDLESS)
         until(history.progress)
         history.cancel()
-        assert isinstance(fitting.exception(10), CancelledError)
+        assert isinstance(fitting.exception(90), CancelledError)
     until(lambda: not any(dask.on_workers(lambda worker: len(worker.state.tasks))))
 
 
 def test_cancelling_stops_a_task_that_has_begun(dask):
     def slow_pass():
         with connected(dask.address, history.stop_if_cancelled) as runner:
-            Source(range(2), lambda _: range(1200), runner).reduce(lambda _: time.sleep(0.05) or 0)
+            Source(range(2), lambda _: range(12000), runner).reduce(lambda _: time.sleep(0.05) or 0)
 
     def busy():
         return sum(dask.on_workers(lambda worker: len(worker.active_keys)))
@@ -99,8 +99,8 @@ def test_cancelling_stops_a_task_that_has_begun(dask):
         passing = threads.submit(slow_pass)
         until(busy)
         history.cancel()
-        assert isinstance(passing.exception(10), CancelledError)
-    until(lambda: not busy(), 10)
+        assert isinstance(passing.exception(90), CancelledError)
+    until(lambda: not busy())
 
 
 def test_workers_that_cannot_see_the_dataset_say_so(dask, tables, tmp_path, monkeypatch):

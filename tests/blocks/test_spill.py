@@ -76,4 +76,4 @@ def test_a_worker_frees_the_disk_when_the_job_ends(start, options):
     job = service.job(service.upload(synthetic(500, 3).to_csv(index=False)), **options)
     assert job["state"] == ("failed" if options else "succeeded")
     [worker] = supervisor.children()
-    until(lambda: not [m for m in worker.memory_maps() if "theta-data/#" in m.path], 5)
+    until(lambda: not [m for m in worker.memory_maps() if "theta-data/#" in m.path])

@@ -13,7 +13,8 @@ from tests.running import Service, ok, refusal
 from tests.table.tables import parquet, workbook
 
 MORE_MEMORY_BYTES = 2**30
-MAX_CPU_SECONDS = 10
+# Far more than any refusal takes. It ends a process that does the work instead.
+MAX_CPU_SECONDS = 60
 
 
 def table(columns, rows, target=lambda row: row % 7 + 0.5):

@@ -1,11 +1,16 @@
 """Short runs of the chaos script and the soak, and lists of many jobs and models."""
 
-import time
+from contextlib import closing
+from functools import partial
+from itertools import product
 
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from benchmarks import chaos, soak
-from service.store.database import Database
+from service.actions import jobs, models
+from service.actions.backend import Backend
+from service.settings import Settings
+from service.store.resources import Paging
 from tests.running import ok
 
 MANY = 100_000
@@ -32,28 +37,55 @@ def test_mixed_load_on_64_connections_meets_no_error(start, database):
     assert done["requests"] > soak.CONNECTIONS
 
 
-def quickest(service, path):
-    times = []
-    for _ in range(5):
-        began = time.perf_counter()
-        ok(service.get(path))
-        times.append(time.perf_counter() - began)
-    return min(times)
+def work_of(backend, action):
+    """What the action's queries take: SQLite's instructions, or the rows that Postgres handles."""
+    queries, engine = [], backend.database.engine
+
+    def note(_connection, _cursor, statement, parameters, *_):
+        queries.append((statement, parameters))
+
+    event.listen(engine, "before_cursor_execute", note)
+    action()
+    event.remove(engine, "before_cursor_execute", note)
+    assert queries
+    count = instructions if backend.database.is_sqlite else rows_handled
+    with closing(engine.raw_connection()) as pooled:
+        return sum(count(pooled.driver_connection, *query) for query in queries)
 
 
-def test_lists_stay_quick_with_100000_jobs_and_models(start, database):
+def instructions(connection, statement, parameters):
+    steps = []
+    connection.set_progress_handler(lambda: steps.append(1), 1)
+    connection.execute(statement, parameters).fetchall()
+    connection.set_progress_handler(None, 1)
+    return len(steps)
+
+
+def rows_handled(connection, statement, parameters):
+    def rows(node):
+        own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
+        return own + sum(map(rows, node.get("Plans", ())))
+
+    explain = f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}"
+    return rows(connection.execute(explain, parameters).fetchone()[0][0]["Plan"])
+
+
+def test_a_list_of_100000_jobs_or_models_reads_little_more_than_its_page(start, database):
     service = start(**database)
     service.fit(name="oldest")
-    store = Database(database.get("THETA_DATABASE_URL"), service.home / "theta-data")
-    with store.writing() as session:
-        for statement in FILL:
-            session.execute(text(statement))
-    store.close()
+    settings = {"THETA_DATA_DIR": str(service.home / "theta-data"), **database}
+    backend = Backend(Settings.from_environment(settings))
+    with closing(backend.database):
+        with backend.database.writing() as session:
+            for statement in FILL:
+                session.execute(text(statement))
+            if not backend.database.is_sqlite:
+                session.execute(text("ANALYZE"))  # As autovacuum soon would.
+        for page, filters in {
+            jobs.page: [{}, {"state": "succeeded"}, {"state": "failed"}],
+            models.page: [{}, {"name": "many"}, {"name": "oldest"}],
+        }.items():
+            for only, paging in product(filters, [Paging(), Paging(cursor=100)]):
+                assert work_of(backend, partial(page, backend, paging, **only)) < MANY / 10, only
     assert ok(service.get("/v1/models?name=many"))["items"][0]["version"] == MANY
-    for kind, queries in {
-        "jobs": ["", "cursor=100", "state=succeeded", "state=failed"],
-        "models": ["", "cursor=100", "name=many", "name=oldest"],
-    }.items():
-        for query in queries:
-            assert quickest(service, f"/v1/{kind}?{query}") < 0.5, (kind, query)
-    assert service.fit(wait=30)["converged"]
+    assert service.fit()["converged"]

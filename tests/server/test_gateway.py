@@ -20,7 +20,7 @@ BROKEN_OFF = {
 
 
 def begin(service, request_line, rest="\r\n"):
-    connection = socket.create_connection(("127.0.0.1", service.port), timeout=20)
+    connection = socket.create_connection(("127.0.0.1", service.port), timeout=60)
     head = f"{request_line} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n"
     connection.sendall((head + rest).encode())
     return connection
@@ -58,12 +58,12 @@ def test_stalled_uploads_and_waiting_clients_stop_nothing(start, database):
     job = service.job(model["dataset"], wait=0, learning_rate=1e-9, iterations=10_000_000)
     with ExitStack() as connections:
         for _ in range(100):
-            connections.enter_context(begin(service, f"GET /v1/jobs/{job['id']}?wait=60"))
+            connections.enter_context(begin(service, f"GET /v1/jobs/{job['id']}?wait=3600"))
             for rest in BROKEN_OFF.values():
                 connections.enter_context(begin(service, "POST /v1/datasets", rest))
-        answer = service.post(f"/v1/models/{model['id']}/predict", data="x\n5\n", timeout=10)
+        answer = service.post(f"/v1/models/{model['id']}/predict", data="x\n5\n", timeout=90)
         assert ok(answer)["predictions"] == approx([11])
-        assert service.get("/readyz", timeout=10).ok
+        assert service.get("/readyz", timeout=90).ok
 
 
 def test_a_stalled_client_is_dropped_in_the_end(start, database):
@@ -105,7 +105,7 @@ def test_a_client_that_leaves_during_a_long_reply_frees_its_thread(api):
     with begin(api, f"POST {path}", rest) as connection:
         assert connection.recv(12) == b"HTTP/1.1 200"
         assert holds_scratch_file(api)
-    until(lambda: not holds_scratch_file(api), seconds=15)
+    until(lambda: not holds_scratch_file(api))
 
 
 def test_a_client_that_is_still_sending_gets_its_refusal(api):

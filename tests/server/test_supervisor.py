@@ -27,7 +27,7 @@ def test_no_process_outlives_the_command(start, stop):
     worker_of(service)
     processes = family(service.server)
     service.server.send_signal(stop)
-    until(lambda: not any(map(is_alive, processes)), seconds=15)
+    until(lambda: not any(map(is_alive, processes)))
     assert service.server.wait() == (-stop if stop == signal.SIGKILL else 0)
     assert "Traceback" not in service.log()
 
