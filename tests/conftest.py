@@ -8,6 +8,7 @@ backend    a migrated Backend on each kind, for calling actions in this process
 """
 
 import os
+import re
 from contextlib import ExitStack, closing
 
 import pytest
@@ -18,9 +19,16 @@ from tests.running import Service
 DATABASES = ["sqlite", "postgres"]
 DEFAULTS = {"THETA_LOG_LEVEL": "debug", "THETA_WEB_PROCESSES": 2}
 
-# A test is marked `quick` unless it lies under one of these paths or needs one of these fixtures.
-SLOW_PATHS = ("tests/deployment/", "tests/faults/", "tests/interop/", "tests/api/test_schemathesis")
-SLOW_FIXTURES = {"chromium", "dask", "followed", "postgres", "postgres_api", "s3", "start"}
+# `pytest -m quick` runs the tests of these folders, less the slow ones and those that need more
+# than the shared service.
+QUICK_FOLDERS = re.compile("api|descent|evaluation|export|families|features|model|table|training")
+SLOW_FILES = re.compile("table/formats/|test_(extreme_options|files|limits|plots|text).py")
+SLOW_FIXTURES = {"dask", "postgres", "postgres_api", "s3", "start"}
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Most tests wait more than they compute. A single file runs in this process."""
+    return 0 if len(config.args) == 1 and ".py" in config.args[0] else 3
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.
@@ -29,7 +37,8 @@ def pytest_collection_modifyitems(items):
         # A fixture such as `database` asks for the one that its parameter names.
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         needs = {*item.fixturenames, *(each for each in parameters if isinstance(each, str))}
-        if not item.nodeid.startswith(SLOW_PATHS) and needs.isdisjoint(SLOW_FIXTURES):
+        is_light = needs.isdisjoint(SLOW_FIXTURES) and not SLOW_FILES.search(item.path.as_posix())
+        if is_light and QUICK_FOLDERS.fullmatch(item.nodeid.split("/")[1]):
             item.add_marker("quick")
 
 
