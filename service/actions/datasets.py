@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 from pathlib import Path
 
 from service import lazy
@@ -98,7 +97,7 @@ def page(backend: Backend, paging: Paging) -> Page[DatasetRecord]:
 
 
 def delete(backend: Backend, dataset_id: str) -> None:
-    backend.database.freeing(partial(_disown, dataset_id=dataset_id))
+    backend.database.freeing(_disown, dataset_id)
     sweeping.discard(backend, dataset_id)
 
 

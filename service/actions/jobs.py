@@ -30,10 +30,9 @@ def submit(
     ticket: Ticket | None = None,
 ) -> JobRecord:
     def make() -> JobRecord:
-        job = JobRecord(id=new_id("job"), dataset_id=dataset_id, options=options, name=name)
         with backend.database.writing() as session:
-            retries.stamp(session, ticket, job.id)
-            return _queue(backend, session, job)
+            job = JobRecord(dataset_id=dataset_id, options=options, name=name)
+            return _queue(backend, session, job, ticket)
 
     return _announce(backend, retries.once(backend, ticket, JobRecord, make))
 
@@ -52,20 +51,17 @@ def submit_file(
     def make() -> JobRecord:
         with backend.database.reading() as session:
             _check_room(backend, session)  # Before the work of reading the file.
-        check_options = partial(check, Options(**options))
-        with datasets.storing(backend, upload, reading, filename, check_options) as (
-            session,
-            dataset,
-        ):
-            job = JobRecord(id=new_id("job"), dataset_id=dataset.id, options=options, name=name)
-            retries.stamp(session, ticket, job.id)
-            return _queue(backend, session, job)
+        checked = partial(check, Options(**options))
+        with datasets.storing(backend, upload, reading, filename, checked) as (session, dataset):
+            job = JobRecord(dataset_id=dataset.id, options=options, name=name)
+            return _queue(backend, session, job, ticket)
 
     return _announce(backend, retries.once(backend, ticket, JobRecord, make))
 
 
-def _queue(backend: Backend, session: Session, job: JobRecord) -> JobRecord:
-    chosen = Options(**job.options)
+def _queue(backend: Backend, session: Session, job: JobRecord, ticket: Ticket | None) -> JobRecord:
+    job.id, chosen = new_id("job"), Options(**job.options)
+    retries.stamp(session, ticket, job.id)
     job.validation_dataset_id = chosen.split.get("dataset")
     held_out = _hold(session, job.validation_dataset_id) if job.validation_dataset_id else None
     table = _hold(session, job.dataset_id)

@@ -7,7 +7,8 @@ from pathlib import Path
 from service.actions.backend import Backend
 from service.actions.scopes import Key
 from service.errors import UnauthorizedError
-from service.store import keys, resources
+from service.store import resources
+from service.store.clock import Now
 from service.store.database import Session
 from service.store.files import sync
 from service.store.records import KeyRecord, Scope, new_id
@@ -35,7 +36,7 @@ def _look_up(backend: Backend, hashed: str) -> Key:
     if configured and secrets.compare_digest(hashed, digest(configured)):
         return Key("environment", "admin")
     with backend.database.reading() as session:
-        record = keys.find(session, digest=hashed, revoked_at=None)
+        record = resources.find(session, KeyRecord, digest=hashed, revoked_at=None)
     if record is None:
         raise UnauthorizedError("unauthorized", "This key is unknown or has been revoked.")
     return Key(record.id, record.scope)
@@ -61,7 +62,7 @@ def page(backend: Backend, paging: Paging) -> Page[KeyRecord]:
 def revoke(backend: Backend, key_id: str) -> None:
     with backend.cache.changing() as session:
         if (key := resources.get(session, KeyRecord, key_id)).revoked_at is None:
-            keys.revoke(session, key)
+            key.revoked_at = Now()
 
 
 def ensure_admin_key(backend: Backend) -> Path | None:
@@ -71,14 +72,13 @@ def ensure_admin_key(backend: Backend) -> Path | None:
     file = backend.settings.data_dir / ADMIN_FILE
     with backend.database.setting_up() as session:
         if not file.exists():
-            if keys.find(session, label=ADMIN_FILE, revoked_at=None):
+            if resources.find(session, KeyRecord, label=ADMIN_FILE, revoked_at=None):
                 return None
             _write_secret(file)
         if not (secret := file.read_text().strip()):
             return None
-        key = keys.find(session, digest=digest(secret)) or _add(
-            session, secret, "admin", ADMIN_FILE
-        )
+        key = resources.find(session, KeyRecord, digest=digest(secret))
+        key = key or _add(session, secret, "admin", ADMIN_FILE)
         return None if key.revoked_at else file
 
 

@@ -10,9 +10,9 @@ import secrets
 from service.actions import keys
 from service.actions.backend import Backend
 from service.actions.scopes import Key
-from service.store import keys as stored_keys
-from service.store import sign_ins
+from service.store import resources, sign_ins
 from service.store.database import Session
+from service.store.records import KeyRecord
 
 LIFETIME_SECONDS = 12 * 3600
 
@@ -50,7 +50,7 @@ def end(backend: Backend, token: str) -> None:
 
 def _current(backend: Backend, session: Session, key_id: str) -> tuple[Key | None, str]:
     """The key that has this id now, and its digest."""
-    if record := stored_keys.find(session, id=key_id):
+    if record := resources.find(session, KeyRecord, id=key_id):
         return None if record.revoked_at else Key(record.id, record.scope), record.digest
     configured = backend.settings.api_key
     return (Key(key_id, "admin"), keys.digest(configured)) if configured else (None, "")

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from service.actions import retries
 from service.actions.backend import Backend
@@ -54,7 +53,7 @@ def discard(backend: Backend, dataset_id: str) -> None:
 
 def _remove_files(backend: Backend, **only: str) -> None:
     """Removes the unowned file with the `id` given, or else all that are overdue."""
-    backend.database.freeing(partial(leftovers.give_up, dataset_id=only.get("id")))
+    backend.database.freeing(leftovers.give_up, only.get("id"))
     with backend.database.reading() as session:
         unwanted = leftovers.removable(session, **only)
     for dataset_id in unwanted:
@@ -66,4 +65,4 @@ def _remove_files(backend: Backend, **only: str) -> None:
             fields = {"dataset": dataset_id, "reason": str(error)}
             log.warning("cannot remove a file", extra={"fields": fields})
         else:
-            backend.database.freeing(partial(leftovers.remove, dataset_id=dataset_id))
+            backend.database.freeing(leftovers.remove, dataset_id)

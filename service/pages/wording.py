@@ -1,14 +1,10 @@
 """Figures, times and names as the pages write them."""
 
 from datetime import UTC, datetime
-from typing import Protocol
 
+from service.actions.serving import ServedModel
+from service.store.records import ModelRecord
 from service.table import spell_number
-
-
-class Named(Protocol):
-    id: str
-    name: str | None
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -38,5 +34,5 @@ def moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
-def model_title(model: Named) -> str:
+def model_title(model: ModelRecord | ServedModel) -> str:
     return model.name or model.id[:14]

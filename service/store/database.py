@@ -11,10 +11,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from service.errors import StorageFullError, ThetaError, UnavailableError
+from service.store import reserve
 from service.store.engines import READ_ONLY, parse_url, postgres_engine, sqlite_engine
 from service.store.probe import Probe
 from service.store.records import Record
-from service.store.reserve import Reserve
 
 __all__ = ["Database", "DatabaseDownError", "DatabaseRefusesError", "Session", "upsert"]
 
@@ -42,7 +42,7 @@ class Database:
         self._reader = self.engine
         if not self.is_sqlite:
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._reserve = Reserve(Path(f"{self.url.database}.reserve")) if self.is_sqlite else None
+        self._reserve = Path(f"{self.url.database}.reserve") if self.is_sqlite else None
         self._writers = threading.Lock()
         self._probe = Probe(self._check_server)
 
@@ -89,16 +89,16 @@ class Database:
                 session.execute(select(func.pg_advisory_xact_lock(SETUP_LOCK)))
             yield session
 
-    def freeing(self, change: Callable[[Session], None]) -> None:
-        """A transaction that leads to free space, and so may use the reserve."""
+    def freeing(self, change: Callable[..., None], *arguments: object) -> None:
+        """Runs `change(session, *arguments)`, which leads to free space and may use the reserve."""
         try:
             with self.writing() as session:
-                change(session)
+                change(session, *arguments)
         except StorageFullError:
             if self._reserve:
-                self._reserve.spend()
+                self._reserve.unlink(missing_ok=True)
             with self.writing() as session:
-                change(session)
+                change(session, *arguments)
 
     def check_writable(self) -> None:
         """Writes nothing, and raises within PROBE_SECONDS even if the server hangs."""
@@ -119,7 +119,7 @@ class Database:
 
     def refill_reserve(self) -> None:
         if self._reserve:
-            self._reserve.refill()
+            reserve.refill(self._reserve)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -126,6 +126,8 @@ class AliasRecord(Record):
 
 
 class KeyRecord(Resource):
+    """Known only by its digest. A revoked key keeps its row, so it cannot come back."""
+
     __tablename__ = "keys"
 
     digest: Mapped[str] = mapped_column(unique=True)

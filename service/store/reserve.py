@@ -6,17 +6,10 @@ from pathlib import Path
 RESERVE_BYTES = 2**21
 
 
-class Reserve:
-    def __init__(self, file: Path) -> None:
-        self._file = file
-
-    def refill(self) -> None:
-        """Takes its space only where it leaves as much again."""
-        if self._file.exists() and self._file.stat().st_size == RESERVE_BYTES:
-            return
-        disk = os.statvfs(self._file.parent)
-        if disk.f_bavail * disk.f_frsize > 2 * RESERVE_BYTES:
-            self._file.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros might be compressed away.
-
-    def spend(self) -> None:
-        self._file.unlink(missing_ok=True)
+def refill(file: Path) -> None:
+    """Takes the space only if as much again stays free."""
+    if file.exists() and file.stat().st_size == RESERVE_BYTES:
+        return
+    disk = os.statvfs(file.parent)
+    if disk.f_bavail * disk.f_frsize > 2 * RESERVE_BYTES:
+        file.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros might be compressed away.

@@ -1,4 +1,4 @@
-"""What datasets, jobs, models and keys have in common: get, list and delete."""
+"""What datasets, jobs, models and keys have in common: get, find, list and delete."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,6 +41,10 @@ def get(
     if record is None:
         raise _not_found(kind, id)
     return record
+
+
+def find(session: Session, kind: type[R], **equal: object) -> R | None:
+    return session.scalar(select(kind).filter_by(**equal).limit(1))
 
 
 def page(

@@ -13,5 +13,6 @@ def current(session: Session) -> int:
 
 
 def advance(session: Session) -> None:
-    """To be a transaction's last lock: it is shared by all, and so cannot cause a deadlock."""
+    """Takes its transaction's last lock, so that this row, which all share, causes no deadlock."""
+    session.flush()
     session.connection().execute(update(RevisionRecord).values(number=RevisionRecord.number + 1))

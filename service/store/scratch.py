@@ -56,7 +56,8 @@ class Scratch:
             with suppress(BlockingIOError, FileNotFoundError, NotADirectoryError):
                 found = directory.lstat()
                 if found.st_uid == os.geteuid() and found.st_mtime < time.time() - grace_seconds:
-                    _remove_unless_locked(directory)
+                    with _locked(directory):  # Raises if it is in use.
+                        shutil.rmtree(directory, ignore_errors=True)
 
 
 @contextmanager
@@ -69,11 +70,6 @@ def explained() -> Iterator[None]:
             raise
         log.warning("data directory unusable", extra={"fields": {"reason": str(cause)}})
         raise DataDirectoryError.because(cause.strerror or "unknown error") from cause
-
-
-def _remove_unless_locked(directory: Path) -> None:
-    with _locked(directory):
-        shutil.rmtree(directory, ignore_errors=True)
 
 
 @contextmanager

@@ -108,9 +108,8 @@ class Pipes:
     @staticmethod
     def _write(pipe: Path, line: bytes) -> None:
         try:
-            with os.fdopen(
-                os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0
-            ) as listener:
+            descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+            with os.fdopen(descriptor, "wb", buffering=0) as listener:
                 listener.write(line)
         except OSError as error:
             if error.errno == errno.ENXIO:  # Its process is gone.

@@ -3,8 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from service.actions import training
 from service.actions.backend import Backend
@@ -27,7 +25,8 @@ class Heartbeat:
         self._backend, self._job, self._history, self._lane = backend, job, history, lane
         self._began = time.monotonic()
         self._done = threading.Event()
-        self._fitting = threading.Lock()
+        # Held during the fit, which alone can be stuck: to wait for the database is healthy.
+        self.fitting = threading.Lock()
         # Or a late beat would mark the vitals after the job has ended.
         self._marking = threading.Lock()
 
@@ -38,12 +37,6 @@ class Heartbeat:
         with self._marking:
             self._done.set()
             self._lane.vitals.rest()
-
-    @contextmanager
-    def fitting(self) -> Iterator[None]:
-        """Only a fit can be stuck. To wait for the database afterwards is healthy."""
-        with self._fitting:
-            yield
 
     def _keep_beating(self) -> None:
         while not self._done.wait(BEAT_SECONDS):
@@ -71,8 +64,8 @@ class Heartbeat:
 
     def _stop_fit(self) -> None:
         self._history.cancel()
-        if self._fitting.acquire(timeout=STOPPING_SECONDS):
-            self._fitting.release()
+        if self.fitting.acquire(timeout=STOPPING_SECONDS):
+            self.fitting.release()
         else:
             self._mark(stuck=True)
 

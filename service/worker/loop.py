@@ -76,7 +76,7 @@ def run(backend: Backend, job: JobRecord, lane: Lane | None = None) -> None:
     heartbeat = Heartbeat(backend, job, history, lane or Lane())
 
     def fit() -> Model:
-        with heartbeat.fitting():
+        with heartbeat.fitting:
             history.stop_if_cancelled()  # Or a store that stays down would hold this worker.
             return training.fit(backend, job, history)
 

@@ -24,21 +24,16 @@ def document() -> Response:
 
 
 @routes.get("/docs")
+@routes.get("/docs/reference.js", defaults={"name": "reference.js"})
 @public
-def page() -> Response:
-    return send_from_directory(HERE, "index.html")
+def page(name: str = "index.html") -> Response:
+    return send_from_directory(HERE, name)
 
 
 @routes.get("/docs/")
 @public
 def to_page() -> Response:
     return redirect(relative("/docs"))
-
-
-@routes.get("/docs/reference.js")
-@public
-def script() -> Response:
-    return send_from_directory(HERE, "reference.js")
 
 
 @routes.get("/docs/swagger/<name>")
