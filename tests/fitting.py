@@ -9,7 +9,8 @@ import pandas as pd
 
 from service.descent.history import History
 from service.evaluation.scoring import Labelled
-from service.model import Model, PredictOptions, predict
+from service.model import PredictOptions, predict
+from service.model.document import from_document, to_document
 from service.table import ReadOptions, RowReader, StoredTable, ingest
 from service.training.options import Options
 from service.training.train import train
@@ -29,13 +30,13 @@ def fit(table, history=None, given=None, **options):
     dataset = table if isinstance(table, Labelled) else stored(table)
     options = Options(**{"target": "y", **options})
     model = train(*dataset, options, history or History(), **(given or {}))
-    document = orjson.loads(orjson.dumps(model.to_document()))
-    assert orjson.loads(orjson.dumps(model.describe())) == Model.from_document(
+    document = orjson.loads(orjson.dumps(to_document(model)))
+    assert orjson.loads(orjson.dumps(model.describe())) == from_document(
         document
     ).describe() | {"warnings": document["warnings"]}, (
         "a figure is not finite, or does not survive storage"
     )
-    return Model.from_document(document)
+    return from_document(document)
 
 
 def exact(table, **options):

@@ -13,7 +13,8 @@ from service.actions.serving import Batch, ServedModel, spelled
 from service.blocks import heap
 from service.errors import NotFoundError
 from service.export import packing
-from service.model import Model, PredictOptions
+from service.model import PredictOptions
+from service.model.document import from_document
 from service.notices import Notice
 from service.store import documents, models
 from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
@@ -69,9 +70,7 @@ def _load(backend: Backend, model_id: str) -> ServedModel:
     packed = packing.split(text)
     del text
     heap.release_freed_memory()
-    served = ServedModel(
-        record.id, record.name, record.version, Model.from_document(packed.parse())
-    )
+    served = ServedModel(record.id, record.name, record.version, from_document(packed.parse()))
     served.warm_up()
     return served
 

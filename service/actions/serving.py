@@ -42,7 +42,7 @@ class ServedModel:
         self._plain_cells = self._count_plain_cells()
         self._name_characters = sum(len(column.name) for column in model.wanted)
         plan = model.plan
-        levels = [text for f in plan.factors for text in (*f.levels, *f.pooled)] + plan.words
+        levels = [text for term in plan.terms for text in term.strings()]
         self.is_warm = len(levels) <= MAX_WARMED_LEVELS
         self.bytes = (
             BYTES_PER_MODEL
@@ -56,7 +56,8 @@ class ServedModel:
 
     def _count_plain_cells(self) -> int:
         model = self.model
-        design = model.plan.dense_width + self._outputs * (len(model.plan.factors) + 4)
+        sparse = model.plan.cells_per_row - model.plan.dense_width
+        design = model.plan.dense_width + self._outputs * (sparse + 4)
         label = max((len(str(label)) for label in model.classes or ()), default=0)
         # Each column may have a warning, which in CSV names it in every row.
         warnings = sum(4 + len(column.name) // 8 for column in model.wanted)

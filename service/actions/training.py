@@ -8,8 +8,8 @@ from service.actions.jobs import QUEUED
 from service.actions.runners import run_fit
 from service.descent.history import History
 from service.errors import ThetaError
+from service.families import Label
 from service.model import Model
-from service.model.target import Label
 from service.store import jobs
 from service.store import models as stored_models
 from service.store.records import Document, JobRecord

@@ -19,6 +19,7 @@ from service.api.spool import in_pieces
 from service.export import packing
 from service.export.checks import require
 from service.model import Model
+from service.model.document import to_document
 
 routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
 
@@ -101,4 +102,4 @@ def _digested(value: object) -> object:
 
 
 def _as_json(model: Model) -> bytes:
-    return dumps(model.to_document(arrays=True))
+    return dumps(to_document(model))

@@ -1,8 +1,9 @@
 """Rows as the solvers see them. Dense and sparse terms sit behind one type."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +95,13 @@ class Design:
         row_hashes: Floats = (self.dense * direction[:split, None]).sum(axis=0)
         return row_hashes if self.sparse is None else row_hashes + self.sparse @ direction[split:]
 
+    def sparse_rows(self) -> Iterator[tuple[NDArray[np.intp], Floats]]:
+        """For each row, the sparse columns that it fills, and its cells there."""
+        assert self.sparse is not None
+        columns = self.sparse.indices + len(self.dense)
+        for start, stop in pairwise(self.sparse.indptr):
+            yield columns[start:stop], self.sparse.data[start:stop]
+
     def to_rows(self) -> Floats:
         """X itself, for a few rows."""
         return np.hstack([slab for _, slab in self.slabs()]).T
@@ -130,23 +138,35 @@ class Block:
     """Training rows. A target is a value, or the index of a class. No weights means all ones.
 
     `places` spread the rows over [0, 1], and validation holds out a range of them at a time.
+    `offsets` are added to the scores.
     """
 
     design: Design
     targets: Floats
     weights: Floats | None = None
     places: Floats | None = None
+    offsets: Floats | None = None
 
     @staticmethod
     def join(blocks: Sequence["Block"]) -> "Block":
         dense = np.hstack([block.design.dense for block in blocks])
         parts = [block.design.sparse for block in blocks if block.design.sparse is not None]
-        weights = [block.weights for block in blocks if block.weights is not None]
-        return Block(
-            Design(dense, vstack(parts, format="csr") if parts else None),
-            np.concatenate([block.targets for block in blocks]),
-            np.concatenate(weights) if weights else None,
-        )
+        each = [block.by_row() for block in blocks]
+        joined = {name: np.concatenate([fields[name] for fields in each]) for name in each[0]}
+        return Block(Design(dense, vstack(parts, format="csr") if parts else None), **joined)
+
+    def by_row(self) -> dict[str, Floats]:
+        """Every field that has a value for each row, so that none can be left behind."""
+        return {name: field for name, field in vars(self).items() if isinstance(field, np.ndarray)}
+
+    def scores(self, coefficients: Floats) -> Floats:
+        scores = self.design.scores(coefficients)
+        return scores if self.offsets is None else scores + self.offsets
+
+    @property
+    def targets_less_offsets(self) -> Floats:
+        """What least squares fits the design to."""
+        return self.targets if self.offsets is None else self.targets - self.offsets
 
     @property
     def rows(self) -> int:
@@ -158,7 +178,7 @@ class Block:
 
     def __sizeof__(self) -> int:
         """Lets a cluster know when to spill."""
-        return 8 * (self.design.cells + 3 * self.rows)
+        return 8 * (self.design.cells + len(self.by_row()) * self.rows)
 
     @property
     def row_weights(self) -> Floats:
@@ -168,11 +188,11 @@ class Block:
         return values if self.weights is None else values * self.weights
 
     def only(self, columns: NDArray[np.intp]) -> "Block":
-        return Block(self.design.only(columns), self.targets, self.weights)
+        return replace(self, design=self.design.only(columns))
 
     def take(self, rows: Selection) -> "Block":
-        weights = None if self.weights is None else self.weights[rows]
-        return Block(self.design.take(rows), self.targets[rows], weights)
+        taken = {name: field[rows] for name, field in self.by_row().items()}
+        return Block(self.design.take(rows), **taken)
 
 
 def _squared(terms: csr_array) -> csr_array:

@@ -1,1 +1,1 @@
-"""Losses, penalties, the objective J(θ), the solvers, and the one loop that drives them."""
+"""The mean loss, the penalty, the objective J(θ), the solvers, and the one loop that drives them."""

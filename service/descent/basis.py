@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from service.blocks import Floats
+from service.descent.penalty import PenaltyMatrix
 
 SMALL_MATRIX_CELLS = 2**14
 
@@ -23,11 +24,13 @@ class Basis:
     matrix: csr_array
     dense: int
     intercept: bool
+    penalty: PenaltyMatrix
 
     @staticmethod
     def plain(width: int) -> "Basis":
         """θ is the coefficients themselves, on a dense design."""
-        return Basis(eye_array(width, format="csr"), width, intercept=True)
+        penalty = PenaltyMatrix(np.minimum(np.arange(width), 1.0))
+        return Basis(eye_array(width, format="csr"), width, True, penalty)
 
     @property
     def size(self) -> int:
@@ -37,7 +40,8 @@ class Basis:
         """For those entries of θ alone, in order; and the design's columns that it is then on."""
         matrix = self.matrix[:, terms]
         columns = np.union1d([0], matrix.nonzero()[0]).astype(np.intp)
-        return Basis(matrix[columns], int((terms < self.dense).sum()), self.intercept), columns
+        dense, penalty = int((terms < self.dense).sum()), self.penalty.only(terms)
+        return Basis(matrix[columns], dense, self.intercept, penalty), columns
 
     def coefficients(self, theta: Floats) -> Floats:
         """B·θ for each output: (width,) for one, (outputs, width) for several."""

@@ -1,14 +1,14 @@
 """Descent at a fixed rate α: the textbook's batch algorithm, and its mini-batch form."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from service.blocks import Block, Floats
 from service.descent.loop import Iterate
-from service.descent.mean_loss import loss_and_gradient
+from service.descent.mean_loss import curvature_bounds, loss_and_gradient
 from service.descent.objective import Objective, Point
 
 # The most cells that are shuffled together.
@@ -38,9 +38,9 @@ class BatchDescent:
         return point.theta - rate * point.gradient
 
     def _newton_decrement(self, gradient: Floats) -> float:
-        by_output = gradient.reshape(self._objective.cost.loss.outputs, -1)
+        by_output = gradient.reshape(self._objective.loss.family.outputs, -1)
         squared = sum(float(part @ self._bound.solve(part)) for part in by_output)
-        return math.sqrt(abs(squared)) / self._objective.cost.unit
+        return math.sqrt(abs(squared)) / self._objective.loss.unit
 
 
 class MiniBatchDescent(BatchDescent):
@@ -53,27 +53,28 @@ class MiniBatchDescent(BatchDescent):
 
     def __init__(self, objective: Objective, batch_size: int, seed: int) -> None:
         super().__init__(objective)
-        self._batch_size = min(batch_size, objective.cost.extent.rows)
+        self._batch_size = min(batch_size, objective.loss.extent.rows)
         self._random = np.random.default_rng(seed)
 
     def safe_rate(self) -> float:
-        cost = self._objective.cost
-        dense = cost.basis.matrix[:, : cost.basis.dense]
-        heaviest = cost.source.reduce(partial(_heaviest_row, dense), max)
-        heaviest *= cost.loss.max_curvature * cost.extent.rows / cost.extent.weight
+        loss = self._objective.loss
+        dense = loss.basis.matrix[:, : loss.basis.dense]
+        bounds = partial(curvature_bounds, loss.family, loss.central_score)
+        heaviest = loss.source.reduce(partial(_heaviest_row, dense, bounds), max)
+        heaviest *= loss.extent.rows / loss.extent.weight
         return _round_down(1 / (self._bound.largest() + 2 * heaviest / self._batch_size or 1))
 
     def _step(self, point: Point, rate: float) -> Floats:
-        cost, ridge = self._objective.cost, self._objective.ridge
-        anchor = cost.basis.coefficients(point.theta)
-        batch_weight = self._batch_size * cost.extent.weight / cost.extent.rows
+        loss, regulariser = self._objective.loss, self._objective.regulariser
+        anchor = loss.basis.coefficients(point.theta)
+        batch_weight = self._batch_size * loss.extent.weight / loss.extent.rows
         theta = point.theta
         for batch in self._batches():
-            change = loss_and_gradient(cost.loss, cost.basis.coefficients(theta), batch)[1]
-            change -= loss_and_gradient(cost.loss, anchor, batch)[1]
-            shared = point.gradient + ridge * (theta - point.theta)
+            change = loss_and_gradient(loss.family, loss.basis.coefficients(theta), batch)[1]
+            change -= loss_and_gradient(loss.family, anchor, batch)[1]
+            shared = point.gradient + regulariser.gradient(theta - point.theta)
             # A short last batch takes a step as much shorter.
-            step = cost.basis.pull(change).ravel() / batch_weight
+            step = loss.basis.pull(change).ravel() / batch_weight
             theta = theta - rate * (step + shared * (batch.rows / self._batch_size))
         return theta
 
@@ -81,27 +82,27 @@ class MiniBatchDescent(BatchDescent):
         for rows in self._rounds():
             order = self._random.permutation(rows.rows)
             for start in range(0, rows.rows, self._batch_size):
-                self._objective.cost.source.runner.interrupt()
+                self._objective.loss.source.runner.interrupt()
                 yield rows.take(order[start : start + self._batch_size])
 
     def _rounds(self) -> Iterator[Block]:
         """Each has a random share of every block. One block of a sorted file leads θ astray."""
-        cost = self._objective.cost
-        count = math.ceil(cost.extent.cells / ROUND_CELLS)
+        loss = self._objective.loss
+        count = math.ceil(loss.extent.cells / ROUND_CELLS)
         turns = self._random.integers(count, size=TURNS)
         for turn in range(count):
-            blocks = cost.source.blocks(range(len(cost.source.seeds)))
+            blocks = loss.source.blocks(range(len(loss.source.seeds)))
             shares = [b.take(np.flatnonzero(np.resize(turns == turn, b.rows))) for b in blocks]
             yield Block.join(shares)
 
 
-def _heaviest_row(dense_basis: Floats, block: Block) -> float:
-    """The largest weighted |x|² in θ's coordinates."""
+def _heaviest_row(dense_basis: Floats, bounds: Callable[[Block], Floats], block: Block) -> float:
+    """The largest curvature of one row, in θ's coordinates."""
     dense, squares = block.design.dense, block.design.squared().sparse
     norms = ((dense_basis[: len(dense)].T @ dense) ** 2).sum(axis=0)
     if squares is not None:
         norms += squares.sum(axis=1)
-    return float(block.weighted(norms).max())
+    return float(block.weighted(norms * bounds(block)).max())
 
 
 def _round_down(rate: float) -> float:

@@ -24,17 +24,17 @@ def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tupl
 
     However wide θ is, few of its terms are usually in play, and their Hessian can be exact.
     """
-    cost, entries = objective.cost, np.arange(len(point.theta))
+    loss, entries = objective.loss, np.arange(len(point.theta))
     if (
-        not cost.exact
-        and len(terms := _in_play(objective, point)) * cost.loss.outputs <= MAX_IN_PLAY
+        not loss.exact
+        and len(terms := _in_play(objective, point)) * loss.family.outputs <= MAX_IN_PLAY
     ):
-        entries = entries.reshape(cost.loss.outputs, -1)[:, terms].ravel()
-        narrow = Objective(cost.only(terms), objective.penalty)
+        entries = entries.reshape(loss.family.outputs, -1)[:, terms].ravel()
+        narrow = Objective(loss.only(terms), objective.penalty)
         curvature = Curvature(narrow.hessian(point.theta[entries]))
     start = Point(point.theta[entries], point.cost, point.gradient[entries])
     model = LassoModel(
-        start, curvature.explicit(), objective.lasso[entries], cost.source.runner.interrupt
+        start, curvature.explicit(), objective.lasso[entries], loss.source.runner.interrupt
     )
     step = np.zeros_like(point.theta)
     step[entries] = model.least() - start.theta
@@ -45,7 +45,7 @@ def _in_play(objective: Objective, point: Point) -> NDArray[np.intp]:
     """The terms in use, and as many again of those that are nearest to entering."""
     used = (point.theta != 0) | (objective.lasso == 0)
     pull = np.where(used, np.inf, np.abs(point.gradient))
-    pull = pull.reshape(objective.cost.loss.outputs, -1).max(axis=0)
+    pull = pull.reshape(objective.loss.family.outputs, -1).max(axis=0)
     return np.sort(np.argsort(-pull)[: 2 * np.isinf(pull).sum() + MIN_ENTERING])
 
 

@@ -1,4 +1,4 @@
-"""The squared cost from a small factor of the rows, so that a step no longer reads them."""
+"""The squared loss from a small factor of the rows, so that a step no longer reads them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -17,34 +17,34 @@ ROUGH_RIDGE = 1e-11
 class GramFactor:
     """The triangular R with RᵀR = [X y]ᵀ[X y]. The squared error of w is |R·(w, −1)|².
 
-    Unlike a cost expanded from XᵀX, that does not cancel when the fit is nearly perfect.
+    Unlike a loss expanded from XᵀX, that does not cancel when the fit is nearly perfect.
     """
 
     triangle: Floats
     well_conditioned: bool
 
     @staticmethod
-    def of(source: Source[Block], offset: float) -> "GramFactor":
-        """`offset` is near the targets' mean. It is taken out while squares are summed."""
-        gram = source.reduce(partial(augmented_gram, offset))
+    def of(source: Source[Block], centre: float) -> "GramFactor":
+        """`centre` is near the targets' mean. It is taken out while squares are summed."""
+        gram = source.reduce(partial(augmented_gram, centre))
         triangle = sound_root(gram)
         well_conditioned = triangle is not None
         if triangle is None:
-            root = remeasured_root(gram, lambda weak: source.reduce(partial(_along, offset, weak)))
+            root = remeasured_root(gram, lambda weak: source.reduce(partial(_along, centre, weak)))
             triangle = np.asarray(np.linalg.qr(root, mode="r"))
-        return GramFactor(_restored(triangle, offset), well_conditioned)
+        return GramFactor(_restored(triangle, centre), well_conditioned)
 
     @staticmethod
-    def rough(gram: Floats, offset: float) -> "GramFactor":
+    def rough(gram: Floats, centre: float) -> "GramFactor":
         """From `augmented_gram` alone, with a trace of ridge: enough to compare models."""
         ridge = np.diag(ROUGH_RIDGE * gram.diagonal() + np.finfo(float).tiny)
         triangle = np.asarray(np.linalg.cholesky(gram + ridge, upper=True), dtype=np.float64)
-        return GramFactor(_restored(triangle, offset), False)
+        return GramFactor(_restored(triangle, centre), False)
 
 
 @dataclass
 class FactoredLoss(MeanLoss):
-    """The same cost, gradient and iterates as by passes, at O(terms²) a step."""
+    """The same loss, gradient and iterates as by passes, at O(terms²) a step."""
 
     factor: GramFactor = field(kw_only=True)
 
@@ -83,9 +83,9 @@ class FactoredLoss(MeanLoss):
         return Hessian.whole(self._terms.T @ self._terms, self._terms)
 
 
-def augmented_gram(offset: float, block: Block) -> Floats:
-    """[X y]ᵀ[X y], with `offset` taken from y."""
-    targets = block.targets - offset
+def augmented_gram(centre: float, block: Block) -> Floats:
+    """[X y]ᵀ[X y], with `centre` taken from y."""
+    targets = block.targets_less_offsets - centre
     weighted = block.weighted(targets)
     gram = np.empty((block.design.width + 1,) * 2)
     gram[:-1, :-1] = block.design.gram(block.weights)
@@ -94,14 +94,14 @@ def augmented_gram(offset: float, block: Block) -> Floats:
     return gram
 
 
-def _restored(triangle: Floats, offset: float) -> Floats:
-    """X's first column is all ones, so the offset belongs to the first row alone."""
-    triangle[0, -1] += offset * triangle[0, 0]
+def _restored(triangle: Floats, centre: float) -> Floats:
+    """X's first column is all ones, so the centre belongs to the first row alone."""
+    triangle[0, -1] += centre * triangle[0, 0]
     return triangle
 
 
-def _along(offset: float, directions: Floats, block: Block) -> tuple[Floats, Floats]:
-    targets = block.targets - offset
+def _along(centre: float, directions: Floats, block: Block) -> tuple[Floats, Floats]:
+    targets = block.targets_less_offsets - centre
     lengths = block.design.scores(directions[:, :-1]) + directions[:, -1:] * targets
     weighted = block.weighted(lengths)
     across = np.column_stack([block.design.sums(weighted), np.dot(weighted, targets)])

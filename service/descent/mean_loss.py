@@ -1,5 +1,6 @@
 """The mean loss as a function of θ, found by passes over the rows."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from service.blocks import Block, Design, Floats, Source
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.remeasuring import remeasured_root, sound_root
-from service.families.family import Loss, SquaredLoss
+from service.families import Family
 
 SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
@@ -45,30 +46,35 @@ class MeanLoss:
 
     source: Source[Block]
     extent: Extent
-    loss: Loss
+    family: Family
     basis: Basis
     # The size of an ordinary score, against which tolerances are measured.
     unit: float = 1.0
+    # The score of a row of which nothing is known.
+    central_score: float = 0.0
 
     @property
     def size(self) -> int:
-        return self.loss.outputs * self.basis.size
+        return self.family.outputs * self.basis.size
 
     @property
     def exact(self) -> bool:
         return self.size <= MAX_EXACT
 
-    @property
-    def classifies(self) -> bool:
-        return not isinstance(self.loss, SquaredLoss)
+    def origin(self) -> Floats:
+        """Where a descent starts: at 0, unless the curvature can grow without bound from there."""
+        theta = np.zeros(self.size)
+        if self.basis.intercept and math.isinf(self.family.max_curvature):
+            theta[0] = self.central_score
+        return theta
 
     @property
     def work(self) -> int:
         """Roughly the multiplications in one evaluation."""
-        return self.extent.cells * self.loss.outputs
+        return self.extent.cells * self.family.outputs
 
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
-        measure = partial(loss_and_gradient, self.loss, self.basis.coefficients(theta))
+        measure = partial(loss_and_gradient, self.family, self.basis.coefficients(theta))
         loss, gradient = self.source.reduce(measure)
         return loss / self.extent.weight, self.basis.pull(gradient).ravel() / self.extent.weight
 
@@ -82,11 +88,18 @@ class MeanLoss:
         return Hessian.whole(hessian.cores[0], root)
 
     def bound(self) -> Hessian:
-        """A curvature that no θ exceeds, the same for each output."""
-        return self._hessian(None).scaled(self.loss.max_curvature)
+        """A curvature that no θ exceeds, the same for each output.
+
+        Where the loss has no such bound, it is one that holds from the origin to near each target.
+        """
+        if math.isfinite(self.family.max_curvature):
+            return self._hessian(None).scaled(self.family.max_curvature)
+        bounds = partial(curvature_bounds, self.family, self.central_score)
+        weighted = self.source.map(lambda b: replace(b, weights=b.weighted(bounds(b))))
+        return replace(self, source=weighted)._hessian(None)
 
     def sample(self) -> "MeanLoss | None":
-        """The cost on a stretch of every block, or None where that is too few rows to help."""
+        """The loss on a stretch of every block, or None where that is too few rows to help."""
         share = min(SAMPLE_SHARE, MAX_SAMPLE_CELLS / self.extent.cells)
         needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
         if not self.exact or share * self.extent.rows < needed:
@@ -96,23 +109,25 @@ class MeanLoss:
         return replace(self, source=source, extent=Extent.of(source))
 
     def only(self, terms: NDArray[np.intp]) -> "MeanLoss":
-        """The cost in those terms alone, on just the design's columns that they touch."""
+        """The loss in those entries alone, on just the design's columns that they touch."""
         basis, columns = self.basis.only(terms)
         source = self.source.map(lambda block: block.only(columns))
-        return MeanLoss(source, self.extent, self.loss, basis, self.unit)
+        return MeanLoss(source, self.extent, self.family, basis, self.unit, self.central_score)
 
     @property
     def _filled(self) -> int:
         """The entries of θ that a row touches in a Hessian. Softmax takes its rows as dense."""
-        return self.size if self.loss.outputs > 1 else self.extent.cells // self.extent.rows
+        return self.size if self.family.outputs > 1 else self.extent.cells // self.extent.rows
 
     def _pieces(self, rows: int) -> Source[Block]:
         return self.source.derive(partial(_cut, rows + 1))
 
     def _along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
         changes = np.array([self.basis.coefficients(direction) for direction in directions])
-        pieces = self._pieces(MAX_PRODUCT_SCORES // (len(changes) * self.loss.outputs))
-        across, within = pieces.reduce(partial(_hessian_products, self.loss, coefficients, changes))
+        pieces = self._pieces(MAX_PRODUCT_SCORES // (len(changes) * self.family.outputs))
+        across, within = pieces.reduce(
+            partial(_hessian_products, self.family, coefficients, changes)
+        )
         across = self.basis.pull(across).reshape(directions.shape)
         return across / self.extent.weight, within / self.extent.weight
 
@@ -120,22 +135,32 @@ class MeanLoss:
         weight = self.extent.weight
         if self.exact:
             pieces = self._pieces(MAX_UNINTERRUPTED_WORK // (self.size * self._filled + 1))
-            gram = pieces.reduce(partial(_whole_curvature, self.loss, coefficients))
+            gram = pieces.reduce(partial(_whole_curvature, self.family, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
         dense = self.basis.dense
-        if dense > MAX_EXACT or self.loss.outputs * dense**2 > MAX_CORE_CELLS:
+        if dense > MAX_EXACT or self.family.outputs * dense**2 > MAX_CORE_CELLS:
             dense = 0
-        measure = partial(_partial_curvature, self.loss, coefficients, dense > 0)
+        measure = partial(_partial_curvature, self.family, coefficients, dense > 0)
         grams, squares = self.source.reduce(measure)
         corner = self.basis.matrix[: grams.shape[1], :dense].toarray()
         diagonal = (self.basis.matrix[:, dense:].T ** 2 @ squares.T).T
         return Hessian(corner.T @ grams @ corner / weight, diagonal / weight)
 
 
-def loss_and_gradient(loss: Loss, coefficients: Floats, block: Block) -> tuple[float, Floats]:
+def loss_and_gradient(family: Family, coefficients: Floats, block: Block) -> tuple[float, Floats]:
     """Both summed over the block's rows, while they are still in the cache."""
-    losses, slopes = loss.losses_and_slopes(block.targets, block.design.scores(coefficients))
+    losses, slopes = family.losses_and_slopes(block.targets, block.scores(coefficients))
     return float(block.weighted(losses).sum()), block.design.sums(block.weighted(slopes))
+
+
+def curvature_bounds(family: Family, central_score: float, block: Block) -> Floats:
+    """For each row, the larger of its curvatures at the central score and at its own target."""
+    if math.isfinite(family.max_curvature):
+        return np.full(block.rows, family.max_curvature)
+    central = np.full(block.rows, central_score) + (0 if block.offsets is None else block.offsets)
+    with np.errstate(all="ignore"):
+        fitted = family.curvatures(block.targets, family.link.score(block.targets))
+    return np.asarray(np.fmax(family.curvatures(block.targets, central), fitted))
 
 
 def _cut(rows: int, block: Block) -> Iterable[Block]:
@@ -145,47 +170,31 @@ def _cut(rows: int, block: Block) -> Iterable[Block]:
 
 
 def _hessian_products(
-    loss: Loss, coefficients: Floats, changes: Floats, block: Block
+    family: Family, coefficients: Floats, changes: Floats, block: Block
 ) -> tuple[Floats, Floats]:
     """V·H and V·H·Vᵀ, for the changes V in the coefficients."""
     flat, design = changes.reshape(-1, changes.shape[-1]), block.design
     moves = design.scores(flat).reshape(*changes.shape[:-1], block.rows)
-    slopes = block.weighted(loss.hessian_product(design.scores(coefficients), moves))
+    slopes = block.weighted(
+        family.hessian_product(block.targets, block.scores(coefficients), moves)
+    )
     within = np.dot(slopes.reshape(len(changes), -1), moves.reshape(len(changes), -1).T)
     return design.sums(slopes.reshape(len(flat), -1)), within
 
 
-def _whole_curvature(loss: Loss, coefficients: Floats | None, block: Block) -> Floats:
+def _whole_curvature(family: Family, coefficients: Floats | None, block: Block) -> Floats:
     if coefficients is None:
         return block.design.gram(block.weights)
-    scores = block.design.scores(coefficients)
-    if loss.outputs == 1:
-        return block.design.gram(block.weighted(loss.curvatures(scores)))
-    scale = np.sqrt(block.row_weights)
-    return _coupled_curvature(block.design, loss.response(scores) * scale)
-
-
-def _coupled_curvature(design: Design, probabilities: Floats) -> Floats:
-    """Softmax: −XᵀdiagₖₗX between classes k and l, with pₖpₗ on that diagonal."""
-    classes, width = len(probabilities), design.width
-    gram = np.zeros((classes * width, classes * width))
-    for rows, slab in design.slabs():
-        stacked = (probabilities[:, None, rows] * slab).reshape(classes * width, -1)
-        gram -= np.dot(stacked, stacked.T)
-    # Each row of blocks sums to zero, which gives a class's own block with no cancellation.
-    blocks, own = gram.reshape(classes, width, classes, width), np.arange(classes)
-    blocks[own, :, own] = 0
-    blocks[own, :, own] = -blocks.sum(axis=2)
-    return gram
+    return family.hessian(block, block.scores(coefficients))
 
 
 def _partial_curvature(
-    loss: Loss, coefficients: Floats | None, with_core: bool, block: Block
+    family: Family, coefficients: Floats | None, with_core: bool, block: Block
 ) -> tuple[Floats, Floats]:
     design = block.design
     curvatures = np.ones(block.rows)
     if coefficients is not None:
-        curvatures = loss.curvatures(design.scores(coefficients))
+        curvatures = family.curvatures(block.targets, block.scores(coefficients))
     curvatures = np.atleast_2d(block.weighted(curvatures))
     core = Design(design.dense if with_core else design.dense[:0])
     return np.array([core.gram(np.asarray(row)) for row in curvatures]), design.squares(curvatures)

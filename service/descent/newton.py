@@ -41,7 +41,7 @@ TRIVIAL_WORK = 2**21
 def iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
     warm = _warm_start(objective) if start is None else None
     if warm is None:
-        warm = objective.at(np.zeros(objective.cost.size) if start is None else start), None
+        warm = objective.at(objective.loss.origin() if start is None else start), None
     return _Descent(objective, *warm).iterates()
 
 
@@ -124,7 +124,7 @@ class _Descent:
         self._recent.append((self._point.cost, newton_decrement))
         cost, earlier = self._recent[0]
         idle = self._point.cost > 0.99 * cost and newton_decrement > earlier / 2
-        return idle and len(self._recent) == MAX_IDLE_STEPS and self._objective.cost.exact
+        return idle and len(self._recent) == MAX_IDLE_STEPS and self._objective.loss.exact
 
     def _newton_step(self) -> tuple[Floats, float]:
         point = self._point
@@ -133,14 +133,14 @@ class _Descent:
         else:
             step = -self._curvature.solve(point.gradient)
             squared = -float(step @ point.gradient)
-        return step, math.sqrt(abs(squared)) / self._objective.cost.unit
+        return step, math.sqrt(abs(squared)) / self._objective.loss.unit
 
     def _advance(self, step: Floats) -> float:
         """Moves as far along `step` as lowers the cost enough, and returns that share of it."""
         start, length = self._point, 1.0
         sizes = np.abs(start.theta + step) - np.abs(start.theta)
         slope = float(start.gradient @ step + self._objective.lasso @ sizes)
-        scores = self._objective.cost.unit + self._precise * np.abs(start.theta).sum() / 50
+        scores = self._objective.loss.unit + self._precise * np.abs(start.theta).sum() / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
         for _ in range(MAX_BACKTRACKS):
             point = self._objective.at(start.theta + length * step)
@@ -164,21 +164,21 @@ class _Descent:
     def _hessian(self) -> Hessian:
         """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
         hessian = self._objective.hessian(self._point.theta, self._precise)
-        if self._precise or not (self._objective.cost.classifies and hessian.singular):
+        if self._precise or self._objective.loss.family.is_least_squares or not hessian.singular:
             return hessian
         self._blind = hessian.exact and not self._objective.penalty.l1
         return hessian.floored(self._floor) if self._point.theta.any() else hessian
 
     @cached_property
     def _floor(self) -> Hessian:
-        return self._objective.cost.bound().scaled(MIN_CURVATURE)
+        return self._objective.loss.bound().scaled(MIN_CURVATURE)
 
     def _hessian_price(self) -> int:
         """In evaluations of the cost."""
-        cost = self._objective.cost
-        if not cost.exact:
+        loss = self._objective.loss
+        if not loss.exact:
             return 2
-        return 0 if cost.work * cost.size < TRIVIAL_WORK else 1 + cost.size // 60
+        return 0 if loss.work * loss.size < TRIVIAL_WORK else 1 + loss.size // 60
 
 
 def _backtrack(start: Point, reached: Point, slope: float) -> float:

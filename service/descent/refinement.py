@@ -18,11 +18,11 @@ from service.descent.mean_loss import MeanLoss
 COARSE_BITS = 18
 
 
-def correction(cost: MeanLoss, theta: Floats) -> Floats:
+def correction(loss: MeanLoss, theta: Floats) -> Floats:
     """What is still to be added to the design's coefficients at the unpenalised optimum θ."""
-    sums = cost.source.reduce(partial(_residual_sums, cost.basis.coefficients(theta)))
-    step = cost.hessian(theta).solve(cost.basis.pull(sums) / cost.extent.weight)
-    return cost.basis.coefficients(step)
+    sums = loss.source.reduce(partial(_residual_sums, loss.basis.coefficients(theta)))
+    step = loss.hessian(theta).solve(loss.basis.pull(sums) / loss.extent.weight)
+    return loss.basis.coefficients(step)
 
 
 def _residual_sums(coefficients: Floats, block: Block) -> Floats:
@@ -33,7 +33,7 @@ def _residual_sums(coefficients: Floats, block: Block) -> Floats:
 
     head = _coarse(coefficients, np.abs(coefficients).max())
     rest = coarse.scores(coefficients - head) + fine.scores(coefficients)
-    residuals, lost = _difference(block.targets, coarse.scores(head))
+    residuals, lost = _difference(block.targets_less_offsets, coarse.scores(head))
     residuals, also_lost = _difference(residuals, rest)
     residuals, lost = block.weighted(residuals), block.weighted(lost + also_lost)
 

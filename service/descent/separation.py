@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from service.blocks import Block, Floats, Mask, Source
+from service.blocks import Block, Design, Floats, Mask, Source
 from service.descent.objective import Objective, Point
 
 # Near a finite optimum, a step this short moves no score noticeably. Under separation, however
@@ -19,18 +19,18 @@ NO_LOSS = 1e-4
 
 def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement: float) -> bool:
     """Whether θ is heading for infinity though the cost has all but stopped falling."""
-    cost = objective.cost
-    if objective.penalty or not cost.classifies:
+    loss = objective.loss
+    if objective.penalty or not loss.family.can_separate:
         return False
-    if point.cost * cost.extent.rows < NO_LOSS:
+    if point.cost * loss.extent.rows < NO_LOSS:
         return True
-    if newton_decrement > (SHORT_STEP if cost.exact else SHORT_INEXACT_STEP):
+    if newton_decrement > (SHORT_STEP if loss.exact else SHORT_INEXACT_STEP):
         return False
-    change = cost.basis.coefficients(step)
+    change = loss.basis.coefficients(step)
     if np.abs(change).sum() < NOTICEABLE:
         return False
-    coefficients = cost.basis.coefficients(point.theta)
-    moved = cost.source.reduce(lambda block: _moved_rows(coefficients, change, block))
+    coefficients = loss.basis.coefficients(point.theta)
+    moved = loss.source.reduce(lambda block: _moved_rows(coefficients, change, block))
     return moved > 0
 
 
@@ -51,14 +51,14 @@ def splitting_columns(source: Source[Block], classes: int) -> Mask:
 
 
 def _moved_rows(coefficients: Floats, change: Floats, block: Block) -> int:
-    least = np.maximum(NOTICEABLE, NOTICEABLE_SHARE * np.abs(block.design.scores(coefficients)))
+    least = np.maximum(NOTICEABLE, NOTICEABLE_SHARE * np.abs(block.scores(coefficients)))
     return int(np.count_nonzero(np.abs(block.design.scores(change)) > least))
 
 
 def _presence(classes: int, block: Block) -> Floats:
     members = (block.targets == np.arange(classes)[:, None]).astype(np.float64)
-    assert block.design.sparse is not None
-    return np.asarray((block.design.sparse.T @ members.T).T)
+    sums = Design(block.design.dense[:0], block.design.sparse).sums(members)
+    return np.pad(sums, [(0, 0), (len(block.design.dense), 0)])
 
 
 def _extremes(classes: int, block: Block) -> Floats:

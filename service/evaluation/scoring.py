@@ -9,7 +9,6 @@ from typing import NamedTuple
 from service import abandonment
 from service.blocks import Block, Floats, Source
 from service.errors import InvalidInputError, invalid_option
-from service.evaluation.metrics import evaluate
 from service.families.metrics import thresholds
 from service.families.metrics.classification import ClassificationMetrics, Metrics
 from service.families.metrics.ranking import MAX_EXACT_SCORES
@@ -37,13 +36,13 @@ def score(model: Model, dataset: Labelled, threshold: float | None = None) -> Me
     if model.target is None:
         raise invalid_option("A clustering model has no target to be scored against.")
     threshold = model.threshold_for(threshold)
-    if len(model.target.classes) > 2:
+    if model.target.family.outputs > 1:
         return {"metrics": _score_classes(model, model.target, dataset)}
     blocks = labelled_blocks(dataset, model.plan, model.target)
-    evaluation = evaluate(blocks, model.coefficients, model.target)
+    evaluation = model.target.evaluate(blocks, model.coefficients)
     result = {"metrics": evaluation.metrics(threshold)}
-    if isinstance(evaluation, ClassificationMetrics) and threshold is not None:
-        table = thresholds.curves(evaluation.rankings[0], threshold)["thresholds"]
+    if evaluation.ranking and threshold is not None:
+        table = thresholds.curves(evaluation.ranking, threshold)["thresholds"]
         result |= {"threshold": threshold, "thresholds": table}
     return result
 
@@ -56,9 +55,9 @@ def _score_classes(model: Model, target: Target, dataset: Labelled) -> Metrics:
     for first in range(0, classes, step):
         ranked = slice(first, first + step)
         parts = (
-            replace(verdicts, rankings=verdicts.rankings[ranked])
+            replace(found, rankings=found.rankings[ranked])
             for block in blocks.blocks(range(len(blocks.seeds)))
-            for verdicts in _verdicts(model, target, block)
+            for found in _evaluations(model, target, block)
         )
         total = reduce(operator.add, parts)
         rankings, total = list(total.rankings), replace(total, rankings=())
@@ -67,14 +66,14 @@ def _score_classes(model: Model, target: Target, dataset: Labelled) -> Metrics:
     return total.metrics() | {"auc": sum(aucs) / len(aucs) if aucs else None}
 
 
-def _verdicts(model: Model, target: Target, block: Block) -> Iterator[ClassificationMetrics]:
+def _evaluations(model: Model, target: Target, block: Block) -> Iterator[ClassificationMetrics]:
     step = SCORES_AT_ONCE // len(target.classes)
     for start in range(0, block.rows, step):
         abandonment.check()
         part = block.take(slice(start, start + step))
-        yield ClassificationMetrics.of(
-            part, part.design.scores(model.coefficients), None, target.guess
-        )
+        found = target.family.evaluate(part, part.scores(model.coefficients), target.baseline)
+        assert isinstance(found, ClassificationMetrics)
+        yield found
 
 
 def labelled_chunks(

@@ -20,7 +20,6 @@ CONFIDENCE = 0.95
 TELLING_WORDS = 20
 TEST_FIELDS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
 LIKELIHOOD_FIELDS = ("deviance", "null_deviance", "log_likelihood", "aic", "bic")
-ODDS_FIELDS = {"odds_ratio": "estimate", "odds_ratio_low": "ci_low", "odds_ratio_high": "ci_high"}
 EXACT = "The fit is exact: there is no noise."
 # A page ends at whichever comes first.
 MAX_TERMS = 20_000
@@ -43,19 +42,20 @@ FIRST_PAGE = Selection()
 def summary(model: Model, selection: Selection = FIRST_PAGE) -> dict[str, Any]:
     target = model.target.column.name if model.target else None
     heading = {"task": model.task, "target": target, "rows": model.fit.rows}
-    if model.clusters:
+    if model.target is None:
+        assert model.clusters is not None
         groups = {"clusters": model.clusters.descriptions, "evidence": model.clusters.evidence}
         return {**heading, **groups, **model.metrics["train"]}
     shown = _shown(model, selection)
     inference, classes = model.inference, model.classes
     return heading | {
         **({"reference_class": classes[0]} if classes else {"r2": model.metrics["train"]["r2"]}),
-        "test": "z" if classes else "t",
+        "test": "t" if model.target.family.has_dispersion else "z",
         "degrees_of_freedom": inference.degrees_of_freedom,
         "confidence": CONFIDENCE,
         "terms": list(islice(_terms(model, shown[selection.offset :]), selection.limit)),
         "total_terms": len(shown),
-        **({"words": _words(model)} if model.plan.words else {}),
+        **({"words": _words(model)} if model.plan.has_text else {}),
         **dict.fromkeys(LIKELIHOOD_FIELDS),
         **inference.figures,
         "reason": inference.reason,
@@ -87,8 +87,8 @@ def _shown(model: Model, selection: Selection) -> NDArray[np.intp]:
     """Places among the contrasts. Of the words only the most telling, unless asked for by name."""
     plan, contrasts = model.plan, _contrasts(model)
     shown = np.tile([name.startswith(selection.term) for name in model.terms], (len(contrasts), 1))
-    if plan.words and not selection.term:
-        worded = np.array([plan.terms[i].position >= plan.vocabulary_starts[0] for i in plan.order])
+    if plan.has_text and not selection.term:
+        worded = plan.is_word[plan.shown_positions]
         for marks, estimates in zip(shown, contrasts, strict=True):
             marks[worded] = False
             marks[np.argsort(-np.abs(estimates) * worded)[: min(TELLING_WORDS, worded.sum())]] = (
@@ -110,17 +110,13 @@ def _output_of(model: Model, label: str) -> int:
 
 def _words(model: Model) -> list[dict[str, Any]]:
     """For each text column, the words that speak most for each class, or for a high and a low y."""
-    coefficients = model.coefficients
+    plan, coefficients = model.plan, model.coefficients
     sides = coefficients if coefficients.ndim == 2 else np.array([-coefficients, coefficients])
-    found = []
-    for vocabulary, start in model.plan.vocabulary_spans:
-        for label, side in zip(model.classes or ("low", "high"), sides, strict=True):
-            pulls = side[start : start + len(vocabulary.words)]
-            words = [
-                vocabulary.words[i] for i in np.argsort(-pulls)[:TELLING_WORDS] if pulls[i] > 0
-            ]
-            found.append({"column": vocabulary.label, "for": label, "words": words})
-    return found
+    return [
+        {"column": text.label, "for": label, "words": plan.top_words(side, TELLING_WORDS, text)}
+        for text, _ in plan.texts
+        for label, side in zip(model.classes or ("low", "high"), sides, strict=True)
+    ]
 
 
 def _test(estimate: float, error: float | None, freedom: float | None) -> dict[str, float | None]:
@@ -137,8 +133,9 @@ def _test(estimate: float, error: float | None, freedom: float | None) -> dict[s
 
 def _remarks(model: Model, row: dict[str, Any]) -> dict[str, Any]:
     remarks: dict[str, Any] = {}
-    if model.classes:
-        remarks = {name: _exp(row[field]) for name, field in ODDS_FIELDS.items()}
+    if ratio := model.target and model.target.family.link.ratio:
+        fields = {ratio: "estimate", f"{ratio}_low": "ci_low", f"{ratio}_high": "ci_high"}
+        remarks = {name: _exp(row[field]) for name, field in fields.items()}
     if row["p_value"] is None:
         remarks["reason"] = model.inference.reason if row["std_error"] is None else EXACT
     return remarks

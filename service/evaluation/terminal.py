@@ -43,16 +43,17 @@ def summary_table(model: Model, selection: Selection = FIRST_PAGE) -> str:
 
 
 def _coefficients(model: Model, found: Mapping[str, Any]) -> list[Lines]:
-    classes = model.classes or ()
-    kind = "Linear" if not classes else "Logistic" if len(classes) == 2 else "Softmax"
-    title = f"{kind} regression of {found['target']} on {found['rows']:,} rows"
+    assert model.target is not None
+    classes, family = model.target.classes, model.target.family
+    title = f"{family.title} regression of {found['target']} on {found['rows']:,} rows"
     if classes:
         title += f": log-odds of {classes[1] if len(classes) == 2 else 'each class'}"
         title += f" against {classes[0]}"
     names = ["class", "term"] if len(classes) > 2 else ["term"]
     fields = {"estimate": "estimate", "std_error": "std error", "statistic": found["test"]}
     fields |= {"p_value": "p", "ci_low": "95% low", "ci_high": "95% high"}
-    fields |= {"odds_ratio": "odds ratio"} if classes else {}
+    if ratio := family.link.ratio:
+        fields[ratio] = ratio.replace("_", " ")
     rows = [
         [*(str(term[name]) for name in names), *(_number(term[field], field) for field in fields)]
         for term in found["terms"]

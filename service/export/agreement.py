@@ -5,10 +5,10 @@ import numpy as np
 from service.blocks import Floats
 from service.descent.kmeans import Space
 from service.export.checks import require
+from service.features.distances import Centres
 from service.features.terms.category import MAX_POOLED
 from service.features.terms.powers import expansion
 from service.model import Model
-from service.model.clusters import Centres
 
 # Against the sizes of the numbers that were summed, so that cancellation is allowed for.
 TOLERANCE = 1e-9

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from service.export.formula import inexpressible
-from service.model.target import Label
+from service.families import Label
 
 # SQLite allows a function 127 arguments, and it and DuckDB an expression 1,000 levels.
 GROUP = 50

@@ -14,13 +14,14 @@ from service.export.checks import require
 from service.features.plan import Plan
 from service.features.planning import text_groups
 from service.features.terms.category import CYCLES, Factor
+from service.features.terms.numbers import MAX_PRODUCTS
 from service.features.terms.powers import count_products
 from service.features.terms.quantity import Quantity
 from service.features.terms.text import Vocabulary
 from service.model import Model
+from service.model.document import from_document
 from service.model.model import FORMAT
 from service.model.target import Target
-from service.training.checks import MAX_PRODUCTS
 from service.training.training_set import MAX_THETA
 
 # A term repeats its column's name, so a short document could stand for very long terms.
@@ -37,7 +38,7 @@ def read_document(document: Any) -> Model:
     fields = _fields(document)
     _check_plan(Plan.from_json(fields["plan"]), clusters=fields["target"] is None)
     _check_shapes(fields)
-    model = Model.from_document(fields)
+    model = from_document(fields)
     if model.target:
         _check_target(model.target, model.plan)
     _check_figures(model)

@@ -20,6 +20,7 @@ from service.export.checks import (
     text,
     whole,
 )
+from service.families.multinomial import MAX_CLASSES
 from service.features.terms.category import CYCLES, MAX_LEVELS, MAX_POOLED
 from service.features.terms.text import LONGEST_WORD, MAX_WORDS
 from service.model.clusters import MAX_TRAITS
@@ -30,7 +31,6 @@ from service.table.cells.dates import ORDERS
 from service.table.cells.numerals import MARKS
 from service.table.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_NAME_CHARACTERS
 from service.training.options import SolverName
-from service.training.roles import MAX_CLASSES
 from service.training.standard_errors import MAX_COVARIANCE_TERMS
 from service.training.training_set import MAX_THETA
 

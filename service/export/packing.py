@@ -15,8 +15,9 @@ import orjson
 
 from service.blocks import Floats
 from service.export.layout import MAX_WIDTH
+from service.families.multinomial import MAX_CLASSES
 from service.model import Model
-from service.training.roles import MAX_CLASSES
+from service.model.document import to_document
 
 _ROW = rb"\[[-+.,0-9eE\s]*+\]"
 _ROWS = rb"\[\s*+%b(?:\s*+,\s*+%b){0,%d}+\s*+\]" % (_ROW, _ROW, MAX_CLASSES)
@@ -78,7 +79,7 @@ def storable(model: Model) -> dict[str, Any]:
     """In ASCII: one emoji would make the text that the database is given four times as large."""
     return {
         name: value if isinstance(value, np.ndarray) else orjson.Fragment(_ascii(value))
-        for name, value in model.to_document(arrays=True).items()
+        for name, value in to_document(model).items()
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from service.export.dialects import Dialect
 from service.export.formula import inexpressible
-from service.model.target import Label
+from service.families import Label
 
 
 def probability_names(classes: Sequence[Label], sql: Dialect) -> list[str]:

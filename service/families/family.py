@@ -1,133 +1,164 @@
-"""What a row costs, given its target and its raw score z = x·θ. A loss never sees X.
+"""What every family has, and what those of values and those of classes each share.
 
-Scores are (rows,), or (classes, rows) for softmax. A slope is ∂loss/∂z and a curvature ∂²loss/∂z².
+A row's loss depends on its target and its score z = x·θ; a family never sees X. Scores are (rows,),
+or (outputs, rows). A slope is ∂loss/∂z, and a curvature is ∂²loss/∂z².
 """
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
-from service.blocks import Floats
+from service.blocks import Block, Floats
+from service.errors import InvalidInputError
+from service.families.links import LOGIT, Link
+from service.families.metrics.classification import ClassificationMetrics
+from service.families.metrics.regression import RegressionMetrics
 
+Label = str | int | float | bool
 Task = Literal["regression", "classification", "clustering"]
+Evaluation = RegressionMetrics | ClassificationMetrics
+# The mean of the target, or each class's share of the rows: the fit with only an intercept.
+Baseline = Sequence[float]
 
 
-class Loss(Protocol):
+class Deviances(NamedTuple):
+    """What the figures of a whole fit are worked out from."""
+
+    deviance: float
+    null_deviance: float
+    rows: float
+    rank: int
+    intercept: bool
+    baseline: Baseline
+    # Σ log w, for weights that are precisions, scaled to a mean of 1.
+    log_weights: float = 0.0
+
+
+class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
+    """The loss is half the unit deviance. A subclass's tag is the name that a model stores."""
+
+    title: ClassVar[str]
+    task: ClassVar[Task]
+    link: ClassVar[Link]
+    # Over all targets and scores.
+    max_curvature: ClassVar[float] = math.inf
+    # Whether the loss is (z − y)² / 2, so that a small factor of the rows can stand for them.
+    is_least_squares: ClassVar[bool] = False
+    # Whether a score can lower its loss for ever, so that there may be no best θ.
+    can_separate: ClassVar[bool] = False
+    # Whether the noise's size is estimated from the rows, so that tests use Student's t.
+    has_dispersion: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
     @property
     def outputs(self) -> int:
         """Scores per row."""
+        return 1
 
-    @property
-    def max_curvature(self) -> float:
-        """A bound on the curvature, whatever the scores."""
+    def losses_and_slopes(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
+    def curvatures(self, targets: Floats, scores: Floats) -> Floats:
+        raise NotImplementedError
+
+    def hessian_product(self, targets: Floats, scores: Floats, changes: Floats) -> Floats:
+        """How the slopes change, to first order, when the scores do."""
+        return self.curvatures(targets, scores) * changes
+
+    def hessian(self, block: Block, scores: Floats) -> Floats:
+        """Of the block's summed loss, over the design's columns."""
+        return block.design.gram(block.weighted(self.curvatures(block.targets, scores)))
 
     def response(self, scores: Floats) -> Floats:
         """The predicted values, or the probability of every class as (classes, rows)."""
+        return self.link.mean(scores)
 
-    def losses_and_slopes(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]: ...
+    def predict(
+        self, scores: Floats, classes: Sequence[Label], threshold: float | None
+    ) -> tuple[Floats | list[Label], Floats | None]:
+        """The predictions, and for classes their probabilities as (rows, classes)."""
+        return self.response(scores), None
 
-    def curvatures(self, scores: Floats) -> Floats: ...
+    def central_score(self, baseline: Baseline) -> float:
+        """One that suits every output when nothing is known of a row."""
+        return 0.0
 
-    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
-        """How the slopes change, to first order, when the scores do."""
+    def evaluate(self, block: Block, scores: Floats, baseline: Baseline) -> Evaluation:
+        raise NotImplementedError
 
-
-@dataclass(frozen=True)
-class SquaredLoss:
-    """(z − y)² / 2"""
-
-    outputs = 1
-    max_curvature = 1.0
-
-    def response(self, scores: Floats) -> Floats:
-        return scores
-
-    def losses_and_slopes(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        residuals = scores - targets
-        return residuals**2 / 2, residuals
-
-    def curvatures(self, scores: Floats) -> Floats:
-        return np.ones_like(scores)
-
-    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
-        return changes
+    def figures(self, fit: Deviances) -> dict[str, Any]:
+        """For the summary."""
+        explained = 1 - fit.deviance / fit.null_deviance if fit.null_deviance else None
+        return {
+            "pseudo_r2": explained,
+            "deviance": fit.deviance,
+            "null_deviance": fit.null_deviance,
+        }
 
 
-@dataclass(frozen=True)
-class LogisticLoss:
-    """log(1 + exp(t)), where t = z for class 0 and −z for class 1."""
+class ValueFamily(Family, frozen=True):
+    """The target is a number, and the prediction is its expected value."""
 
-    outputs = 1
-    max_curvature = 0.25
+    task = "regression"
+    # The valid range of the target, in words too.
+    lowest: ClassVar[float] = -math.inf
+    support: ClassVar[str] = "any number"
 
-    def response(self, scores: Floats) -> Floats:
-        # Each class has its own quotient: 1 − p would lose a small probability's digits.
-        odds = _capped_exp(np.array([-scores, scores]))
-        return odds / (1 + odds)
+    def check_range(self, column: str, low: float) -> None:
+        if low < self.lowest:
+            detail = f"The family {self.name!r} needs {self.support}, but {column!r} holds {low:g}."
+            raise InvalidInputError("target_out_of_range", detail)
 
-    def losses_and_slopes(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        signs = 1 - 2 * targets
-        wrongness = signs * scores
-        odds = _capped_exp(wrongness)
-        losses = np.log1p(odds)
-        np.maximum(losses, wrongness, out=losses)
-        signs *= odds
-        odds += 1
-        signs /= odds
-        return losses, signs
+    def central_score(self, baseline: Baseline) -> float:
+        return float(self.link.score(np.array(baseline))[0])
 
-    def curvatures(self, scores: Floats) -> Floats:
-        odds: Floats = np.exp(-np.abs(scores))
-        return odds / (1 + odds) ** 2
+    def unit(self, mean: float, sd: float, intercept: bool) -> float:
+        """The root of an ordinary loss, against which tolerances are measured."""
+        score = np.array([self.central_score([mean])])
+        return math.sqrt(self.curvatures(np.array([mean]), score)[0])
 
-    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
-        return self.curvatures(scores) * changes
+    def evaluate(self, block: Block, scores: Floats, baseline: Baseline) -> Evaluation:
+        guessed = np.full(block.rows, self.central_score(baseline))
+        both = (scores, guessed if block.offsets is None else guessed + block.offsets)
+        losses = None
+        if not self.is_least_squares:
+            each = (self.losses_and_slopes(block.targets, z)[0] for z in both)
+            losses = np.array([block.weighted(loss).sum() for loss in each])
+        return RegressionMetrics.of(block, [self.response(z) for z in both], losses)
 
 
-@dataclass(frozen=True)
-class SoftmaxLoss:
-    """log Σₖ exp(zₖ) − z_y. `curvatures` gives only each class's own, pₖ(1 − pₖ)."""
+class ClassFamily(Family, frozen=True):
+    """The target is the index of a class."""
 
-    outputs: int
-    max_curvature = 0.5
+    task = "classification"
+    link = LOGIT
+    can_separate = True
 
-    def response(self, scores: Floats) -> Floats:
-        odds: Floats = np.exp(scores - scores.max(axis=0))
-        odds /= odds.sum(axis=0)
-        return odds
-
-    def losses_and_slopes(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        own = targets.astype(np.intp) * len(targets) + np.arange(len(targets))
-        slopes = np.subtract(scores, scores.max(axis=0), order="C")
-        own_scores = slopes.take(own)
-        np.exp(slopes, out=slopes)
-        totals = slopes.sum(axis=0)
-        slopes *= 1 / totals
-        slopes.reshape(-1)[own] -= 1
-        return np.log(totals) - own_scores, slopes
-
-    def curvatures(self, scores: Floats) -> Floats:
+    def predict(
+        self, scores: Floats, classes: Sequence[Label], threshold: float | None
+    ) -> tuple[Floats | list[Label], Floats | None]:
         probabilities = self.response(scores)
-        return probabilities * (1 - probabilities)
+        chosen = scores.argmax(axis=0) if threshold is None else probabilities[1] >= threshold
+        return [classes[index] for index in chosen.tolist()], np.ascontiguousarray(probabilities.T)
 
-    def hessian_product(self, scores: Floats, changes: Floats) -> Floats:
-        # Measured from the likeliest class, whose own change would otherwise cancel.
-        likeliest = np.arange(self.outputs)[:, None] == scores.argmax(axis=0)
-        changes = changes - (changes * likeliest).sum(axis=-2, keepdims=True)
-        probabilities = self.response(scores)
-        mean: Floats = (probabilities * changes).sum(axis=-2, keepdims=True)
-        return np.asarray(probabilities * (changes - mean))
+    def total_loss(self, block: Block, scores: Floats) -> float:
+        return float(block.weighted(self.losses_and_slopes(block.targets, scores)[0]).sum())
 
-
-def loss_for(classes: int) -> Loss:
-    """The loss for a target with this many classes; none means regression."""
-    if classes == 0:
-        return SquaredLoss()
-    return LogisticLoss() if classes == 2 else SoftmaxLoss(classes)
+    def figures(self, fit: Deviances) -> dict[str, Any]:
+        return super().figures(fit) | likelihood_figures(fit, -fit.deviance / 2)
 
 
-def _capped_exp(exponents: Floats) -> Floats:
-    """Never overflows. Past the cap, 1 + eᵗ is eᵗ to the last digit, so no result changes."""
-    capped = np.minimum(exponents, 40.0)
-    return np.exp(capped, out=capped)
+def likelihood_figures(fit: Deviances, log_likelihood: float) -> dict[str, float]:
+    return {
+        "deviance": fit.deviance,
+        "null_deviance": fit.null_deviance,
+        "log_likelihood": log_likelihood,
+        "aic": 2 * fit.rank - 2 * log_likelihood,
+        "bic": math.log(fit.rows) * fit.rank - 2 * log_likelihood,
+    }

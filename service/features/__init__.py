@@ -1,1 +1,1 @@
-"""Survey the rows, freeze a plan, encode a block."""
+"""Survey the rows, freeze a plan, encode a chunk."""

@@ -1,185 +1,197 @@
-"""The frozen recipe from a table's columns to a model's terms."""
+"""A plan: the table's columns, and the ordered terms that turn them into a design."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, chain
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
+from msgspec import Meta, Struct, structs
+from scipy.sparse import csr_array
 
-from service.blocks import Floats
-from service.features.terms.category import Factor
-from service.features.terms.powers import Monomial, products, spell
-from service.features.terms.quantity import Quantity
-from service.features.terms.text import Vocabulary
-from service.table import ColumnSpec, Spelling
+from service.blocks import Floats, Mask
+from service.descent.penalty import PenaltyMatrix
+from service.features.terms import AnyTerm, Term
+from service.features.terms.numbers import Polynomial, numbers_term
+from service.features.terms.term import DenseTerm, Indexes, LevelTerm, SparseTerm, are_distinct
+from service.features.terms.text import Text
+from service.table import ColumnSpec
+from service.table.limits import MAX_COLUMNS
 
-
-class Term(NamedTuple):
-    """An entry of θ. `position` is the design's column that it stands on."""
-
-    name: str
-    columns: tuple[str, ...]
-    position: int
-    degree: int = 1
+T = TypeVar("T", bound=Term)
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The design's columns are the `monomials`, a flag for each quantity that had missing cells,
-    each factor's slots, and each vocabulary's words. Solvers hold θ in that order too; users see it
-    in `order`.
+class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """A position is a column of the design, and an entry is one of θ's, on one of those positions.
+
+    Solvers hold θ in the order of the terms. Users see it in `order`.
     """
 
-    columns: Sequence[ColumnSpec]
-    quantities: Sequence[Quantity]
-    factors: Sequence[Factor]
-    degree: int = 1
-    intercept: bool = True
-    vocabularies: Sequence[Vocabulary] = ()
-    # Whether no level is left out as a reference: a centre has a share of each.
-    every_level: bool = False
+    columns: Annotated[list[ColumnSpec], Meta(min_length=1, max_length=MAX_COLUMNS)]
+    terms: Annotated[list[AnyTerm], Meta(min_length=1, max_length=4 * MAX_COLUMNS)]
+
+    @property
+    def numbers(self) -> Polynomial:
+        return numbers_term(self.terms)
+
+    @property
+    def intercept(self) -> bool:
+        return self.numbers.intercept
+
+    @property
+    def degree(self) -> int:
+        return self.numbers.degree
 
     @cached_property
-    def monomials(self) -> list[Monomial]:
-        numeric = {column.name for column in self.columns if column.type == "number"}
-        multiplied = [i for i, q in enumerate(self.quantities) if q.column in numeric]
-        return [
-            (),
-            *((i,) for i in range(len(self.quantities))),
-            *products(multiplied, self.degree),
-        ]
+    def spans(self) -> list[tuple[Term, slice]]:
+        """Each term, and its positions."""
+        ends = accumulate(term.width for term in self.terms)
+        return [(t, slice(end - t.width, end)) for t, end in zip(self.terms, ends, strict=True)]
+
+    def spans_of(self, kind: type[T]) -> list[tuple[T, slice]]:
+        return [(term, span) for term, span in self.spans if isinstance(term, kind)]
 
     @cached_property
-    def flagged(self) -> list[int]:
-        return [i for i, quantity in enumerate(self.quantities) if 0 < quantity.missing_share < 1]
+    def width(self) -> int:
+        return sum(term.width for term in self.terms)
 
     @cached_property
     def dense_width(self) -> int:
-        return len(self.monomials) + len(self.flagged)
+        return sum(term.width for term in self.terms if isinstance(term, DenseTerm))
 
     @cached_property
-    def factor_starts(self) -> list[int]:
-        """The position of each factor's first slot, and last the position after them all."""
-        widths = (factor.unknown + 1 for factor in self.factors)
-        return list(accumulate(widths, initial=self.dense_width))
+    def cells_per_row(self) -> int:
+        """Of the design, but for words."""
+        return sum(term.cells_per_row for term in self.terms)
 
     @cached_property
-    def vocabulary_starts(self) -> list[int]:
-        widths = (len(vocabulary.words) + 1 for vocabulary in self.vocabularies)
-        return list(accumulate(widths, initial=self.factor_starts[-1]))
+    def positions(self) -> Indexes:
+        """Of each entry."""
+        return np.concatenate([term.entries + span.start for term, span in self.spans])
 
     @property
-    def factor_spans(self) -> list[tuple[Factor, int]]:
-        return list(zip(self.factors, self.factor_starts, strict=False))
-
-    @property
-    def vocabulary_spans(self) -> list[tuple[Vocabulary, int]]:
-        return list(zip(self.vocabularies, self.vocabulary_starts, strict=False))
-
-    @property
-    def averaged(self) -> list[tuple[int, Sequence[float]]]:
-        """Where the columns start that an unknown level or text averages, and their shares in it.
-
-        Its own column comes right after them.
-        """
-        levels = [(start, factor.shares) for factor, start in self.factor_spans]
-        return levels + [(start, vocabulary.means) for vocabulary, start in self.vocabulary_spans]
-
-    @property
-    def unknown_positions(self) -> list[int]:
-        return [start + len(shares) for start, shares in self.averaged]
-
-    def with_unknown_as_average(self, coefficients: Floats) -> Floats:
-        """For (outputs, width). In a distance, a wordless text stays at the origin."""
-        filled = coefficients.copy()
-        for start, shares in self.averaged[: len(self.factors) if self.every_level else None]:
-            unknown = start + len(shares)
-            filled[:, unknown] = coefficients[:, start:unknown] @ np.array(shares)
-        return filled
+    def size(self) -> int:
+        return len(self.positions)
 
     @cached_property
-    def words(self) -> list[str]:
-        """Those of the design's last columns; blank for the mark of a wordless text."""
-        return [word for vocabulary in self.vocabularies for word in (*vocabulary.words, "")]
+    def order(self) -> Indexes:
+        """The entries as users see them: the intercept, each column's own, and then products."""
+        places = {column.name: place for place, column in enumerate(self.columns)}
+        return np.concatenate([term.ranks(places) for term in self.terms]).argsort(kind="stable")
 
     @property
-    def width(self) -> int:
-        return self.vocabulary_starts[-1]
+    def shown_positions(self) -> Indexes:
+        return self.positions[self.order]
 
     @cached_property
-    def terms(self) -> list[Term]:
-        names = [quantity.column for quantity in self.quantities]
-        terms = [Term("intercept", (), 0, 0)] if self.intercept else []
-        for position, monomial in enumerate(self.monomials[1:], 1):
-            columns = tuple(names[i] for i in dict.fromkeys(monomial))
-            name = spell(monomial, names)
-            name = "`intercept`" if name == "intercept" else name
-            terms.append(Term(name, columns, position, len(monomial)))
-        for position, i in enumerate(self.flagged, len(self.monomials)):
-            terms.append(Term(f"{names[i]}=(missing)", (names[i],), position))
-        for index, factor in enumerate(self.factors):
-            # The first level is the reference, unless there is no intercept to stand in for it.
-            first = 1 if (self.intercept or index) and not self.every_level else 0
-            slots = list(enumerate(factor.names, self.factor_starts[index]))[first:]
-            terms += [Term(name, (factor.column,), position) for position, name in slots]
-        for vocabulary, start in self.vocabulary_spans:
-            columns = tuple(vocabulary.columns)
-            terms += [Term(name, columns, at) for at, name in enumerate(vocabulary.names, start)]
-        return terms
-
-    @cached_property
-    def order(self) -> list[int]:
-        """Indexes of `terms`: the intercept, each column's own terms in turn, then products."""
-        place = {column.name: index for index, column in enumerate(self.columns)}
-        keys = [(t.degree, place[t.columns[0]] if t.degree == 1 else 0) for t in self.terms]
-        return sorted(range(len(keys)), key=keys.__getitem__)
+    def names(self) -> list[str]:
+        """Of the entries, as users see them."""
+        names = np.array(list(chain.from_iterable(t.names() for t in self.terms)), dtype=object)
+        return list(names[self.order])
 
     @cached_property
     def owners(self) -> list[tuple[str, ...]]:
-        """The table's columns behind each of the design's."""
-        owners: list[tuple[str, ...]] = [()] * self.width
-        for term in self.terms:
-            owners[term.position] = term.columns
-        for factor, start in self.factor_spans:
-            owners[start : start + factor.unknown + 1] = [(factor.column,)] * (factor.unknown + 1)
-        for vocabulary, start in self.vocabulary_spans:
-            owners[start + len(vocabulary.words)] = tuple(vocabulary.columns)
-        return owners
+        """The table's columns behind each position."""
+        return list(chain.from_iterable(term.owners() for term in self.terms))
 
-    def columns_behind(self, positions: Sequence[int]) -> list[str]:
-        names = {name for position in positions for name in self.owners[position]}
-        return [column.name for column in self.columns if column.name in names]
+    def columns_behind(self, positions: Iterable[int]) -> list[str]:
+        return self.in_order({name for position in positions for name in self.owners[position]})
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "columns": [asdict(column) for column in self.columns],
-            "quantities": [own_fields(quantity) for quantity in self.quantities],
-            "factors": [own_fields(factor) for factor in self.factors],
-            "degree": self.degree,
-            "intercept": self.intercept,
-            "vocabularies": [own_fields(vocabulary) for vocabulary in self.vocabularies],
-            "every_level": self.every_level,
-        }
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        chosen = set(names)
+        return [column.name for column in self.columns if column.name in chosen]
 
-    @staticmethod
-    def from_json(fields: Mapping[str, Any]) -> "Plan":
-        return Plan(
-            [wanted_from_json(column) for column in fields["columns"]],
-            [Quantity(**quantity) for quantity in fields["quantities"]],
-            [Factor(**factor) for factor in fields["factors"]],
-            fields["degree"],
-            fields["intercept"],
-            [Vocabulary(**vocabulary) for vocabulary in fields["vocabularies"]],
-            fields["every_level"],
-        )
+    def entries_within(self, names: Iterable[str]) -> Indexes:
+        """Those that need no other column."""
+        allowed = set(names)
+        return np.flatnonzero([allowed.issuperset(self.owners[at]) for at in self.positions])
+
+    def constant_columns(self) -> list[str]:
+        """Those that no term can learn anything from."""
+        idle = {name for term in self.terms if term.is_constant for name in term.inputs}
+        idle |= {quantity.column for quantity in self.numbers.quantities if quantity.constant}
+        flagged = (term for term, _ in self.spans_of(DenseTerm)[1:])
+        return self.in_order(idle - {name for term in flagged for name in term.inputs})
+
+    @cached_property
+    def is_word(self) -> Mask:
+        """By position."""
+        marks = np.zeros(self.width, dtype=bool)
+        for _, span in self.texts:
+            marks[span.start : span.stop - 1] = True
+        return marks
+
+    @cached_property
+    def texts(self) -> list[tuple[Text, slice]]:
+        return self.spans_of(Text)
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.texts)
+
+    def top_words(self, values: Floats, count: int, text: Text | None = None) -> list[str]:
+        """Those with the largest values above 0, by position: of one text, or of all."""
+        span = next((span for each, span in self.texts if each is text), slice(0, self.width))
+        values = values[span] * self.is_word[span]
+        best = np.argsort(-values)[:count]
+        return [self.word_at(span.start + index)[1] for index in best[values[best] > 0]]
+
+    def word_at(self, position: int) -> tuple[str, str]:
+        """The label of its text, and the word."""
+        text, span = next((text, span) for text, span in self.texts if position < span.stop)
+        return text.label, text.words[position - span.start]
+
+    @cached_property
+    def average(self) -> Floats:
+        """The design's row for the average training row: numbers at their mean, levels mixed."""
+        return np.concatenate([term.average() for term in self.terms])
+
+    @cached_property
+    def penalty(self) -> PenaltyMatrix:
+        return PenaltyMatrix.of_blocks([term.penalty() for term in self.terms])
+
+    @cached_property
+    def unknown_positions(self) -> list[int]:
+        return [span.stop - 1 for term, span in self.spans if term.unknown_shares is not None]
+
+    @cached_property
+    def unknown_as_average(self) -> csr_array:
+        """From the coefficients of the known levels and words to those of the unknown ones."""
+        shares: list[Any] = [np.empty(0)]
+        counts = np.zeros(self.width + 1, dtype=np.intp)
+        known = [counts[:0]]
+        for term, span in self.spans:
+            if (mix := term.unknown_shares) is not None:
+                shares.append(mix)
+                known.append(np.arange(len(mix)) + span.start)
+                counts[span.stop] = len(mix)
+        cells = np.concatenate(shares), np.concatenate(known), counts.cumsum()
+        return csr_array(cells, (self.width, self.width))
+
+    def with_unknown_as_average(self, coefficients: Floats) -> Floats:
+        """For (outputs, width)."""
+        filled, unknown = coefficients.copy(), self.unknown_positions
+        filled[:, unknown] = (self.unknown_as_average[unknown] @ coefficients.T).T
+        return filled
+
+    def with_means(self, means: Floats) -> "Plan":
+        """`means` is the mean row of the design."""
+        return structs.replace(self, terms=[t.with_means(means[span]) for t, span in self.spans])
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        """For an imported plan: each field that breaks a rule, and the rule. Stop at the first."""
+        types = {column.name: column.type for column in self.columns}
+        if not are_distinct([column.name for column in self.columns]):
+            yield "columns", "differ in name"
+        starts = [isinstance(term, Polynomial) for term in self.terms]
+        if starts.count(True) != 1 or not starts[0] or self.terms != in_design_order(self.terms):
+            yield "terms", "start with the numbers, and come in the design's order"
+        for index, term in enumerate(self.terms):
+            yield from ((f"terms[{index}]", rule) for rule in term.faults(types))
+        if types.keys() != {name for term in self.terms for name in term.inputs}:
+            yield "terms", "read every column"
 
 
-def own_fields(instance: Any) -> dict[str, Any]:
-    """`asdict` without its deep copy, which is slow on a long list of levels."""
-    return {name: getattr(instance, name) for name in instance.__dataclass_fields__}
-
-
-def wanted_from_json(fields: Mapping[str, Any]) -> ColumnSpec:
-    return ColumnSpec(fields["name"], fields["type"], Spelling(**fields["spelling"]))
+def in_design_order(terms: Sequence[T]) -> list[T]:
+    kinds = (DenseTerm, LevelTerm, SparseTerm)
+    return [term for kind in kinds for term in terms if isinstance(term, kind)]

@@ -19,7 +19,7 @@ from service.features.terms.powers import expand, expansion
 class Scaling:
     """How the solver's monomials are centred and scaled, as three maps of their coefficients.
 
-    Flags and levels are never scaled.
+    No other term is ever scaled.
     """
 
     plan: Plan
@@ -30,26 +30,29 @@ class Scaling:
     @staticmethod
     def of_columns(plan: Plan, centred: bool, scaled: bool) -> "Scaling":
         """Columns are standardised first and multiplied after: the best conditioned."""
-        quantities = plan.quantities
+        quantities = plan.numbers.quantities
         origins = [q.mean if centred else 0.0 for q in quantities]
         sizes = [(q.sd or q.scale) if scaled else 1.0 for q in quantities]
         return Scaling._of_affine_columns(plan, np.array(origins), np.array(sizes))
 
     @staticmethod
-    def of_terms(
+    def of_monomials(
         plan: Plan, centred: bool, scaled: bool, source: Source[Block], rows: float
     ) -> "Scaling":
         """The textbook's order: columns are multiplied first, and each product is standardised."""
         if plan.degree == 1 or not (centred or scaled):
             return Scaling.of_columns(plan, centred, scaled)
-        sizes = np.array([q.scale if scaled else 1.0 for q in plan.quantities])
+        sizes = np.array([q.scale if scaled else 1.0 for q in plan.numbers.quantities])
         raw = Scaling._of_affine_columns(plan, np.zeros_like(sizes), sizes)
         # The constant is kept apart while moments are summed, lest a large offset drown the rest.
         constants, varying = raw.to_design[[0]].toarray()[0], raw.to_design[1:]
         moments = source.reduce(partial(_term_moments, varying.T.tocsr()))
         sds = moments.spread * np.sqrt(rows / moments.weight / max(rows - 1, 1))
         muted = sds <= 1e-14 * np.abs(moments.mean)
-        muted |= [any(plan.quantities[i].constant for i in monomial) for monomial in plan.monomials]
+        muted |= [
+            any(plan.numbers.quantities[i].constant for i in monomial)
+            for monomial in plan.numbers.monomials
+        ]
         sds = np.where(scaled & ~muted, sds, 1)
         shrink = np.where(muted & centred, 0, 1 / sds)
         shrink[0] = 1
@@ -62,25 +65,37 @@ class Scaling:
         return Scaling(plan, to_design, to_user, _standardising(sds, means) @ raw.from_user)
 
     @staticmethod
+    def as_asked(
+        plan: Plan, standardize: bool, may_centre: bool, source: Source[Block], rows: float
+    ) -> "Scaling":
+        """Those in which a job's penalty applies, and its `gd` or `sgd` descends.
+
+        Centring moves only the intercept, which no penalty touches, so solver `auto` always may.
+        """
+        centred = plan.intercept and (standardize or may_centre)
+        return Scaling.of_monomials(plan, centred, standardize, source, rows)
+
+    @staticmethod
     def _of_affine_columns(plan: Plan, origins: Floats, sizes: Floats) -> "Scaling":
         """The solver's monomials are those of (x − origin) / size."""
-        centres = np.array([quantity.centre for quantity in plan.quantities])
-        scales = np.array([quantity.scale for quantity in plan.quantities])
+        centres = np.array([quantity.centre for quantity in plan.numbers.quantities])
+        scales = np.array([quantity.scale for quantity in plan.numbers.quantities])
         changes = (
             (scales / sizes, (centres - origins) / sizes),
             (1 / sizes, -origins / sizes),
             (sizes, origins),
         )
         return Scaling(
-            plan, *(expansion(plan.monomials, a.tolist(), b.tolist()) for a, b in changes)
+            plan, *(expansion(plan.numbers.monomials, a.tolist(), b.tolist()) for a, b in changes)
         )
 
     @cached_property
     def basis(self) -> Basis:
-        plan = self.plan
-        positions = np.array([term.position for term in plan.terms], dtype=np.intp)
-        matrix = (_padded(self.to_design, plan.width) + _unknown_as_average(plan))[:, positions]
-        return Basis(matrix, int((positions < plan.dense_width).sum()), plan.intercept)
+        plan, positions = self.plan, self.plan.positions
+        matrix = (_padded(self.to_design, plan.width) + plan.unknown_as_average)[:, positions]
+        return Basis(
+            matrix, int((positions < plan.dense_width).sum()), plan.intercept, plan.penalty
+        )
 
     @cached_property
     def reporting(self) -> csr_array:
@@ -99,21 +114,21 @@ class Scaling:
 
     def _over_terms(self, matrix: csr_array) -> csr_array:
         first = 0 if self.plan.intercept else 1
-        return _padded(matrix[first:, first:], len(self.plan.terms))
+        return _padded(matrix[first:, first:], self.plan.size)
 
 
 def report_exactly(plan: Plan, coefficients: Floats, remainder: Floats) -> Floats:
     """The user's θ from the design's coefficients in two parts, rounded only once, at the end."""
-    stretch = [1 / Fraction(quantity.scale) for quantity in plan.quantities]
-    shift = [-Fraction(q.centre) / Fraction(q.scale) for q in plan.quantities]
-    exact = dict.fromkeys(plan.monomials, Fraction(0))
-    for position, polynomial in enumerate(expand(plan.monomials, stretch, shift).values()):
+    stretch = [1 / Fraction(quantity.scale) for quantity in plan.numbers.quantities]
+    shift = [-Fraction(q.centre) / Fraction(q.scale) for q in plan.numbers.quantities]
+    exact = dict.fromkeys(plan.numbers.monomials, Fraction(0))
+    for position, polynomial in enumerate(expand(plan.numbers.monomials, stretch, shift).values()):
         coefficient = Fraction(coefficients[position]) + Fraction(remainder[position])
         for monomial, share in polynomial.items():
             exact[monomial] += share * coefficient
     by_position = coefficients + remainder
     by_position[: len(exact)] = [float(value) for value in exact.values()]
-    return by_position[[plan.terms[index].position for index in plan.order]]
+    return by_position[plan.shown_positions]
 
 
 def _term_moments(varying: csr_array, block: Block) -> Moments:
@@ -124,12 +139,6 @@ def _standardising(diagonal: Floats, top: Floats) -> csr_array:
     """The expansion of stretch·term + shift for each term but the constant."""
     rest = sparse.diags_array(diagonal[1:], offsets=1, shape=(len(top) - 1, len(top)))
     return sparse.vstack([csr_array(np.append(1, top[1:])[None]), rest], format="csr")
-
-
-def _unknown_as_average(plan: Plan) -> csr_array:
-    shares = [share for _, some in plan.averaged for share in some]
-    slots = [(at + len(some), at + slot) for at, some in plan.averaged for slot in range(len(some))]
-    return csr_array((shares, np.array(slots, np.intp).reshape(-1, 2).T), (plan.width,) * 2)
 
 
 def _padded(corner: csr_array, size: int) -> csr_array:

@@ -1,4 +1,4 @@
-"""A trained model, and the versioned JSON document that it is stored as."""
+"""A trained model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
-from service.errors import InvalidInputError, invalid_option
-from service.families.family import Loss, Task, loss_for
+from service.errors import invalid_option
+from service.families import Label, Task
+from service.features.attribution import Attribution
 from service.features.encoder import Encoder
-from service.features.oddities import Inspector
-from service.features.plan import Plan, own_fields, wanted_from_json
-from service.model.attribution import Attribution
+from service.features.plan import Plan
 from service.model.clusters import Clusters
-from service.model.target import Label, Target
+from service.model.target import Target
 from service.model.uncertainty import Inference, PredictionVariance
 from service.notices import Notice
 from service.table import ColumnSpec
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,7 @@ class Model:
 
     @property
     def task(self) -> Task:
-        if self.target is None:
-            return "clustering"
-        return "classification" if self.target.classes else "regression"
+        return self.target.family.task if self.target else "clustering"
 
     @property
     def classes(self) -> Sequence[Label] | None:
@@ -74,13 +69,10 @@ class Model:
     def wanted(self) -> Sequence[ColumnSpec]:
         return self.plan.columns
 
-    @cached_property
+    @property
     def terms(self) -> list[str]:
-        return [self.plan.terms[index].name for index in self.plan.order]
-
-    @cached_property
-    def loss(self) -> Loss:
-        return loss_for(len(self.classes or ()))
+        """The names of the entries of θ."""
+        return self.plan.names
 
     @cached_property
     def metric(self) -> Floats:
@@ -98,12 +90,8 @@ class Model:
         return Encoder(self.plan)
 
     @cached_property
-    def inspector(self) -> Inspector:
-        return Inspector(self.encoder)
-
-    @cached_property
     def attribution(self) -> Attribution:
-        return Attribution(self.plan, self.encoder.average(), self.coefficients)
+        return Attribution(self.plan, self.coefficients)
 
     def threshold_for(self, asked: float | None) -> float | None:
         if asked is not None and self.threshold is None:
@@ -130,49 +118,6 @@ class Model:
             "metrics": self.metrics,
             "warnings": [asdict(warning) for warning in self.warnings],
         }
-
-    def to_document(self, arrays: bool = False) -> dict[str, Any]:
-        scatter = self.scatter and own_fields(self.scatter)
-        if scatter and scatter["root"] is not None:
-            scatter["root"] = scatter["root"].tolist()
-        return {
-            "format": FORMAT,
-            **own_fields(self),
-            "plan": self.plan.to_json(),
-            "target": self.target and asdict(self.target),
-            "coefficients": _table(self.coefficients, arrays),
-            "theta": _table(self.theta, arrays),
-            "fit": asdict(self.fit),
-            "warnings": [asdict(warning) for warning in self.warnings],
-            "inference": own_fields(self.inference),
-            "scatter": scatter,
-            "clusters": self.clusters and own_fields(self.clusters),
-        }
-
-    @staticmethod
-    def from_document(document: Mapping[str, Any]) -> "Model":
-        if document["format"] != FORMAT:
-            detail = f"The model has format {document['format']!r}; this release reads {FORMAT}."
-            raise InvalidInputError("unknown_format", f"{detail} Upgrade Theta.")
-        target, scatter = document["target"], document["scatter"]
-        if scatter and scatter["root"] is not None:
-            scatter = scatter | {"root": np.array(scatter["root"], dtype=np.float64)}
-        return Model(
-            plan=Plan.from_json(document["plan"]),
-            target=target
-            and Target(wanted_from_json(target["column"]), target["classes"], target["guess"]),
-            coefficients=np.asarray(document["coefficients"], dtype=np.float64),
-            theta=np.asarray(document["theta"], dtype=np.float64),
-            fit=Fit(**document["fit"]),
-            threshold=document["threshold"],
-            metrics=document["metrics"],
-            warnings=[Notice(**warning) for warning in document["warnings"]],
-            inference=Inference(**document["inference"]),
-            scatter=scatter and PredictionVariance(**scatter),
-            curves=document["curves"],
-            diagnosis=document["diagnosis"],
-            clusters=document["clusters"] and Clusters(**document["clusters"]),
-        )
 
 
 def _table(values: Floats, as_array: bool) -> Any:

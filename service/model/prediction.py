@@ -11,11 +11,12 @@ from scipy.special import stdtrit
 from service.blocks import Design, Floats
 from service.descent.kmeans import Space
 from service.errors import InvalidInputError, invalid_option
-from service.features.oddities import FAR
+from service.families import Label
+from service.features.encoder import as_notices
+from service.features.terms.term import OUT_OF_RANGE, Oddity
 from service.model.explanation import Explanation, explain
 from service.model.model import Model
-from service.model.target import Label
-from service.notices import Notice, quoted
+from service.notices import Notice
 from service.table import Chunk
 
 
@@ -67,24 +68,24 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
     """`first_row` is the number of the chunk's first row in its table."""
     _check(model, options)
     threshold = model.threshold_for(options.threshold)
-    encoded = model.encoder.encode(chunk)
+    oddities: list[Oddity] = []
+    encoded = model.encoder.encode(chunk, oddities)
     scores = encoded.scores(model.coefficients)
     _check_finite(model, encoded.dense, scores, first_row)
-    warnings = model.inspector.notices(chunk, encoded, first_row)
+    warnings = as_notices(oddities, first_row) if oddities else []
     if options.strict:
         _refuse(warnings)
 
-    prediction = Prediction(scores, warnings)
-    if model.classes:
-        _classify(model, scores, threshold, prediction)
-    if model.clusters:
+    if target := model.target:
+        predictions, probabilities = target.family.predict(scores, target.classes, threshold)
+        prediction = Prediction(predictions, warnings, model.classes, probabilities, threshold)
+    else:
         space, nearest = Space(model.metric), scores.argmax(axis=0)
         squared = space.squared_distances(
             encoded.design, model.centres, model.coefficients, nearest
         )
         _check_finite(model, encoded.dense, squared, first_row)
-        prediction.predictions = nearest.tolist()
-        prediction.distances = np.sqrt(squared)
+        prediction = Prediction(nearest.tolist(), warnings, distances=np.sqrt(squared))
     if options.interval is not None:
         prediction.intervals = _intervals(model, encoded.design, scores, options.interval)
         _check_finite(model, encoded.dense, prediction.intervals.T, first_row)
@@ -112,26 +113,19 @@ def _check_finite(model: Model, dense: Floats, results: Floats, first_row: int) 
     ):
         return
     row = int(finite.all(axis=0).argmin())
-    position = int(np.abs(dense[: len(model.plan.quantities) + 1, row]).argmax())
-    names = quoted(model.plan.owners[position])
-    detail = f"Row {first_row + row}: {names} is so large that the prediction overflows."
+    numbers = model.plan.numbers
+    sizes = np.abs(numbers.of_quantities(dense[:, row]))
+    name = repr(numbers.inputs[sizes.argmax()]) if len(sizes) else "a coefficient"
+    detail = f"Row {first_row + row}: {name} is so large that the prediction overflows."
     raise InvalidInputError("overflow", detail)
 
 
 def _refuse(warnings: Sequence[Notice]) -> None:
     for warning in warnings:
-        if warning.code != FAR:
+        if warning.code != OUT_OF_RANGE:
             fault = warning.code.replace("_", " ")
             detail = f"Row {warning.rows[0]}, column {warning.columns[0]!r}: {fault}."
             raise InvalidInputError(warning.code, f"{detail} Correct it, or leave strict out.")
-
-
-def _classify(model: Model, scores: Floats, threshold: float | None, into: Prediction) -> None:
-    probabilities, classes = model.loss.response(scores), model.classes or ()
-    into.threshold = threshold
-    chosen = scores.argmax(axis=0) if threshold is None else probabilities[1] >= threshold
-    into.predictions = [classes[index] for index in chosen.tolist()]
-    into.classes, into.probabilities = classes, np.ascontiguousarray(probabilities.T)
 
 
 def _intervals(model: Model, design: Design, scores: Floats, level: float) -> Floats:

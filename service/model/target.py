@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
-from service.blocks import Floats
+from service.blocks import Block, Floats, Source
 from service.errors import InvalidInputError, invalid_option
+from service.families import AnyFamily, Evaluation, Label
+from service.families.gaussian import Gaussian
 from service.features.survey import Tally, looked_up
 from service.features.terms.category import in_order
 from service.notices import quoted
 from service.table import Chunk, ColumnProfile, ColumnSpec, Words, fold, spell_number
-
-Label = str | int | float | bool
 
 BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?")
 # Beside such codes as EU and APAC, NA is one too.
@@ -23,13 +25,29 @@ CODE = re.compile("[A-Z]{2,5}")
 AFFIRMATIVE = ("yes", "true", "y", "t")
 
 
-@dataclass(frozen=True)
-class Target:
-    """`classes` is empty for regression. `guess` is the mean, or each class's share of the rows."""
+class Target(Struct, frozen=True, forbid_unknown_fields=True):
+    """`classes` is empty for regression. `baseline` is the mean, or each class's share of rows."""
 
     column: ColumnSpec
+    family: AnyFamily
     classes: Sequence[Label]
-    guess: Sequence[float]
+    baseline: Sequence[float]
+
+    def balancing_factors(self) -> Floats:
+        """What to multiply each class's weights by, so that all classes weigh the same."""
+        return np.reciprocal(np.multiply(self.baseline, len(self.baseline), dtype=np.float64))
+
+    def evaluate(
+        self, source: Source[Block], coefficients: Floats, class_factors: Floats | None = None
+    ) -> Any:
+        """The `Evaluation` of these rows, with their own weights. Those of other rows add to it."""
+        return source.reduce(partial(self._evaluate, coefficients, class_factors))
+
+    def _evaluate(self, coefficients: Floats, factors: Floats | None, block: Block) -> Evaluation:
+        if factors is not None:
+            weights = block.row_weights / factors[block.targets.astype(np.intp)]
+            block = replace(block, weights=weights)
+        return self.family.evaluate(block, block.scores(coefficients), self.baseline)
 
     def encode(self, chunk: Chunk) -> Floats:
         """Each row's value, or the index of its class."""
@@ -55,7 +73,7 @@ class Target:
 
 
 # Stands in while rows are clustered: every row's target is 0.
-NO_TARGET = Target(ColumnSpec("", "number"), (), (0.0,))
+NO_TARGET = Target(ColumnSpec("", "number"), Gaussian(), (), (0.0,))
 
 
 def without_blanks(column: ColumnProfile) -> ColumnProfile:

@@ -48,7 +48,7 @@ class Metric(NamedTuple):
 def of(subject: Subject) -> dict[str, Any]:
     model = subject.model
     obstacles = {kind: obstacle(subject, kind) for kind in PLOTS}
-    if model.classes and sum(not quantity.constant for quantity in model.plan.quantities) == 1:
+    if model.classes and len(model.plan.numbers.varying) == 1:
         del obstacles["fit"]  # Along one column, it is the same picture as the boundary.
     lost = [kind for kind, why in obstacles.items() if why and why.code == "no_training_rows"]
     return {

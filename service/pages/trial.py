@@ -14,10 +14,10 @@ from service.actions import predictions
 from service.actions.predictions import ServedModel
 from service.api import validation
 from service.api.schemas.requests import PredictionOptions
-from service.features.terms.category import Factor
+from service.families import Label
+from service.features.terms.category import Category
 from service.features.terms.quantity import Quantity
 from service.model import Prediction, PredictOptions
-from service.model.target import Label
 from service.pages.rendering import filled
 from service.table import ColumnSpec, ColumnType
 from service.table.cells.dates import spell_date
@@ -61,8 +61,8 @@ class Trial:
     @property
     def fields(self) -> list[Field]:
         plan = self.served.model.plan
-        quantities = {q.column: q for q in plan.quantities if self.informed}
-        factors = {f.column: f for f in plan.factors if self.informed and f.cycle is None}
+        quantities = {q.column: q for q in plan.numbers.quantities if self.informed}
+        factors = {f.column: f for f, _ in plan.spans_of(Category) if self.informed}
         return [
             _field(f"cell-{place}", column, quantities.get(column.name), factors.get(column.name))
             for place, column in enumerate(plan.columns)
@@ -95,7 +95,9 @@ def curl_line(url: str, body: Mapping[str, Any]) -> str:
     return f'curl -H "Authorization: Bearer $THETA_API_KEY" {request}'
 
 
-def _field(key: str, column: ColumnSpec, quantity: Quantity | None, factor: Factor | None) -> Field:
+def _field(
+    key: str, column: ColumnSpec, quantity: Quantity | None, factor: Category | None
+) -> Field:
     usual, suggestions = "", factor.levels[:MAX_SUGGESTIONS] if factor else ()
     if factor and factor.levels:
         usual = factor.levels[int(np.argmax(factor.shares[: len(factor.levels)]))]

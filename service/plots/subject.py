@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from service.families import Label
 from service.model import Model
-from service.model.target import Label
 from service.table import StoredTable
 from service.training.options import Options
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from service.blocks import Floats
 from service.errors import InvalidInputError, invalid_option
+from service.features.terms.numbers import MAX_PRODUCTS
 from service.features.terms.powers import count_products
 from service.table import ColumnProfile
 from service.training.options import Options
 
-MAX_PRODUCTS = 5000
 # Counts of distinct values are exact at least this far.
 EXACT_DISTINCT = 1000
 # In units of the data's own spread. Up to here, a start's squares and their sums stay finite.

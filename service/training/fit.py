@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from service.descent.history import History
 from service.descent.loop import Stop
-from service.families.metrics.classification import Evaluation
+from service.families import Evaluation
 from service.training.diagnostics import separation
 from service.training.options import Options
 from service.training.solver import Solution, Solver
@@ -31,7 +31,7 @@ def fit(
     search = Search.of(options, data)
     levelled = [] if search.given else separation.one_sided(data)
     # A penalty that is to be searched for need not wait for a fit that is bound to lose.
-    crowded = validator and search.open and len(data.plan.terms) > data.problem.extent.rows
+    crowded = validator and search.open and data.plan.size > data.problem.extent.rows
     search = replace(search, needed=bool(levelled or crowded))
     solution = solver.solve(search.fallback, history)
 
@@ -52,7 +52,7 @@ def _separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> l
     if levelled or solution.outcome.stop is Stop.SEPARATED:
         return separation.separating(data, solution, levelled)
     # A descent at a fixed rate is too slow to show it, so single columns are looked at.
-    unpenalised = data.target.classes and not solution.penalty
+    unpenalised = data.target.family.can_separate and not solution.penalty
     if unpenalised and solution.learning_rate is not None and data.plan.intercept:
         return separation.separating(data, solution, []) or None
     return None

@@ -11,8 +11,7 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 from msgspec import Meta
 
 from service.errors import invalid_option
-from service.families.family import Task
-from service.model.target import Label
+from service.families import Label, Task
 from service.table import ColumnType
 
 SUPERVISED: tuple[Task, ...] = ("regression", "classification")

@@ -1,4 +1,4 @@
-"""Rows and a loss: everything about a fit but the coordinates and the penalty."""
+"""Rows and a family: everything about a fit but the coordinates and the penalty."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT
 from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
 from service.descent.mean_loss import Extent, MeanLoss
-from service.families.family import Loss, SquaredLoss
+from service.families import Family
 
 # Below this many cells, one block on one thread is quicker than several on a pool.
 ONE_BLOCK_CELLS = 2**18
@@ -21,32 +21,32 @@ ONE_BLOCK_CELLS = 2**18
 class Problem:
     source: Source[Block]
     extent: Extent
-    loss: Loss
-    # The size of an ordinary score, and a value near the targets' mean.
+    family: Family
+    # As in `MeanLoss`.
     unit: float = 1.0
-    offset: float = 0.0
+    central_score: float = 0.0
     # Whether the blocks are kept, or made anew for every pass.
     held: bool = True
     # Whether least squares may rest on a Gram matrix alone, which a union sums from its `parts`.
     rough: bool = False
     parts: list["Problem"] = field(default_factory=list)
-    _costs: dict[int, MeanLoss] = field(default_factory=dict, init=False)
+    _losses: dict[int, MeanLoss] = field(default_factory=dict, init=False)
 
-    def cost(self, basis: Basis) -> MeanLoss:
-        if id(basis) not in self._costs:
-            shared = (self.source, self.extent, self.loss, basis, self.unit)
-            factored = isinstance(self.loss, SquaredLoss) and basis.size <= MAX_EXACT
-            self._costs[id(basis)] = (
+    def mean_loss(self, basis: Basis) -> MeanLoss:
+        if id(basis) not in self._losses:
+            shared = (self.source, self.extent, self.family, basis, self.unit, self.central_score)
+            factored = self.family.is_least_squares and basis.size <= MAX_EXACT
+            self._losses[id(basis)] = (
                 FactoredLoss(*shared, factor=self.factor) if factored else MeanLoss(*shared)
             )
-        return self._costs[id(basis)]
+        return self._losses[id(basis)]
 
     def on(self, source: Source[Block], extent: Extent | None = None) -> "Problem":
-        """The same loss on other rows."""
+        """The same family on other rows."""
         return replace(self, source=source, extent=extent or Extent.of(source), parts=[])
 
     def of_block(self, block: Block) -> "Problem":
-        """The same loss on a few rows."""
+        """The same family on a few rows."""
         return self.on(self.source.here([block]))
 
     def sample(self, rows: int) -> Block:
@@ -66,13 +66,13 @@ class Problem:
     @cached_property
     def factor(self) -> GramFactor:
         if not self.rough:
-            return GramFactor.of(self.source, self.offset)
+            return GramFactor.of(self.source, self.central_score)
         first, *others = (part.gram for part in self.parts or [self])
-        return GramFactor.rough(sum(others, first), self.offset)
+        return GramFactor.rough(sum(others, first), self.central_score)
 
     @cached_property
     def gram(self) -> Floats:
-        return self.source.reduce(partial(augmented_gram, self.offset))
+        return self.source.reduce(partial(augmented_gram, self.central_score))
 
 
 def _drawn(share: float, block: Block) -> Block:

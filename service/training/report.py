@@ -11,9 +11,8 @@ from service.descent.hessian import Hessian
 from service.descent.least_squares import FactoredLoss
 from service.descent.refinement import correction
 from service.errors import InvalidInputError
-from service.evaluation.metrics import evaluate
+from service.families import Evaluation
 from service.families.metrics import thresholds
-from service.families.metrics.classification import ClassificationMetrics, Evaluation
 from service.features.scaling import report_exactly
 from service.model.model import Fit, Model
 from service.model.uncertainty import Inference
@@ -26,7 +25,7 @@ from service.training.diagnostics.verdict import diagnose
 from service.training.fit import Fitted
 from service.training.options import Options
 from service.training.solver import Solution, Solver, not_converged
-from service.training.standard_errors import infer, scatter, why_invalid
+from service.training.standard_errors import infer, prediction_variance, why_invalid
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
@@ -40,7 +39,7 @@ def report(
 ) -> Model:
     solution, held_out = fitted.solution, fitted.held_out
     coefficients, theta = _last_digits(data, solution)
-    trained = evaluate(data.problem.source, coefficients, data.target, data.class_factors)
+    trained = data.target.evaluate(data.problem.source, coefficients, data.class_factors)
     threshold, curves = _threshold(options, trained, held_out)
     reason = why_invalid(solution, data, options, fitted.separating)
     hessian = None if reason else solution.objective.hessian(solution.theta, precise=True)
@@ -63,7 +62,7 @@ def report(
         metrics={"train": trained.metrics(threshold), "validation": validation},
         warnings=warnings,
         inference=infer(solution, data, hessian, trained) if hessian else Inference(reason=reason),
-        scatter=None if data.target.classes else scatter(solution, data, trained),
+        scatter=prediction_variance(solution, data, trained),
         curves=curves,
         diagnosis=diagnosis,
     )
@@ -71,17 +70,17 @@ def report(
 
 def _last_digits(data: TrainingSet, solution: Solution) -> tuple[Floats, Floats]:
     """The design's coefficients, and θ in the user's units."""
-    cost, coefficients = solution.objective.cost, solution.coefficients
+    loss, coefficients = solution.objective.loss, solution.coefficients
     theta = solution.scaling.report(solution.theta)
     if not np.isfinite(theta).all():
         detail = "θ overflows in the columns' own units. Rescale the columns, or lower the degree."
         raise InvalidInputError("overflow", detail)
     at_optimum = solution.converged and solution.learning_rate is None and not solution.penalty
-    if not (at_optimum and isinstance(cost, FactoredLoss)):
+    if not (at_optimum and isinstance(loss, FactoredLoss)):
         return coefficients, theta
-    if cost.extent.cells > CHEAP_CELLS and cost.factor.well_conditioned:
+    if loss.extent.cells > CHEAP_CELLS and loss.factor.well_conditioned:
         return coefficients, theta
-    remainder = correction(cost, solution.theta)
+    remainder = correction(loss, solution.theta)
     return coefficients + remainder, report_exactly(data.plan, coefficients, remainder)
 
 
@@ -90,9 +89,8 @@ def _threshold(
 ) -> tuple[float | None, dict[str, Any] | None]:
     """With its curves, for two classes."""
     judge = held_out or trained
-    if not (isinstance(judge, ClassificationMetrics) and len(judge.guess) == 2):
+    if (ranking := judge.ranking) is None:
         return None, None
-    [ranking] = judge.rankings
     rows = {"measured_on": "validation" if held_out else "train"}
     threshold = thresholds.choose(options.threshold, ranking)
     return threshold, rows | thresholds.curves(ranking, threshold)
@@ -107,7 +105,7 @@ def _warnings(
     if not solution.converged:
         yield not_converged(solution, options, separating is not None and not solution.penalty)
     # Rare words always separate, which is no news.
-    if separating is not None and not data.plan.words:
+    if separating is not None and not data.plan.has_text:
         yield separation.separation(separating, solution.penalty)
 
 

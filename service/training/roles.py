@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from service.errors import InvalidInputError, invalid_option
-from service.families.family import Task
+from service.families import Task
+from service.families.multinomial import MAX_CLASSES
 from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
 from service.table import ColumnProfile, ColumnSpec, Description
@@ -12,8 +13,6 @@ from service.table.cells.names import match
 from service.table.cells.values import read_values
 from service.training import checks
 from service.training.options import Options
-
-MAX_CLASSES = 200
 
 
 @dataclass(frozen=True)

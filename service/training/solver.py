@@ -88,9 +88,8 @@ class Solver:
         data, scaled = self._data, self._options.standardize
         if scaled and data.plan.degree == 1:
             return self.best_scaling
-        # Centring moves only the intercept, which no penalty touches, so `auto` always may.
-        centred = self._options.intercept and (scaled or self.name == "auto")
-        return Scaling.of_terms(data.plan, centred, scaled, data.problem.source, data.observations)
+        source, may_centre = data.problem.source, self.name == "auto"
+        return Scaling.as_asked(data.plan, scaled, may_centre, source, data.observations)
 
     def solve(self, penalty: Penalty, history: History) -> Solution:
         """The job's own fit, on all rows."""
@@ -103,41 +102,41 @@ class Solver:
     def repeat(self, problem: Problem, penalty: Penalty, history: History) -> Solution:
         """The very descent that the job asks for, on any rows."""
         options, scaling = self._options, self.scaling(penalty)
-        objective = Objective(problem.cost(scaling.basis), penalty)
-        start, limits = self._start(scaling, objective.cost), self._limits(objective.cost)
+        objective = Objective(problem.mean_loss(scaling.basis), penalty)
+        start, limits = self._start(scaling, objective.loss), self._limits(objective.loss)
         if self.name == "auto":
             outcome = descend(newton.iterates(objective, start), limits, history)
             return Solution(scaling, objective, outcome, self._converged(outcome))
         descent = self._fixed_rate_descent(objective)
         safe_rate = descent.safe_rate()
         rate = options.learning_rate or safe_rate
-        start = np.zeros(objective.cost.size) if start is None else start
+        start = objective.loss.origin() if start is None else start
         outcome = descend(descent.iterates(start, rate), limits, history)
         return Solution(scaling, objective, outcome, self._converged(outcome), rate, safe_rate)
 
     def _fixed_rate_descent(self, objective: Objective) -> BatchDescent:
         if self.name == "gd":
             return BatchDescent(objective)
-        usual = min(BATCH_SIZE, max(objective.cost.extent.rows // 16, 8))
+        usual = min(BATCH_SIZE, max(objective.loss.extent.rows // 16, 8))
         return MiniBatchDescent(objective, self._options.batch_size or usual, self._options.seed)
 
-    def _start(self, scaling: Scaling, cost: MeanLoss) -> Floats | None:
+    def _start(self, scaling: Scaling, loss: MeanLoss) -> Floats | None:
         given = self._options.initial_theta
         if given is None:
             return None
-        outputs = cost.loss.outputs
+        outputs = loss.family.outputs
         check_initial_theta(given, outputs if outputs > 1 else None, scaling.basis.size)
         with np.errstate(over="ignore", invalid="ignore"):
             start = scaling.accept(np.array(given, dtype=np.float64))
-            scaled = scaling.basis.coefficients(start) / max(cost.unit, 1)
-        check_start_in_reach(scaled, log_odds=cost.classifies)
+            scaled = scaling.basis.coefficients(start) / max(loss.unit, 1)
+        check_start_in_reach(scaled, log_odds=not loss.family.is_least_squares)
         return start
 
-    def _limits(self, cost: MeanLoss) -> Limits:
+    def _limits(self, loss: MeanLoss) -> Limits:
         options = self._options
-        wide = WORDS_TOLERANCE if self._data.plan.words else WIDE_TOLERANCE
-        tolerance = max(TOLERANCES[self.name], 0 if cost.exact else wide)
-        work = cost.extent.cells + 50_000 if self.name == "sgd" else cost.work
+        wide = WORDS_TOLERANCE if self._data.plan.has_text else WIDE_TOLERANCE
+        tolerance = max(TOLERANCES[self.name], 0 if loss.exact else wide)
+        work = loss.extent.cells + 50_000 if self.name == "sgd" else loss.work
         iterations = int(np.clip(WORK[self.name] / work, *ITERATIONS[self.name]))
         return Limits(
             iterations if options.iterations is None else options.iterations,
@@ -145,7 +144,7 @@ class Solver:
             exhaust=self.name != "auto"
             and options.iterations is not None
             and options.tolerance is None,
-            noise=(1e-10 * cost.unit) ** 2,
+            noise=(1e-10 * loss.unit) ** 2,
         )
 
     def _converged(self, outcome: Outcome) -> bool:
@@ -156,11 +155,13 @@ class Solver:
         return outcome.stop is Stop.CONVERGED or (at_rounding and self._options.tolerance is None)
 
 
-def trial(cost: MeanLoss, penalty: Penalty, start: Floats | None = None) -> Floats:
+def trial(loss: MeanLoss, penalty: Penalty, start: Floats | None = None) -> Floats:
     """A θ near enough to the optimum to compare it with others."""
-    iterates: Iterator[Iterate] = newton.iterates(Objective(cost, penalty), start)
+    iterates: Iterator[Iterate] = newton.iterates(Objective(loss, penalty), start)
     tolerance = (
-        (TRIAL_TOLERANCE if cost.classifies else 1e-6) if cost.exact else WIDE_TRIAL_TOLERANCE
+        (1e-6 if loss.family.is_least_squares else TRIAL_TOLERANCE)
+        if loss.exact
+        else WIDE_TRIAL_TOLERANCE
     )
     limits = Limits(iterations=200, tolerance=tolerance)
     return descend(iterates, limits, History()).last.theta
@@ -177,10 +178,13 @@ def not_converged(solution: Solution, options: Options, separated: bool) -> Noti
     elif rate > safe_rate and outcome.overshooting:
         advice = f"The cost is not falling steadily. Lower learning_rate to {safe_rate:g}."
     else:
-        changes = [f"raise learning_rate to {safe_rate:g}"] * (rate < safe_rate / 1.5)
-        changes += ["raise iterations"] + ["set standardize to true"] * (not options.standardize)
-        advice = f"To get there, {', '.join(changes)}, or use solver 'auto'."
-    steps = f"{outcome.iterations:,} step{'s' * (outcome.iterations != 1)}"
+        changes = {
+            f"raise learning_rate to {safe_rate:g}": rate < safe_rate / 1.5,
+            "raise iterations": True,
+            "set standardize to true": not options.standardize,
+        }
+        advice = f"To get there, {', '.join(filter(changes.get, changes))}, or use solver 'auto'."
+    steps = f"{outcome.iterations:,} step{'' if outcome.iterations == 1 else 's'}"
     return Notice("not_converged", f"After {steps}, θ is not at the optimum. {advice}")
 
 

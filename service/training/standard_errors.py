@@ -1,14 +1,14 @@
 """How sure a fit is: standard errors for its terms, and the spread of a new y."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from service.blocks import Floats
 from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.inverse import invert
-from service.families.metrics.classification import Evaluation
+from service.families import Evaluation
+from service.families.family import Deviances
 from service.model.uncertainty import Inference, PredictionVariance
 from service.notices import quoted
 from service.training.diagnostics.collinearity import NULL_SHARE
@@ -24,7 +24,7 @@ COLLINEAR = "The term is constant or collinear with others, so the rows do not d
 def why_invalid(
     solution: Solution, data: TrainingSet, options: Options, separating: list[str] | None
 ) -> str | None:
-    if separating and not data.plan.words:
+    if separating and not data.plan.has_text:
         return (
             f"Some rows' class follows without error from {quoted(separating)}, so θ has no finite "
             "best value to measure errors about. Exclude those columns, or pool their rare levels."
@@ -33,9 +33,9 @@ def why_invalid(
         return "A penalty biases θ, so its standard errors would mislead. Train with l2 set to 0."
     if not solution.converged:
         return "The descent has not reached the optimum, about which standard errors are measured."
-    if not solution.objective.cost.exact:
+    if not solution.objective.loss.exact:
         return f"Standard errors are computed for up to {MAX_EXACT:,} entries of θ."
-    if data.target.classes and (options.class_weight or not data.counted):
+    if not data.target.family.has_dispersion and (options.class_weight or not data.counted):
         return "Weights that are not counts of rows leave a classifier no likelihood to go by."
     return None
 
@@ -43,17 +43,17 @@ def why_invalid(
 def infer(solution: Solution, data: TrainingSet, hessian: Hessian, train: Evaluation) -> Inference:
     """`hessian` is the unpenalised one at the optimum."""
     inverse, rows = hessian.inverses[0], data.observations
-    outputs = data.problem.loss.outputs
+    outputs = data.problem.family.outputs
     rank = inverse.rank
     if outputs > 1:
         # The shift common to all classes has curvature here, but is no parameter.
         rank = (outputs - 1) * round(rank / outputs)
-    freedom = None if data.target.classes else rows - rank
+    freedom = rows - rank if data.target.family.has_dispersion else None
     if freedom is not None and freedom <= 0:
         return Inference(
             reason="There are no more rows than terms, so the noise cannot be measured."
         )
-    variance = 1 / rows if freedom is None else 2 * train.cost / freedom
+    variance = 1 / rows if freedom is None else 2 * train.loss / freedom
 
     roots, nulls = (_reported(solution, matrix, outputs) for matrix in (inverse.root, inverse.null))
     reach = abs(solution.scaling.reporting).max(axis=1).toarray()
@@ -62,29 +62,35 @@ def infer(solution: Solution, data: TrainingSet, hessian: Hessian, train: Evalua
     found = [
         e if ok else None for e, ok in zip(errors.ravel().tolist(), determined.flat, strict=True)
     ]
-    figures = _figures(data, train, rank)
+    figures = data.target.family.figures(_deviances(data, train, rank))
     return Inference(found, None if determined.all() else COLLINEAR, freedom, figures)
 
 
-def scatter(solution: Solution, data: TrainingSet, train: Evaluation) -> PredictionVariance | None:
+def prediction_variance(
+    solution: Solution, data: TrainingSet, train: Evaluation
+) -> PredictionVariance | None:
     """Under a penalty, this uses the penalised curvature and the effective number of terms."""
+    if not data.target.family.is_least_squares:
+        return None
     objective, rows, theta = solution.objective, data.observations, solution.theta
     active = (theta != 0) | (objective.lasso == 0)
     spent, root = float(active.sum()), None
-    if objective.cost.exact:
+    if objective.loss.exact:
         hessian = objective.hessian(theta)
         inverse = (
             hessian.inverses[0]
             if active.all()
             else invert(hessian.cores[0][np.ix_(active, active)])
         )
-        spent = inverse.rank - float(objective.ridge[active] @ (inverse.root**2).sum(axis=1))
+        roots = np.zeros((inverse.rank, len(theta)))
+        roots[:, active] = inverse.root.T
+        spent = inverse.rank - float((objective.regulariser.gradient(roots) * roots).sum())
         if inverse.rank and len(theta) <= MAX_COVARIANCE_TERMS:
             root = (solution.scaling.basis.matrix[:, np.flatnonzero(active)] @ inverse.root).T
             root = np.ascontiguousarray(root) / math.sqrt(rows)
     if rows - spent < 1:
         return None
-    sd = math.sqrt(2 * train.cost * rows / (rows - spent))
+    sd = math.sqrt(2 * train.loss * rows / (rows - spent))
     return PredictionVariance(sd, rows - spent, spent / rows if root is None else 0.0, root)
 
 
@@ -95,45 +101,10 @@ def _reported(solution: Solution, matrix: Floats, outputs: int) -> Floats:
     return np.array([solution.scaling.reporting @ block for block in contrasts])
 
 
-def _figures(data: TrainingSet, train: Evaluation, rank: int) -> dict[str, Any]:
-    rows, intercept = data.observations, data.plan.intercept
-    deviance, null_deviance = 2 * rows * train.cost, 2 * rows * train.baseline_loss
-    if data.target.classes:
-        likelihood = -deviance / 2
-        figures = {"pseudo_r2": 1 - deviance / null_deviance}
-    else:
-        # With no intercept, the model to beat predicts zero.
-        null_deviance += 0 if intercept else rows * data.target.guess[0] ** 2
-        figures = _regression_figures(deviance, null_deviance, rows - rank, rank - intercept)
-        if not deviance:
-            return figures
-        likelihood = -rows / 2 * (math.log(2 * math.pi * deviance / rows) + 1)
-        likelihood += _weights_term(data)
-    return figures | {
-        "deviance": deviance,
-        "null_deviance": null_deviance,
-        "log_likelihood": likelihood,
-        "aic": 2 * rank - 2 * likelihood,
-        "bic": math.log(rows) * rank - 2 * likelihood,
-    }
-
-
-def _weights_term(data: TrainingSet) -> float:
-    """Weights that are not counts are precisions, and each adds its own part to the likelihood."""
-    extent = data.problem.extent
-    if data.counted:
-        return 0.0
-    logs = data.problem.source.reduce(lambda block: np.log(block.row_weights).sum())
-    return float(logs - extent.rows * math.log(extent.weight / extent.rows)) / 2
-
-
-def _regression_figures(
-    residual: float, total: float, freedom: float, slopes: int
-) -> dict[str, Any]:
-    variance = residual / freedom
-    return {
-        "r2": 1 - residual / total if total else None,
-        "adjusted_r2": 1 - variance * (freedom + slopes) / total if total else None,
-        "residual_sd": math.sqrt(variance),
-        "f_statistic": (total - residual) / slopes / variance if slopes > 0 and variance else None,
-    }
+def _deviances(data: TrainingSet, train: Evaluation, rank: int) -> Deviances:
+    rows, extent, log_weights = data.observations, data.problem.extent, 0.0
+    if not data.counted:
+        logs = data.problem.source.reduce(lambda block: np.log(block.row_weights).sum())
+        log_weights = float(logs - extent.rows * math.log(extent.weight / extent.rows))
+    deviances = 2 * rows * train.loss, 2 * rows * train.baseline_loss
+    return Deviances(*deviances, rows, rank, data.plan.intercept, data.target.baseline, log_weights)

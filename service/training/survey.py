@@ -4,17 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from service.blocks import NoBlocksError, Runner, Source
 from service.blocks.moments import Moments
 from service.errors import InvalidInputError
+from service.families import Label, usual_family
+from service.families.gaussian import Gaussian
+from service.features import planning
 from service.features.plan import Plan
-from service.features.planning import Planner, Survey
 from service.features.survey import Tally, profiled_moments
+from service.features.terms.term import Request
 from service.model.rows import block_sized, row_weights, usable_chunks
-from service.model.target import NO_TARGET, Label, Target, learn_classes
+from service.model.target import NO_TARGET, Target, learn_classes
 from service.notices import Notice
 from service.table import Chunk, ColumnSpec, StoredTable
 from service.training.options import Options
@@ -32,8 +36,8 @@ class Surveyed:
     weight: float
     # Whether every weight is a count of rows.
     counted: bool
-    # The cells that words will fill, at most.
-    words: int
+    # Those beyond the plan's `cells_per_row`, at most.
+    extra_cells: int
     plan: Plan
     target: Target
     # The size of an ordinary score.
@@ -53,7 +57,7 @@ def survey(
     names = [column.name for column in required]
     every_row = roles.weights is None and not any(column.missing for column in required)
     known = profiled_moments(roles.features, sum(table.chunk_rows)) if every_row else None
-    planner = Planner(
+    request = Request(
         [want(c) for c in roles.features],
         options.degree,
         options.intercept,
@@ -67,7 +71,7 @@ def survey(
         outline, width = usable_chunks(table, _unprofiled(roles), [], runner=runner), 1
     pieces = outline.derive(partial(block_sized, width))
     try:
-        rows, weight, fractional, targets, found = pieces.reduce(partial(_survey, roles, planner))
+        rows, weight, fractional, targets, found = pieces.reduce(partial(_survey, roles, request))
     except NoBlocksError:
         detail = f"No row is left to learn from. {_needs(options)}"
         raise InvalidInputError("no_rows", detail) from None
@@ -77,10 +81,10 @@ def survey(
         detail = f"{left_out:,} of {rows + left_out:,} rows were left out. {_needs(options)}"
         notices.append(Notice("rows_left_out", detail, names[:1]))
     observations = rows if fractional else weight
-    plan, words = planner.freeze(found, observations), sum(s.counts.total() for s in found[2])
+    plan, cells = planning.freeze(request, found, observations)
     target, unit = _learn_target(roles, options, targets, previous_classes)
     return Surveyed(
-        chunks, outline, rows, weight, not fractional, words, plan, target, unit, notices
+        chunks, outline, rows, weight, not fractional, cells, plan, target, unit, notices
     )
 
 
@@ -90,8 +94,8 @@ def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:
 
 
 def _survey(
-    roles: ColumnRoles, planner: Planner, chunk: Chunk
-) -> tuple[int, float, int, Moments | Tally, Survey]:
+    roles: ColumnRoles, request: Request, chunk: Chunk
+) -> tuple[int, float, int, Moments | Tally, Any]:
     weights = row_weights(chunk, roles.weights_name)
     weight = float(chunk.rows if weights is None else weights.sum())
     fractional = 0 if weights is None else int(np.count_nonzero(weights % 1))
@@ -100,7 +104,7 @@ def _survey(
         targets = Moments.of([chunk.numbers(roles.target.name)], weights)
     elif roles.target:
         targets = Tally.of(chunk.columns[roles.target.name], weights)
-    return chunk.rows, weight, fractional, targets, planner.survey(chunk, weights)
+    return chunk.rows, weight, fractional, targets, planning.survey(request, chunk, weights)
 
 
 def _learn_target(
@@ -112,7 +116,8 @@ def _learn_target(
         return NO_TARGET, 1.0
     if isinstance(seen, Tally):
         classes, weights = learn_classes(column, seen, options.positive, previous)
-        return Target(want(column), classes, [weight / seen.total() for weight in weights]), 1.0
+        shares = [weight / seen.total() for weight in weights]
+        return Target(want(column), usual_family(len(classes)), classes, shares), 1.0
     largest = max(-seen.low[0], seen.high[0])
     if largest and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
         detail = (
@@ -120,13 +125,15 @@ def _learn_target(
         )
         raise InvalidInputError("overflow", detail)
     mean, sd = float(seen.mean[0]), float(seen.spread[0]) / math.sqrt(seen.weight[0])
-    # A score near a large mean is itself rounded, and no descent can get below that.
-    unit = math.hypot(sd, mean * (1e-5 if options.intercept else 1))
-    return Target(want(column), [], [mean]), unit or 1.0
+    family = Gaussian()
+    family.check_range(column.name, float(seen.low[0]))
+    return Target(want(column), family, [], [mean]), family.unit(mean, sd, options.intercept) or 1.0
 
 
 def _needs(options: Options) -> str:
-    needs = ["a target"] * (options.target is not None)
-    needs += ["a value for every feature, since missing is 'drop'"] * (options.missing == "drop")
-    needs += ["a weight above 0"] * (options.weights is not None)
-    return f"A row needs {' and '.join(needs)}."
+    needs = {
+        "a target": options.target is not None,
+        "a value for every feature, since missing is 'drop'": options.missing == "drop",
+        "a weight above 0": options.weights is not None,
+    }
+    return f"A row needs {' and '.join(filter(needs.get, needs))}."

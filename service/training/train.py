@@ -8,8 +8,8 @@ from pathlib import Path
 from service.blocks import Runner, Threads
 from service.descent.history import History
 from service.evaluation.scoring import Labelled, labelled_blocks
+from service.families import Label
 from service.model.model import Model
-from service.model.target import Label
 from service.table import Description, StoredTable
 from service.training.clustering.fit import cluster
 from service.training.fit import fit

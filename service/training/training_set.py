@@ -5,18 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from service.blocks import Block, Floats, Runner, Source
 from service.blocks.spill import Spilling, has_room
 from service.descent.mean_loss import Extent
 from service.errors import InvalidInputError
-from service.families.family import loss_for
+from service.families import Label
 from service.features.encoder import Encoder
 from service.features.plan import Plan
-from service.features.planning import with_word_means
 from service.model.rows import BlockEncoder
-from service.model.target import Label, Target
+from service.model.target import Target
 from service.notices import Notice
 from service.table import StoredTable
 from service.training.options import Options
@@ -63,24 +60,23 @@ def load(
 ) -> TrainingSet:
     seen = survey(table, roles, options, previous_classes, runner)
     plan, target, rows = seen.plan, seen.target, seen.rows
-    loss = loss_for(len(target.classes))
-    _check_size(loss.outputs * len(plan.terms))
+    _check_size(target.family.outputs * plan.size)
 
-    factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
+    factors = target.balancing_factors() if options.class_weight else None
     scheme, notices = choose_scheme(options, roles, seen.outline, rows, plan, target)
     placer = scheme.placer if scheme else None
     source = BlockEncoder(Encoder(plan), target, roles.weights_name, factors, placer).blocks(
         seen.chunks
     )
-    cells = rows * (plan.dense_width + len(plan.factors)) + seen.words
+    cells = rows * plan.cells_per_row + seen.extra_cells
     # Validation holds a second copy, cut into parts.
-    size = 8 * (cells + rows * (len(plan.factors) + 2)) * (2 if placer else 1)
+    size = 8 * (cells + rows * (plan.cells_per_row - plan.dense_width + 2)) * (2 if placer else 1)
     source, held = _held(source, size, memory_bytes, spill_to)
-    offset = 0.0 if target.classes else target.guess[0]
+    central_score = target.family.central_score(target.baseline)
     extent = Extent(rows, seen.weight, cells)
-    problem = Problem(source, extent, loss, seen.unit, offset, held)
-    if plan.vocabularies:
-        plan = with_word_means(plan, problem.source.reduce(_row_sum) / seen.weight)
+    problem = Problem(source, extent, target.family, seen.unit, central_score, held)
+    if any(term.needs_means for term in plan.terms):
+        plan = plan.with_means(problem.source.reduce(_row_sum) / seen.weight)
     return TrainingSet(
         plan, target, problem, seen.counted, factors, scheme, [*seen.notices, *notices]
     )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from service.errors import InvalidInputError
 from service.export import read_document
+from service.model.document import to_document
 from tests.fitting import articles, fit, synthetic
 
 ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
@@ -19,7 +20,7 @@ GONE = object()
 
 
 def exported(model):
-    return orjson.loads(orjson.dumps(model.to_document()))
+    return orjson.loads(orjson.dumps(to_document(model)))
 
 
 @cache

@@ -12,6 +12,7 @@ import pytest
 from pytest import approx
 
 from service.features.terms.text import Vocabulary
+from service.model.document import to_document
 from tests.conftest import DEFAULTS
 from tests.fitting import fit
 from tests.running import Service, ok, refusal
@@ -97,7 +98,7 @@ def test_the_largest_model_of_text_imports_predicts_and_exports(service):
     model = replace(
         small, plan=plan, coefficients=weights, theta=weights[:, :-1], inference=inference
     )
-    document = orjson.dumps(model.to_document(arrays=True), option=orjson.OPT_SERIALIZE_NUMPY)
+    document = orjson.dumps(to_document(model), option=orjson.OPT_SERIALIZE_NUMPY)
     assert service.post("/v1/models?name=text", data=document).ok
     assert service.get("/v1/models/text/export").content.strip() == document
     best = model.classes[(weights[:, 0] + weights[:, 1]).argmax()]

@@ -146,7 +146,7 @@ def test_a_column_called_intercept_has_a_term_of_its_own():
 )
 def test_a_level_is_known_in_other_spellings(levels, asked, types):
     model = exact({"x": levels * 3, "y": [0, 100] * 3}, types=types)
-    model = read_document(orjson.loads(orjson.dumps(model.to_document())))
+    model = read_document(orjson.loads(orjson.dumps(to_document(model))))
     assert ask(model, [{"x": cell} for cell in asked]).predictions == pytest.approx(
         [100] * len(asked)
     )

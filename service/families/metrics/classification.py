@@ -1,4 +1,4 @@
-"""How well scores match their targets, beside what guessing the training mean would score."""
+"""How well scores tell classes apart, beside what the classes' shares alone would do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,87 +6,73 @@ from typing import Any
 
 import numpy as np
 
-from service.blocks import Block, Floats, add
-from service.families.family import loss_for
+from service.blocks import Floats, add
 from service.families.metrics.ranking import Ranking
-from service.families.metrics.regression import RegressionMetrics
 
 Metrics = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class ClassificationMetrics:
-    """Classification. With two classes there is one ranking, and `confusion` has one column."""
+    """With two classes there is one ranking, and `confusion` has one column."""
 
     rows: int
-    loss: float
+    total_loss: float
     confusion: Floats
     rankings: tuple[Ranking, ...]
-    guess: Sequence[float]
-
-    @staticmethod
-    def of(
-        block: Block, scores: Floats, weights: Floats | None, guess: Sequence[float]
-    ) -> "ClassificationMetrics":
-        classes, actual = len(guess), block.targets.astype(np.intp)
-        loss = loss_for(classes)
-        losses = loss.losses_and_slopes(block.targets, scores)[0]
-        if classes == 2:
-            confusion = np.bincount(actual, weights, 2)[:, None]
-            rankings = [Ranking.of(scores, actual == 1, weights)]
-        else:
-            pairs = actual * classes + scores.argmax(axis=0)
-            confusion = np.bincount(pairs, weights, classes**2).reshape(classes, classes)
-            chances = loss.response(scores).clip(1e-300, 1 - 2**-53)
-            odds = np.log(chances / (1 - chances))
-            rankings = [Ranking.of(odds[k], actual == k, weights, classes) for k in range(classes)]
-        total = float(losses.sum() if weights is None else losses @ weights)
-        return ClassificationMetrics(
-            block.rows, total, confusion.astype(np.float64), tuple(rankings), guess
-        )
+    baseline: Sequence[float]
 
     def __add__(self, other: "ClassificationMetrics") -> "ClassificationMetrics":
         rows, loss, confusion = (
             self.rows + other.rows,
-            self.loss + other.loss,
+            self.total_loss + other.total_loss,
             self.confusion + other.confusion,
         )
         return ClassificationMetrics(
-            rows, loss, confusion, add(self.rankings, other.rankings), self.guess
+            rows, loss, confusion, add(self.rankings, other.rankings), self.baseline
         )
 
     @property
-    def cost(self) -> float:
-        return self.loss / float(self.confusion.sum())
+    def loss(self) -> float:
+        return self.total_loss / float(self.confusion.sum())
 
     @property
     def baseline_loss(self) -> float:
-        return -float(self.confusion.sum(axis=1) @ np.log(self.guess) / self.confusion.sum())
+        return -float(self.confusion.sum(axis=1) @ np.log(self.baseline) / self.confusion.sum())
 
     @property
     def auc(self) -> float | None:
         aucs = [auc for ranking in self.rankings if (auc := ranking.auc()) is not None]
         return sum(aucs) / len(aucs) if aucs else None
 
+    @property
+    def ranking(self) -> Ranking | None:
+        """Of the positive class, if there are two."""
+        return self.rankings[0] if len(self.baseline) == 2 else None
+
+    @property
+    def unexplained(self) -> float:
+        """The rows that are labelled wrongly, as a share of those that the baseline would be."""
+        confusion = self.ranking.confusion(0.5) if self.ranking else self.confusion
+        wrong, unaided = confusion.sum() - np.array([confusion.trace(), confusion.sum(1).max()])
+        return float(wrong / unaided) if unaided else 1.0
+
     def metrics(self, threshold: float | None = None) -> Metrics:
-        confusion, guessed = self.confusion, int(np.argmax(self.guess))
+        confusion, guessed = self.confusion, int(np.argmax(self.baseline))
         if threshold is not None:
             confusion, guessed = (
                 self.rankings[0].confusion(threshold),
-                int(self.guess[1] >= threshold),
+                int(self.baseline[1] >= threshold),
             )
         guesses = np.zeros_like(confusion)
         guesses[:, guessed] = confusion.sum(axis=1)
-        model = {"log_loss": self.cost, "auc": self.auc}
-        guess = {"log_loss": self.baseline_loss, "auc": 0.5}
+        model = {"log_loss": self.loss, "auc": self.auc}
+        baseline = {"log_loss": self.baseline_loss, "auc": 0.5}
         return (
             model
             | _label_figures(confusion)
-            | {"rows": self.rows, "baseline": guess | _label_figures(guesses)}
+            | {"rows": self.rows, "baseline": baseline | _label_figures(guesses)}
         )
-
-
-Evaluation = RegressionMetrics | ClassificationMetrics
 
 
 def _label_figures(confusion: Floats) -> Metrics:

@@ -1,95 +1,100 @@
-"""A column that enters the model by its levels: a category, or a date's month or weekday."""
+"""A category: an entry of θ for each of its levels."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
+from service.blocks import Floats
 from service.features.survey import Tally
-from service.table import Chunk, Numbers, Words, fold
+from service.features.terms.factor import MAX_LEVELS, Factor, usual_reference
+from service.features.terms.term import UNSEEN, Indexes, Oddity, Request, Term, missing_cells
+from service.fields import Cell
+from service.notices import quoted
+from service.table import Chunk, Words, fold
 from service.table.cells.values import BOOLEANS
 
-Cycle = Literal["month", "weekday"]
-CYCLES: dict[Cycle, tuple[str, ...]] = {
-    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
-    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
-}
-# Months and weekdays both repeat every 400 years.
-ERA_DAYS = 146_097
-
-# Once a column has more than MANY_LEVELS, those with fewer than RARE_ROWS share one term.
+# Once a column has more than MANY_LEVELS, those with fewer than RARE_ROWS share one slot.
 MANY_LEVELS = 100
 RARE_ROWS = 5
-MAX_LEVELS = 10_000
 MAX_POOLED = 50_000
 
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
-@dataclass(frozen=True)
-class Factor:
-    """Each row falls in one slot, and each slot is a sparse column of the design.
+class Category(Factor, frozen=True, tag="category"):
+    """After the levels come a slot for the `pooled` ones and one for missing cells, if need be."""
 
-    The slots are the `levels`, then one for the `pooled` levels and one for missing cells where
-    training had any, and last one for whatever else, which counts as the average of the others.
-    `shares` has the training rows' share in each slot but that last.
-    """
-
-    column: str
-    cycle: Cycle | None
-    levels: Sequence[str]
-    pooled: Sequence[str]
+    pooled: Annotated[list[Cell], Meta(max_length=MAX_POOLED)]
     has_missing: bool
-    shares: Sequence[float]
 
-    @staticmethod
-    def learn(column: str, cycle: Cycle | None, tally: Tally, rows: float) -> "Factor":
-        """`rows` is how many observations the weights stand for."""
+    types = ("category",)
+
+    @classmethod
+    def survey(cls, request: Request, chunk: Chunk, weights: Floats | None) -> tuple[Tally, ...]:
+        return tuple(Tally.of(chunk.words(name), weights) for name in request.named("category"))
+
+    @classmethod
+    def learn(
+        cls, request: Request, seen: Sequence[Tally], rows: float, earlier: Sequence[Term]
+    ) -> list["Category"]:
+        terms: list[Category] = []
+        for column, tally in zip(request.named("category"), seen, strict=True):
+            reference = usual_reference(request, terms[:1] or earlier)
+            terms.append(cls._of_tally(column, tally, rows, reference))
+        return terms
+
+    @classmethod
+    def _of_tally(cls, column: str, tally: Tally, rows: float, reference: int | None) -> "Category":
         seen = sorted(tally.keys() - {None}, key=lambda level: (-tally[level], level))
         common = len(seen)
         if len(seen) > MANY_LEVELS:
             least = (RARE_ROWS - 1e-9) * tally.total() / rows
             common = min(sum(tally[level] >= least for level in seen), MAX_LEVELS)
-        levels = (
-            sorted(seen[:common], key=CYCLES[cycle].index) if cycle else in_order(seen[:common])
-        )
-        pooled = sorted(seen[common : common + MAX_POOLED])
+        levels, pooled = in_order(seen[:common]), sorted(seen[common : common + MAX_POOLED])
         weights = [tally[level] for level in levels]
-        weights += [sum(tally[level] for level in pooled)] if pooled else []
-        weights += [tally[None]] if None in tally else []
-        total = sum(weights)
-        return Factor(column, cycle, levels, pooled, None in tally, [w / total for w in weights])
-
-    @cached_property
-    def names(self) -> list[str]:
-        """The term of each slot but the last."""
-        labels = [*self.levels, *["(other)"] * bool(self.pooled), *["(missing)"] * self.has_missing]
-        stem = f"{self.column}:{self.cycle}" if self.cycle else self.column
-        return [f"{stem}={label}" for label in labels]
+        if pooled:
+            weights.append(sum(tally[level] for level in pooled))
+        if None in tally:
+            weights.append(tally[None])
+        shares = (np.array(weights) / sum(weights)).tolist()
+        return cls(column, levels, shares, reference, pooled, None in tally)
 
     @property
-    def unknown(self) -> int:
-        return len(self.shares)
+    def labels(self) -> list[str]:
+        extras = {"(other)": bool(self.pooled), "(missing)": self.has_missing}
+        return [*self.levels, *filter(extras.get, extras)]
 
-    def slots(self, chunk: Chunk) -> NDArray[np.int32]:
-        if self.cycle:
-            return self._slot_of_day.take(_days_of_era(chunk.numbers(self.column)))
-        return self._slots_of(chunk.words(self.column))
+    @property
+    def missing_slot(self) -> int:
+        return self.unknown - self.has_missing
 
-    def _slots_of(self, words: Words) -> NDArray[np.int32]:
-        exact = self._slot_of
+    @property
+    def is_constant(self) -> bool:
+        return len(self.shares) == 1
+
+    def strings(self) -> Iterator[str]:
+        return chain(self.levels, self.pooled)
+
+    def slots(self, chunk: Chunk, oddities: list[Oddity] | None = None) -> NDArray[np.int32]:
+        words, exact, missing = chunk.words(self.column), self._slot_of, self.missing_slot
         found = [exact[value] if value in exact else self._loosely(value) for value in words.values]
-        found.append(self.unknown - self.has_missing)
-        return np.array(found, dtype=np.int32).take(words.codes)
+        slots = np.array([*found, missing], dtype=np.int32).take(words.codes)
+        if oddities is not None and len(rows := (slots >= missing).nonzero()[0]):
+            oddities += self._oddities(words, rows)
+        return slots
 
-    @cached_property
-    def _slot_of_day(self) -> NDArray[np.int32]:
-        assert self.cycle
-        return self._slots_of(_calendar(self.cycle))
+    def _oddities(self, words: Words, rows: Indexes) -> Iterator[Oddity]:
+        name, codes = self.column, words.codes[rows]
+        yield missing_cells(name, rows[codes < 0])
+        levels = quoted(words.values[code][:50] for code in sorted(set(codes.tolist()) - {-1}))
+        detail = f"{name!r} has levels not seen in training, which count as average: {levels}."
+        yield Oddity(UNSEEN, name, rows[codes >= 0], detail)
 
     @cached_property
     def _slot_of(self) -> dict[str, int]:
@@ -119,29 +124,8 @@ class Factor:
         return sorted(BOOLEANS.get(level.lower(), "") for level in self.levels) == ["false", "true"]
 
 
-def read_levels(chunk: Chunk, column: str, cycle: Cycle | None) -> Words:
-    if cycle is None:
-        return chunk.words(column)
-    return _calendar(cycle)[_days_of_era(chunk.numbers(column))]
-
-
 def in_order(levels: Sequence[str]) -> list[str]:
     """By value if all are numbers, else alphabetically whatever the letter case."""
     if all(map(NUMBER.fullmatch, levels)):
         return sorted(levels, key=lambda level: (float(level), level))
     return sorted(levels, key=lambda level: (fold(level), level))
-
-
-def _days_of_era(days: Numbers) -> NDArray[np.intp]:
-    """A missing date is the day after the last."""
-    within: Numbers = np.fmin(np.floor(days) % ERA_DAYS, ERA_DAYS)
-    return within.astype(np.intp)
-
-
-@cache
-def _calendar(cycle: Cycle) -> Words:
-    days = np.arange(ERA_DAYS)
-    months = days.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12
-    weekdays = (days + 3) % 7  # Day 0 was a Thursday.
-    codes = np.append(months if cycle == "month" else weekdays, -1)
-    return Words(codes.astype(np.int32), CYCLES[cycle])

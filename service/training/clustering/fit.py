@@ -12,8 +12,7 @@ from service.descent.history import History
 from service.descent.kmeans import KMeans, Space, random_start, spread_start
 from service.descent.loop import Limits, Stop, descend
 from service.errors import InvalidInputError
-from service.features.plan import Plan
-from service.model.clusters import Centres
+from service.features.distances import Centres, distance_metric
 from service.model.model import Fit, Model
 from service.notices import Notice
 from service.training.checks import check_distinct_rows, check_initial_theta, check_start_in_reach
@@ -45,7 +44,8 @@ class _Trial:
 
 def cluster(data: TrainingSet, options: Options, history: History) -> Model:
     plan, problem = data.plan, data.problem
-    view, space = Centres(plan), _space(plan, options.standardize)
+    spherical = all(column.type == "text" for column in plan.columns)
+    view, space = Centres(plan), Space(distance_metric(plan, options.standardize), spherical)
     kmeans = KMeans(problem.source, space)
     start, evidence = _start(data, options, kmeans)
 
@@ -91,38 +91,26 @@ def cluster(data: TrainingSet, options: Options, history: History) -> Model:
     )
 
 
-def _space(plan: Plan, standardize: bool) -> Space:
-    metric = np.ones(plan.width)
-    metric[0] = 0
-    for position, quantity in enumerate(plan.quantities, 1):
-        size = quantity.scale / (quantity.sd if standardize else 1) if quantity.sd else 0
-        metric[position] = size * size
-    for factor, start in plan.factor_spans:
-        metric[start + factor.unknown] = np.square(factor.shares).sum()
-    metric[np.array(plan.vocabulary_starts[1:], np.intp) - 1] = 0  # A wordless text is the origin.
-    return Space(metric, spherical=all(column.type == "text" for column in plan.columns))
-
-
 def _start(
     data: TrainingSet, options: Options, whole: KMeans
 ) -> tuple[Floats, list[dict[str, Any]]]:
     """The first centres and, where k was chosen, the figures of each k that was tried."""
     plan, given, space = data.plan, options.initial_theta, whole.space
     asked = options.clusters or (len(given) if given else None)
-    if space.spherical and not any(plan.words):
+    if space.spherical and not plan.is_word.any():
         detail = "The texts have no word to group them by: each is too rare or too common."
         raise InvalidInputError("no_features", f"{detail} Add rows, or other features.")
     distinct = _distinct_rows(data.problem.source, asked or MAX_SEARCHED)
     check_distinct_rows(asked, distinct)
     if given and asked:
-        check_initial_theta(given, asked, len(plan.terms))
+        check_initial_theta(given, asked, plan.size)
         with np.errstate(over="ignore"):
             centres = Centres(plan).accept(np.array(given, dtype=np.float64))
         check_start_in_reach(centres)
         return centres, []
 
     sample, evidence = data.problem.sample(max(SAMPLE_ROWS, 50 * (asked or 0))), []
-    search_in = partial(_Search, whole=whole, text=bool(plan.vocabularies), seed=options.seed)
+    search_in = partial(_Search, whole=whole, text=plan.has_text, seed=options.seed)
     search = search_in(sample)
     if asked is None:
         evidence = search.evidence(max(min(distinct, MAX_SEARCHED, sample.rows - 1), 2))

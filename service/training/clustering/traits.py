@@ -7,8 +7,8 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.kmeans import Space
-from service.features.plan import Plan
-from service.model.clusters import MAX_TRAITS, MAX_WORDS, Centres, Clusters
+from service.features.distances import Centres
+from service.model.clusters import MAX_TRAITS, MAX_WORDS, Clusters
 
 
 def describe_clusters(
@@ -26,7 +26,7 @@ def describe_clusters(
                 "size": int(size) if size.is_integer() else size,
                 "share": size / float(sums[:, 0].sum()),
                 "traits": _traits(view, space, mean, overall),
-                "words": _words(view.plan, mean - overall),
+                "words": view.plan.top_words(mean - overall, MAX_WORDS),
             }
         )
     return Clusters(space.metric.tolist(), descriptions, evidence)
@@ -34,20 +34,10 @@ def describe_clusters(
 
 def _traits(view: Centres, space: Space, mean: Floats, overall: Floats) -> list[dict[str, Any]]:
     """The numbers on which a cluster is farthest from the rest, and the levels it is rich in."""
-    plan = view.plan
-    gaps = (mean - overall) * np.sqrt(space.metric)
-    gaps[: plan.dense_width] = np.abs(gaps[: plan.dense_width])
-    gaps[plan.vocabulary_starts[0] :] = 0
-    gaps = gaps[view.positions]
+    gaps = view.standing_out((mean - overall) * np.sqrt(space.metric))
     own, usual = view.report(mean).tolist(), view.report(overall).tolist()
     return [
-        {"term": view.terms[i].name, "mean": own[i], "overall": usual[i]}
+        {"term": view.plan.names[i], "mean": own[i], "overall": usual[i]}
         for i in np.argsort(-gaps)[:MAX_TRAITS].tolist()
         if gaps[i] > 0
     ]
-
-
-def _words(plan: Plan, gaps: Floats) -> list[str]:
-    words = plan.words
-    gaps = gaps[plan.vocabulary_starts[0] :] * np.array([bool(word) for word in words])
-    return [words[index] for index in np.argsort(-gaps)[:MAX_WORDS].tolist() if gaps[index] > 0]

@@ -27,7 +27,7 @@ def copies(data: TrainingSet) -> list[Notice]:
     # Where equal features have different targets, the rows were measured apart.
     if len(distinct) > (1 - MIN_SHARE) * rows or len(np.unique(distinct.real)) < len(distinct):
         return []
-    if not data.plan.words and _variety(data) < 2 * math.log(max(len(distinct), MIN_VALUES)):
+    if not data.plan.has_text and _variety(data) < 2 * math.log(max(len(distinct), MIN_VALUES)):
         return []
     detail = (
         f"{rows - len(distinct):,} of {rows:,} rows are exact copies of others, so validation has "
@@ -39,6 +39,6 @@ def copies(data: TrainingSet) -> list[Notice]:
 def _variety(data: TrainingSet) -> float:
     """The logarithm of the number of rows that the numbers' values could make."""
     sample = data.problem.sample(1000)
-    numbers = sample.design.dense[1 : len(data.plan.quantities) + 1]
+    numbers = data.plan.numbers.of_quantities(sample.design.dense)
     counts = (len(np.unique(cells)) for cells in (sample.targets, *numbers))
     return sum(math.log(count) for count in counts if count >= MIN_VALUES)

@@ -35,12 +35,12 @@ class Gain(NamedTuple):
 
 
 def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
-    outputs = data.problem.loss.outputs
+    outputs = data.problem.family.outputs
     sample = data.sample
-    scores = sample.design.scores(solution.coefficients)
+    scores = sample.scores(solution.coefficients)
     if data.target.classes and _minority_rows(sample) < min(MIN_MINORITY_ROWS, sample.rows / 10):
         return Gain(0.0, False)
-    own, slopes = data.problem.loss.losses_and_slopes(sample.targets, scores)
+    own, slopes = data.problem.family.losses_and_slopes(sample.targets, scores)
     numbers = _numbers(data, solution, sample, slopes)[: max(MAX_CURVED // outputs, 2)]
     straight = [*np.atleast_2d(scores), *numbers] if outputs <= MAX_SCORES else numbers
     degree = data.plan.degree
@@ -61,13 +61,14 @@ def _minority_rows(sample: Block) -> int:
 
 def _numbers(data: TrainingSet, solution: Solution, sample: Block, slopes: Floats) -> list[Floats]:
     """The numeric features that vary, standardised, those that matter most first."""
-    numeric = {column.name for column in data.plan.columns if column.type == "number"}
-    positions = [i for i, q in enumerate(data.plan.quantities, 1) if q.column in numeric]
-    values = sample.design.dense[positions]
+    numbers = data.plan.numbers
+    chosen = [index for index, each in enumerate(numbers.quantities) if not each.is_date]
+    values = numbers.of_quantities(sample.design.dense)[chosen]
+    weights = numbers.of_quantities(np.atleast_2d(solution.coefficients).T)[chosen]
     values -= values.mean(axis=1, keepdims=True)
     sds = values.std(axis=1)
     values = (values / np.maximum(sds, 1e-12)[:, None]).clip(-REACH, REACH)
-    effects = np.abs(np.atleast_2d(solution.coefficients)[:, positions]).max(axis=0) * sds
+    effects = np.abs(weights).max(axis=1) * sds
     # A bowl has no slope, so it only shows as errors that follow the square.
     order = np.lexsort((-effects, ~_follow(np.atleast_2d(slopes) / data.problem.unit, values**2)))
     return [values[index] for index in order[:MAX_CURVED] if sds[index] > 1e-12]
@@ -85,7 +86,7 @@ def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> F
     dense[1:] -= dense[1:].mean(axis=1, keepdims=True)
     dense[1:] /= np.maximum(dense[1:].std(axis=1, keepdims=True), 1e-12 * data.problem.unit)
     weights = None if sample.weights is None else sample.weights / sample.weights.mean()
-    block, basis = Block(Design(dense), sample.targets, weights), Basis.plain(len(dense))
+    block, basis = replace(sample, design=Design(dense), weights=weights), Basis.plain(len(dense))
     folds = np.random.default_rng(0).permutation(block.rows) % FOLDS
     losses = np.zeros(block.rows)
     for fold in range(min(FOLDS, block.rows)):
@@ -93,9 +94,9 @@ def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> F
         problem = replace(data.problem, rough=True).of_block(
             block.take(np.flatnonzero(folds != fold))
         )
-        coefficients = basis.coefficients(trial(problem.cost(basis), RIDGE))
-        scores = block.design.take(held).scores(coefficients)
-        losses[held] = problem.loss.losses_and_slopes(block.targets[held], scores)[0]
+        coefficients = basis.coefficients(trial(problem.mean_loss(basis), RIDGE))
+        scores = block.take(held).scores(coefficients)
+        losses[held] = problem.family.losses_and_slopes(block.targets[held], scores)[0]
     return losses
 
 

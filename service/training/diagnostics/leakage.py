@@ -7,11 +7,8 @@ import numpy as np
 
 from service.blocks import Block
 from service.descent.penalty import Penalty
-from service.evaluation.metrics import evaluate
-from service.families.metrics.classification import Evaluation
-from service.families.metrics.regression import RegressionMetrics
-from service.features.encoder import Encoder
-from service.model.explanation import contributions
+from service.families import Evaluation
+from service.features.attribution import Attribution
 from service.notices import Notice, quoted
 from service.training.solver import Solution, trial
 from service.training.training_set import TrainingSet
@@ -31,10 +28,10 @@ LIGHT_L2 = 1e-4
 def leakage(
     data: TrainingSet, solution: Solution, held_out: Evaluation, separating: Sequence[str]
 ) -> list[Notice]:
-    task, columns = "classification" if data.target.classes else "regression", data.plan.columns
+    task, columns = data.target.family.task, data.plan.columns
     # A line through its points, or a text that is sorted well, is simply a good model.
     earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
-    suspicious = _left_over(held_out) <= SUSPICIOUS
+    suspicious = held_out.unexplained <= SUSPICIOUS
     if earned or data.problem.extent.rows < MIN_ROWS or not (suspicious or separating):
         return []
     sample = _sample(data)
@@ -48,7 +45,7 @@ def leakage(
     # Where every one of three or more columns is needed, the target is simply their function.
     if len(together) <= MAX_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
         found |= set(together)
-    names = [column.name for column in columns if column.name in found]
+    names = data.plan.in_order(found)
     detail = (
         f"The target follows almost exactly from {quoted(names)}. If that is only known after the "
         "fact, exclude it: the model will do far worse in use than its metrics say."
@@ -58,12 +55,13 @@ def leakage(
 
 def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> set[str]:
     """Numbers on which two classes do not overlap. A penalised fit blurs a skewed one's edge."""
-    sides = [sample.design.dense[1:, sample.targets == label] for label in (0, 1)]
+    cells = data.plan.numbers.of_quantities(sample.design.dense)
+    sides = [cells[:, sample.targets == label] for label in (0, 1)]
     if len(data.target.classes) != 2 or min(side.shape[1] for side in sides) < MIN_ROWS / 2:
         return set()
     return {
         quantity.column
-        for quantity, first, second in zip(data.plan.quantities, *sides, strict=False)
+        for quantity, first, second in zip(data.plan.numbers.quantities, *sides, strict=False)
         if quantity.column in separating
         and (first.max() < second.min() or second.max() < first.min())
     }
@@ -71,7 +69,7 @@ def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> s
 
 def _sample(data: TrainingSet) -> Block:
     """Sorted by class, with enough of each however rare."""
-    problem, shares = data.problem, data.target.guess
+    problem, shares = data.problem, data.target.baseline
     if not data.target.classes:
         return problem.sample(SAMPLE_ROWS)
     chances = SAMPLE_ROWS / len(shares) / problem.extent.rows / np.array(shares)
@@ -84,23 +82,11 @@ def _drawn_by_class(chances: np.ndarray, block: Block) -> Block:
     return block.take(np.flatnonzero(draws < chances[block.targets.astype(np.intp)]))
 
 
-def _left_over(evaluation: Evaluation) -> float:
-    """The error that is left, as a share of a guess's."""
-    if isinstance(evaluation, RegressionMetrics):
-        return evaluation.cost / evaluation.baseline_loss if evaluation.baseline_loss else 1.0
-    confusion = evaluation.confusion
-    if len(evaluation.guess) == 2:
-        confusion = evaluation.rankings[0].confusion(0.5)
-    wrong, by_guessing = confusion.sum() - np.array([confusion.trace(), confusion.sum(1).max()])
-    return float(wrong / by_guessing) if by_guessing else 1.0
-
-
 def _suspects(data: TrainingSet, solution: Solution, sample: Block) -> list[str]:
     """The columns that move the scores most, the strongest first."""
     plan, spreads = data.plan, []
-    average = Encoder(plan).average()
     for coefficients in np.atleast_2d(solution.coefficients)[:SUSPECTS]:
-        spreads.append(contributions(plan, average, coefficients, sample.design).std(axis=0))
+        spreads.append(Attribution(plan, coefficients).contributions(sample.design).std(axis=0))
     return [plan.columns[index].name for index in np.argsort(-np.max(spreads, axis=0))[:SUSPECTS]]
 
 
@@ -117,13 +103,12 @@ def _left_over_by(
     data: TrainingSet, solution: Solution, sample: Block, names: Sequence[str]
 ) -> float:
     """Trained on half the sample and judged on the rest, lest many levels just memorise it."""
-    allowed = set(names)
-    kept = np.flatnonzero([allowed.issuperset(term.columns) for term in data.plan.terms])
+    kept = data.plan.entries_within(names)
     if not (len(kept) and sample.rows > 1):
         return 1.0
     basis, columns = solution.scaling.basis.only(kept)
     halves = (sample.only(columns).take(slice(start, None, 2)) for start in (0, 1))
     seen, unseen = map(data.problem.of_block, halves)
     penalty = Penalty(LIGHT_L2 * seen.extent.weight / seen.extent.rows)
-    coefficients = basis.coefficients(trial(seen.cost(basis), penalty))
-    return _left_over(evaluate(unseen.source, coefficients, data.target, data.class_factors))
+    coefficients = basis.coefficients(trial(seen.mean_loss(basis), penalty))
+    return float(data.target.evaluate(unseen.source, coefficients, data.class_factors).unexplained)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from service.blocks import Floats
-from service.families.metrics.classification import Evaluation
+from service.families import Evaluation
 from service.families.metrics.regression import RegressionMetrics
 from service.notices import Notice
 from service.training.training_set import TrainingSet
@@ -17,9 +17,11 @@ FAR = 30
 
 def outliers(data: TrainingSet, trained: Evaluation) -> Iterator[Notice]:
     sample = data.sample
-    numeric = {column.name for column in data.plan.columns if column.type == "number"}
-    for quantity, cells in zip(data.plan.quantities, sample.design.dense[1:], strict=False):
-        if quantity.column in numeric:
+    numbers = data.plan.numbers
+    for quantity, cells in zip(
+        numbers.quantities, numbers.of_quantities(sample.design.dense), strict=True
+    ):
+        if not quantity.is_date:
             # Missing cells hold the mean, which a far value drags along with it.
             given = cells[cells != (quantity.mean - quantity.centre) / quantity.scale]
             values = given * quantity.scale + quantity.centre

@@ -16,21 +16,22 @@ SEPARATING_SHARE = 0.1
 def one_sided(data: TrainingSet) -> list[str]:
     """The columns with a level that never occurs in some class. One cheap pass finds them."""
     plan = data.plan
-    if not (data.target.classes and (plan.factors or plan.words)):
+    if not (data.target.classes and plan.width > plan.dense_width):
         return []
     found = one_sided_columns(data.problem.source, len(data.target.classes))
-    slots = np.flatnonzero(found) + plan.dense_width
-    return plan.columns_behind(np.setdiff1d(slots, plan.unknown_positions).tolist())
+    return plan.columns_behind(np.setdiff1d(np.flatnonzero(found), plan.unknown_positions))
 
 
 def separating(data: TrainingSet, solution: Solution, levelled: list[str]) -> list[str]:
     """The columns that separate on their own, or else those along which θ was running away."""
     plan = data.plan
-    alone = np.flatnonzero(splitting_columns(data.problem.source, len(data.target.classes)))
-    names = {*levelled, *plan.columns_behind(alone.tolist())}
+    names = {*levelled}
+    if classes := len(data.target.classes):
+        splitting = splitting_columns(data.problem.source, classes)
+        names.update(plan.columns_behind(np.flatnonzero(splitting)))
     if not names and (step := solution.outcome.last.step) is not None:
         names = {*_along(plan, step)}
-    return [column.name for column in plan.columns if column.name in names]
+    return plan.in_order(names)
 
 
 def separation(names: list[str], penalty: Penalty) -> Notice:
@@ -44,7 +45,7 @@ def separation(names: list[str], penalty: Penalty) -> Notice:
 
 
 def _along(plan: Plan, step: Floats) -> list[str]:
-    sizes = np.abs(step).reshape(-1, len(plan.terms)).max(axis=0)
+    sizes = np.abs(step).reshape(-1, plan.size).max(axis=0)
     sizes[: int(plan.intercept)] = 0
     moving = np.flatnonzero(sizes >= SEPARATING_SHARE * sizes.max())
-    return plan.columns_behind([plan.terms[index].position for index in moving])
+    return plan.columns_behind(plan.positions[moving])

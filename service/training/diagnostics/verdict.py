@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from service.families.metrics.classification import ClassificationMetrics, Evaluation
+from service.families import Evaluation
 from service.notices import quoted
 from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.solver import Solution, trial
@@ -43,8 +43,8 @@ def diagnose(
         "verdict": verdict,
         "advice": advice,
         "cost": {
-            "train": trained.cost,
-            "validation": held_out.cost,
+            "train": trained.loss,
+            "validation": held_out.loss,
             "baseline": held_out.baseline_loss,
         },
         "learning_curve": _learning_curve(validator, solution),
@@ -54,14 +54,14 @@ def diagnose(
 def _verdict(
     validator: Validator, solution: Solution, trained: Evaluation, held_out: Evaluation
 ) -> tuple[str, str]:
-    guess, degree = trained.baseline_loss, validator.data.plan.degree
-    gap = held_out.cost - trained.cost
-    overfit = held_out.cost > OVERFIT_RATIO * trained.cost and gap > CLEAR_GAP * guess > 0
-    if trained.cost > NOTICEABLE_GAP * guess > 0:
+    baseline, degree = trained.baseline_loss, validator.data.plan.degree
+    gap = held_out.loss - trained.loss
+    overfit = held_out.loss > OVERFIT_RATIO * trained.loss and gap > CLEAR_GAP * baseline > 0
+    if trained.loss > NOTICEABLE_GAP * baseline > 0:
         gain = gain_from_curves(validator.data, solution)
         # Refitting a penalised model's own scores gains a little even where the penalty is right.
         least = NOTICEABLE_GAP if gain.needs_curves else math.inf if overfit else CLEAR_GAP
-        if gain.share > UNDERFIT_GAIN and gain.share * trained.cost > least * guess:
+        if gain.share > UNDERFIT_GAIN and gain.share * trained.loss > least * baseline:
             return "underfit", (
                 "The model misses a pattern in its own training rows (high bias): a more flexible "
                 f"one has a {gain.share:.0%} lower cost on rows that it has not seen. "
@@ -76,12 +76,8 @@ def _verdict(
         )
     # Weighted classes make the probabilities poor on purpose, however well the rows are ranked.
     weighted = validator.data.class_factors is not None
-    ranks_well = (
-        weighted
-        and isinstance(held_out, ClassificationMetrics)
-        and (held_out.auc or 0) > USEFUL_AUC
-    )
-    if held_out.cost > (1 - LITTLE_SKILL) * held_out.baseline_loss and not ranks_well:
+    ranks_well = weighted and (held_out.auc or 0) > USEFUL_AUC
+    if held_out.loss > (1 - LITTLE_SKILL) * held_out.baseline_loss and not ranks_well:
         return "good", (
             "The model is neither too simple nor too flexible, but it is hardly better than a "
             "guess: these columns say little about the target. Look for ones that say more."
@@ -110,8 +106,8 @@ def _loosening(solution: Solution, needs_curves: bool, degree: int) -> str:
 
 def _learning_curve(validator: Validator, solution: Solution) -> dict[str, list[float]]:
     """The cost on the rows trained on and on held-out rows, as the training rows double."""
-    cost = solution.objective.cost
-    averaged = cost.extent.cells * cost.size * cost.loss.outputs <= AVERAGED_CURVE_WORK
+    loss = solution.objective.loss
+    averaged = loss.extent.cells * loss.size * loss.family.outputs <= AVERAGED_CURVE_WORK
     splits: Sequence[Split] = validator.splits[-5 if averaged else -1 :]
     extent = validator.problem(splits[-1].train).extent
     points = [
@@ -138,6 +134,6 @@ def _curve_point(
         theta = validator.theta(split.train, penalty)
     else:
         problem = problem.of_block(problem.sample(problem.extent.rows // stride))
-        theta = trial(problem.cost(basis), penalty)
-    held_out = validator.problem(split.test).cost(basis).evaluate(theta)[0]
-    return problem.extent.rows, problem.cost(basis).evaluate(theta)[0], held_out
+        theta = trial(problem.mean_loss(basis), penalty)
+    held_out = validator.problem(split.test).mean_loss(basis).evaluate(theta)[0]
+    return problem.extent.rows, problem.mean_loss(basis).evaluate(theta)[0], held_out

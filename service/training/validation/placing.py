@@ -1,14 +1,13 @@
 """Gives each row a place in [0, 1]: at random within its class, by its group, or by its time."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from service.blocks import Block, Floats, Source
-from service.features.encoder import Encoder
+from service.features.distances import Remoteness
 from service.features.plan import Plan
 from service.features.survey import Tally, looked_up
 from service.table import Chunk
@@ -22,7 +21,7 @@ Placer = Callable[[Chunk, Block], Floats]
 
 def at_random(seed: int, classes: bool, rare: list[int], plan: Plan | None) -> Placer:
     """With a plan, rows are sorted first, so that a file's order and units change no place."""
-    return partial(_stratified, seed, classes, rare, _ruler(plan) if plan else None)
+    return partial(_stratified, seed, classes, rare, Remoteness(plan) if plan else None)
 
 
 def by_order(name: str, chunks: Source[Chunk], rows: int) -> Placer:
@@ -38,29 +37,18 @@ def by_group(name: str, chunks: Source[Chunk], seed: int) -> Placer:
     return partial(_by_group, name, dict(zip(groups, places.tolist(), strict=True)))
 
 
-def _ruler(plan: Plan) -> tuple[Floats, Floats]:
-    """The average row, and weights that make a row's distance from it free of units."""
-    average = Encoder(plan).average()
-    weights = np.sqrt(np.abs(average))
-    weights[: plan.dense_width] = 0
-    for position, quantity in enumerate(plan.quantities, 1):
-        weights[position] = (quantity.scale / quantity.sd) ** 2 if quantity.sd else 0
-    return average[: plan.dense_width, None], weights
-
-
 def _stratified(
     seed: int,
     classes: bool,
     rare: list[int],
-    ruler: tuple[Floats, Floats] | None,
+    remoteness: Remoteness | None,
     _: Chunk,
     block: Block,
 ) -> Floats:
     """Shuffles each class evenly over [0, 1)."""
     order = np.arange(block.rows)
-    if ruler is not None:
-        centred = replace(block.design, dense=(block.design.dense - ruler[0]) ** 2)
-        order = np.lexsort((centred.scores(ruler[1]).astype(np.float32), block.targets))
+    if remoteness is not None:
+        order = np.lexsort((remoteness(block.design).astype(np.float32), block.targets))
     random = np.random.default_rng([seed, block.rows, int(block.targets.sum()) if classes else 0])
     strata = block.targets[order] if classes else np.zeros(block.rows)
     places = np.full(block.rows, KEPT)

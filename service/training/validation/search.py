@@ -67,7 +67,9 @@ class Search:
         if must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
         penalty = self._walk(
-            validator, cost, MIN_GAIN_PER_DECADE / rows if validator.data.target.classes else 0
+            validator,
+            cost,
+            MIN_GAIN_PER_DECADE / rows if validator.data.target.family.can_separate else 0,
         )
         pays = not must_pay or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
         return penalty if pays else Penalty()
@@ -90,7 +92,7 @@ class Search:
 
 def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int) -> bool:
     """With many rows to a term, one fit usually proves it, and spares the search."""
-    if rows < AMPLE_ROWS * len(splits) * len(validator.data.plan.terms):
+    if rows < AMPLE_ROWS * len(splits) * validator.data.plan.size:
         return False
     unpenalised = validator.held_out_loss(splits, Penalty())
     return validator.least_possible_loss(splits) >= (1 - WORTHWHILE) * unpenalised
@@ -122,9 +124,9 @@ def _strength(exponent: float) -> float:
 def _exponent_that_zeroes_all(validator: Validator) -> int:
     """That of an l1 at which no term is worth its price."""
     problem = validator.data.problem
-    cost = problem.cost(validator.solver.scaling(Penalty(l1=1)).basis)
-    theta, first = np.zeros(cost.size), int(cost.basis.intercept)
-    theta[:first] = problem.offset
-    slopes = cost.evaluate(theta)[1].reshape(cost.loss.outputs, -1)[:, first:]
+    loss = problem.mean_loss(validator.solver.scaling(Penalty(l1=1)).basis)
+    theta, first = np.zeros(loss.size), int(loss.basis.intercept)
+    theta[:first] = problem.central_score
+    slopes = loss.evaluate(theta)[1].reshape(loss.family.outputs, -1)[:, first:]
     steepest = float(np.abs(slopes).max(initial=0)) * problem.extent.weight
     return math.ceil(math.log10(steepest or 1))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Source
-from service.families.family import loss_for
 from service.features.plan import Plan
 from service.model.target import Target
 from service.notices import Notice, quoted
@@ -74,7 +73,7 @@ def choose_scheme(
     if "dataset" not in asked and (reason := _why_not(rows, rare, target, bool(asked))):
         return None, [not_validated(reason)]
 
-    entries = len(plan.terms) * loss_for(len(target.classes)).outputs
+    entries = plan.size * target.family.outputs
     large = rows >= (LARGE_WIDE_ROWS if entries > WIDE_ENTRIES else LARGE_ROWS)
     notices = []
     if roles.splitter is None:
@@ -132,7 +131,7 @@ def _even_cuts(parts: int) -> list[float]:
 def _holdout(share: float, once: bool) -> tuple[list[float], Split]:
     """The last `share` is the test; none means a separate dataset."""
     tuning = [1 - HOLDOUT, 1] if once else _even_cuts(FOLDS)
-    cuts = [cut * (1 - share) for cut in tuning] + [KEPT] * bool(share)
+    cuts = [cut * (1 - share) for cut in tuning] + ([KEPT] if share else [])
     train = frozenset([*range(len(tuning)), len(cuts)])
     held = [frozenset([part]) for part in ([1] if once else range(FOLDS))]
     test = frozenset([len(tuning) if share else EXTERNAL])

@@ -11,8 +11,7 @@ from service.blocks import Block, Floats, Mask, Source, add
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
-from service.evaluation.metrics import evaluate
-from service.families.metrics.classification import Evaluation
+from service.families import Evaluation
 from service.training.problem import Problem
 from service.training.solver import Solution, Solver, trial
 from service.training.training_set import TrainingSet
@@ -63,7 +62,7 @@ class Validator:
         for split, penalty in zip(self.splits, penalties, strict=True):
             coefficients = self._coefficients(split, penalty, solution)
             source = self.problem(split.test).source
-            evaluations.append(evaluate(source, coefficients, data.target, data.class_factors))
+            evaluations.append(data.target.evaluate(source, coefficients, data.class_factors))
         pooled: Evaluation = reduce(add, evaluations)
         return pooled
 
@@ -82,16 +81,20 @@ class Validator:
     def _loss(self, split: Split, penalty: Penalty) -> float:
         if (split, penalty) not in self._losses:
             test = self.problem(split.test)
-            cost = test.cost(self.solver.scaling(penalty).basis)
-            mean = cost.evaluate(self.theta(split.train, penalty))[0]
+            loss = test.mean_loss(self.solver.scaling(penalty).basis)
+            mean = loss.evaluate(self.theta(split.train, penalty))[0]
             self._losses[split, penalty] = mean * test.extent.weight
         return self._losses[split, penalty]
 
     def theta(self, parts: Parts, penalty: Penalty) -> Floats:
         if (parts, penalty) not in self._thetas:
-            cost = self.problem(parts).cost(self.solver.scaling(penalty).basis)
-            start = self._nearest(parts, penalty) if cost.classifies or penalty.l1 else None
-            self._thetas[parts, penalty] = trial(cost, penalty, start)
+            loss = self.problem(parts).mean_loss(self.solver.scaling(penalty).basis)
+            start = (
+                self._nearest(parts, penalty)
+                if penalty.l1 or not loss.family.is_least_squares
+                else None
+            )
+            self._thetas[parts, penalty] = trial(loss, penalty, start)
         return self._thetas[parts, penalty]
 
     def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
@@ -119,12 +122,12 @@ class Validator:
 
     def _may_be_rough(self) -> bool:
         problem = self.data.problem
-        cost = problem.cost(self.solver.best_scaling.basis)
-        if cost.classifies or not cost.exact:
+        loss = problem.mean_loss(self.solver.best_scaling.basis)
+        if not (loss.family.is_least_squares and loss.exact):
             return False
-        if cost.size >= problem.extent.rows:
+        if loss.size >= problem.extent.rows:
             return True
-        hessian = cost.bound()
+        hessian = loss.bound()
         scaled = hessian.inverses[0].root * np.sqrt(hessian.own())[:, None]
         return bool(np.abs(scaled).max(initial=0) < MAX_ROUGH_CONDITION)
 

@@ -10,8 +10,8 @@ from service.features.plan import Plan
 class Attribution:
     """Made once for a model, since that takes longer than explaining a slice of rows does."""
 
-    def __init__(self, plan: Plan, average: Floats, coefficients: Floats) -> None:
-        ownership = _ownership(plan)
+    def __init__(self, plan: Plan, coefficients: Floats) -> None:
+        ownership, average = _ownership(plan), plan.average
         by_output = [ownership.multiply(output).tocsr() for output in np.atleast_2d(coefficients)]
         effects = vstack(by_output, format="csr")
         self.baseline: float | list[float] = (coefficients @ average).tolist()
@@ -30,11 +30,7 @@ class Attribution:
 def _ownership(plan: Plan) -> csr_array:
     """(table's columns, design's columns). The columns in a product share it equally."""
     row_of = {column.name: row for row, column in enumerate(plan.columns)}
-    entries = [
-        (1 / len(names), row_of[name], position)
-        for position, names in enumerate(plan.owners)
-        for name in names
-    ]
-    shares, rows, positions = np.array(entries).reshape(-1, 3).T
-    rows, positions = rows.astype(np.intp), positions.astype(np.intp)
-    return csr_array((shares, (rows, positions)), shape=(len(row_of), plan.width))
+    counts = np.fromiter(map(len, plan.owners), np.intp)
+    rows = np.fromiter((row_of[name] for names in plan.owners for name in names), np.intp)
+    positions = np.arange(plan.width).repeat(counts)
+    return csr_array((1 / counts[positions], (rows, positions)), shape=(len(row_of), plan.width))
