@@ -1,8 +1,10 @@
+from dataclasses import fields
+
 import numpy as np
 import pytest
 from scipy.sparse import random_array
 
-from service.blocks import Design
+from service.blocks import Block, Design
 
 
 @pytest.mark.parametrize("density", [None, 0.5, 0.002])
@@ -20,3 +22,12 @@ def test_products_equal_those_of_the_plain_matrix(density):
     np.testing.assert_allclose(design.squares(weights), weights @ plain**2)
     np.testing.assert_allclose(design.gram(), plain.T @ plain, atol=1e-11)
     np.testing.assert_allclose(design.gram(weights[0]), plain.T * weights[0] @ plain, atol=1e-11)
+
+
+def test_no_field_of_a_block_is_lost():
+    names = [field.name for field in fields(Block)][1:]
+    by_row = {name: np.arange(6.0) + place for place, name in enumerate(names)}
+    block = Block(Design(np.ones((2, 6))), **by_row)
+    again = Block.join([block.take(slice(2)), block.take(np.arange(2, 6))]).only(np.array([0]))
+    for name in names:
+        assert getattr(again, name).tolist() == by_row[name].tolist()

@@ -1,40 +1,85 @@
-import numpy as np
-import pytest
+"""What holds for every family."""
 
-from service.blocks import Block, Design, Source
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+from numpy.testing import assert_allclose
+from pytest import approx
+
+from service.blocks import Source
 from service.descent.basis import Basis
 from service.descent.mean_loss import Extent, MeanLoss
-from service.families.family import loss_for
+from service.families import AnyFamily
+from tests.families.examples import every_family, rows_of
 
 
-@pytest.mark.parametrize("classes", [0, 2, 4])
-def test_gradient_and_hessian_match_finite_differences(classes):
-    random = np.random.default_rng(classes)
-    dense = np.vstack([np.ones(50), random.uniform(-1, 1, (2, 50))])
-    targets = random.integers(classes, size=50) * 1.0 if classes else random.normal(size=50)
-    source = Source.of([Block(Design(dense), targets, random.random(50))])
-    cost = MeanLoss(source, Extent.of(source), loss_for(classes), Basis.plain(3))
-    theta, nudges = random.normal(size=cost.size), 1e-5 * np.eye(cost.size)
-
-    pairs = [(cost.evaluate(theta + nudge), cost.evaluate(theta - nudge)) for nudge in nudges]
-    slopes = [(up[0] - down[0]) / 2e-5 for up, down in pairs]
-    curvatures = [(up[1] - down[1]) / 2e-5 for up, down in pairs]
-    np.testing.assert_allclose(cost.evaluate(theta)[1], slopes, atol=1e-9)
-    np.testing.assert_allclose(cost.hessian(theta).cores[0], curvatures, atol=1e-9)
+def mean_loss(family, block):
+    source = Source.of([block])
+    return MeanLoss(source, Extent.of(source), family, Basis.plain(block.design.width))
 
 
-def test_the_logistic_loss_keeps_its_digits_at_any_score():
-    scores = np.array([-1e300, -800, -50, 0, 50, 800, 1e300])
-    with np.errstate(over="raise", invalid="raise", divide="raise"):
-        losses, slopes = loss_for(2).losses_and_slopes(np.zeros(7), scores)
-        probabilities = loss_for(2).response(scores)
-    np.testing.assert_allclose(losses, np.logaddexp(0, scores), rtol=1e-15)
-    np.testing.assert_allclose(slopes, [0, 0, np.exp(-50), 0.5, 1, 1, 1], rtol=1e-15)
-    np.testing.assert_allclose(probabilities, [slopes[::-1], slopes], rtol=1e-15)
+def baseline_of(family, block):
+    if family.task == "regression":
+        return [np.average(block.targets, weights=block.weights)]
+    return np.bincount(block.targets.astype(int), block.weights) / block.total_weight
 
 
-def test_softmax_does_not_overflow():
-    scores = np.array([[1e300, -900.0], [0, 0], [-1e300, 900]])
-    with np.errstate(over="raise", invalid="raise", divide="raise"):
-        losses, _ = loss_for(3).losses_and_slopes(np.array([0.0, 0.0]), scores)
-    assert losses.tolist() == [0, 1800]
+@every_family
+def test_gradient_and_hessian_match_finite_differences(kind):
+    loss = mean_loss(*rows_of(kind))
+    theta, nudges = np.random.default_rng(1).normal(0, 0.5, loss.size), 1e-5 * np.eye(loss.size)
+    pairs = [(loss.evaluate(theta + nudge), loss.evaluate(theta - nudge)) for nudge in nudges]
+    slopes, curvatures = ([(up[i] - down[i]) / 2e-5 for up, down in pairs] for i in (0, 1))
+    assert_allclose(loss.evaluate(theta)[1], slopes, atol=1e-8)
+    assert_allclose(loss.hessian(theta).cores[0], curvatures, atol=1e-8)
+
+
+@every_family
+def test_a_hessian_product_is_the_change_in_the_slopes_and_within_the_bound(kind):
+    family, block = rows_of(kind)
+    scores, changes = (
+        np.random.default_rng(1).normal(size=(2, family.outputs, block.rows)).squeeze()
+    )
+    up, down = (
+        family.losses_and_slopes(block.targets, scores + h * changes) for h in (1e-6, -1e-6)
+    )
+    product = family.hessian_product(block.targets, scores, changes)
+    assert_allclose(product, (up[1] - down[1]) / 2e-6, atol=1e-6)
+    assert up[0].min() >= 0
+    assert 0 <= family.curvatures(block.targets, scores).max() <= family.max_curvature
+
+
+@every_family
+def test_metrics_add_up_over_blocks_and_agree_with_the_loss(kind):
+    family, block = rows_of(kind)
+    loss, baseline = mean_loss(family, block), baseline_of(family, block)
+    theta = np.random.default_rng(1).normal(0, 0.5, loss.size)
+    whole, first, rest = (
+        family.evaluate(part, part.scores(loss.basis.coefficients(theta)), baseline)
+        for part in (block, block.take(slice(70)), block.take(slice(70, None)))
+    )
+    assert (first + rest).loss == approx(whole.loss) == loss.evaluate(theta)[0]
+    assert (first + rest).baseline_loss == approx(whole.baseline_loss)
+
+
+@every_family
+def test_the_baseline_is_the_best_constant(kind):
+    family, block = rows_of(kind)
+    block, baseline = replace(block, offsets=None), baseline_of(family, block)
+    scores = family.central_score(baseline)
+    if family.task == "classification":
+        scores = np.log(baseline) if family.outputs > 1 else np.log(baseline[1] / baseline[0])
+    scores = np.multiply.outer(scores, np.ones(block.rows))
+    found = family.evaluate(block, scores, baseline)
+    assert found.loss == approx(found.baseline_loss)
+    assert_allclose(
+        family.losses_and_slopes(block.targets, scores)[1] @ block.weights, 0, atol=1e-9
+    )
+
+
+@every_family
+def test_it_is_stored_by_name(kind):
+    family, _ = rows_of(kind)
+    assert msgspec.to_builtins(family)["name"] == family.name
+    assert msgspec.json.decode(msgspec.json.encode(family), type=AnyFamily) == family

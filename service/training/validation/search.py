@@ -1,4 +1,4 @@
-"""Chooses a penalty by the cost on held-out rows."""
+"""Chooses a penalty by the loss on held-out rows."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,13 +13,13 @@ from service.training.training_set import TrainingSet
 from service.training.validation.splits import Split
 from service.training.validation.validator import Validator
 
-# A model that was not asked to be penalised is, only for a gain in held-out cost above this.
+# A model that was not asked to be penalised is, only for a gain in held-out loss above this.
 WORTHWHILE = 0.01
 AMPLE_ROWS = 100
 # Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
 STEPS = (1.0, 0.5, 0.25)
 MAX_DOWN, MAX_UP = 4, 12
-# A lighter strength must gain this share of the cost.
+# A lighter strength must gain this share of the loss.
 MIN_GAIN = 1e-4
 # Where classes are nearly separable, held-out rows may all be easy by luck, and favour ever lighter
 # penalties that one hard row would punish. Each tenfold lightening must save this much log loss.
@@ -61,31 +61,29 @@ class Search:
     def choose(self, validator: Validator, splits: Sequence[Split]) -> Penalty:
         if not (self.open and splits):
             return self.fallback
-        cost = partial(validator.held_out_loss, splits)
+        loss = partial(validator.held_out_loss, splits)
         rows = sum(validator.problem(split.test).extent.rows for split in splits)
         must_pay = self.optional and not self.needed
         if must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
         penalty = self._walk(
             validator,
-            cost,
+            loss,
             MIN_GAIN_PER_DECADE / rows if validator.data.target.family.can_separate else 0,
         )
-        pays = not must_pay or cost(penalty) < (1 - WORTHWHILE) * cost(Penalty())
+        pays = not must_pay or loss(penalty) < (1 - WORTHWHILE) * loss(Penalty())
         return penalty if pays else Penalty()
 
     def _walk(
-        self, validator: Validator, cost: Callable[[Penalty], float], gain_per_decade: float
+        self, validator: Validator, loss: Callable[[Penalty], float], min_gain: float
     ) -> Penalty:
         penalty = self.given
         if self.tunes_l2:
-            l2 = _downhill(
-                lambda l2: cost(replace(penalty, l2=l2)), self.unit_exponent, gain_per_decade
-            )
+            l2 = _downhill(lambda l2: loss(replace(penalty, l2=l2)), self.unit_exponent, min_gain)
             penalty = replace(penalty, l2=l2)
         if self.tunes_l1:
             start = _exponent_that_zeroes_all(validator) - 1
-            l1 = _downhill(lambda l1: cost(replace(penalty, l1=l1)), start, gain_per_decade)
+            l1 = _downhill(lambda l1: loss(replace(penalty, l1=l1)), start, min_gain)
             penalty = replace(penalty, l1=l1)
         return penalty
 
@@ -98,13 +96,13 @@ def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int
     return validator.least_possible_loss(splits) >= (1 - WORTHWHILE) * unpenalised
 
 
-def _downhill(cost: Callable[[float], float], start: float, gain_per_decade: float) -> float:
+def _downhill(loss: Callable[[float], float], start: float, min_gain: float) -> float:
     """Walks from 10^start in ever shorter steps, until they no longer matter."""
 
     def at(exponent: float) -> float:
         if not start - MAX_DOWN <= exponent <= start + MAX_UP:
             return math.inf
-        return cost(_strength(exponent)) + gain_per_decade * max(start - exponent, 0)
+        return loss(_strength(exponent)) + min_gain * max(start - exponent, 0)
 
     exponent = start
     for step in STEPS:
