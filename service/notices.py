@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Annotated
+
+from msgspec import Meta
 
 
 @dataclass(frozen=True)
 class Notice:
-    code: str
-    detail: str
+    code: Annotated[str, Meta(min_length=1, max_length=100, description="Stable, for programs.")]
+    detail: Annotated[str, Meta(description="The cause and the remedy, for people.")]
     columns: Sequence[str] = ()
-    rows: Sequence[int] = ()
+    rows: Sequence[Annotated[int, Meta(ge=0, le=2**53, description="Counted from 0.")]] = ()
 
 
 def quoted(names: Iterable[object], most: int = 8) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from service.descent.history import History
 from service.evaluation.scoring import Labelled
 from service.model import PredictOptions, predict
-from service.model.document import from_document, to_document
+from service.model.document import from_document, parse, to_document
 from service.table import ReadOptions, RowReader, StoredTable, ingest
 from service.training.options import Options
 from service.training.train import train
@@ -30,13 +30,20 @@ def fit(table, history=None, given=None, **options):
     dataset = table if isinstance(table, Labelled) else stored(table)
     options = Options(**{"target": "y", **options})
     model = train(*dataset, options, history or History(), **(given or {}))
-    document = orjson.loads(orjson.dumps(to_document(model)))
-    assert orjson.loads(orjson.dumps(model.describe())) == from_document(
-        document
-    ).describe() | {"warnings": document["warnings"]}, (
-        "a figure is not finite, or does not survive storage"
-    )
-    return from_document(document)
+    loaded = from_document(parse(as_json(model)))
+    assert orjson.loads(orjson.dumps(model.describe())) == loaded.describe() | {
+        "warnings": exported(model)["warnings"]
+    }, "a figure is not finite, or does not survive storage"
+    assert exported(loaded) == exported(model), "a field is missing from the model's definition"
+    return loaded
+
+
+def as_json(model):
+    return orjson.dumps(to_document(model), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def exported(model):
+    return orjson.loads(as_json(model))
 
 
 def exact(table, **options):

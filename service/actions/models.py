@@ -4,22 +4,20 @@ from collections.abc import Sequence
 
 from service.actions.backend import Backend
 from service.errors import ConflictError, InvalidInputError, NotFoundError
-from service.export import packing
 from service.model import Model
+from service.model.document import to_document
 from service.notices import quoted
 from service.store import documents, models, resources, revision
 from service.store.database import Session
 from service.store.records import ID, ModelRecord, new_id
 from service.store.resources import Page, Paging
 
-BULKY = ("terms", "theta", "clusters")
-
 
 def draft(model: Model, name: str | None) -> ModelRecord:
-    outline = {k: v for k, v in model.describe(arrays=True).items() if k not in BULKY}
-    record = ModelRecord(id=new_id("model"), name=name, document=packing.storable(model))
+    document = documents.storable(to_document(model))
+    record = ModelRecord(id=new_id("model"), name=name, document=document)
     # Replies take the bulky fields from the document, so they are stored once.
-    record.outline = record.description = outline
+    record.outline = record.description = model.outline()
     return record
 
 

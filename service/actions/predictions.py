@@ -12,9 +12,8 @@ from service.actions.backend import Backend
 from service.actions.serving import Batch, ServedModel, spelled
 from service.blocks import heap
 from service.errors import NotFoundError
-from service.export import packing
 from service.model import PredictOptions
-from service.model.document import from_document
+from service.model.document import from_document, parse
 from service.notices import Notice
 from service.store import documents, models
 from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
@@ -67,10 +66,10 @@ def _load(backend: Backend, model_id: str) -> ServedModel:
         record = models.get(session, model_id)
         text = documents.read(session, record)
     backend.cache.loaded.make_room(len(text))
-    packed = packing.split(text)
+    document = parse(text)
     del text
     heap.release_freed_memory()
-    served = ServedModel(record.id, record.name, record.version, from_document(packed.parse()))
+    served = ServedModel(record.id, record.name, record.version, from_document(document))
     served.warm_up()
     return served
 

@@ -16,10 +16,9 @@ from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import replies, requests
 from service.api.schemas.fields import choice, names, text
 from service.api.spool import in_pieces
-from service.export import packing
-from service.export.checks import require
 from service.model import Model
-from service.model.document import to_document
+from service.model.document import parse, require, to_document
+from service.model.importing import read_document
 
 routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
 
@@ -84,16 +83,16 @@ def import_model(query: dict[str, Any]) -> Response:
 def _read_model(query: dict[str, Any]) -> tuple[Model, dict[str, Any], Ticket | None]:
     """Apart, so that the body and its parsed form are freed before the model is stored."""
     imports.make_room(backend(), request.content_length or 0)
-    packed = packing.split(bodies.whole(MAX_MODEL_BYTES))
-    is_model = parsing.is_affordable(packed.without_long_lists())
-    require(is_model, "", "have far fewer values outside its plan and coefficients")
+    body = bodies.whole(MAX_MODEL_BYTES)
+    require(parsing.is_affordable_model(body), "", "have fewer values, to fit in memory")
     with bodies.expecting_json():
-        document = packed.parse()
-    if isinstance(document, dict) and "name" in document:
+        document = parse(body)
+    del body
+    if "name" in document:
         beside = validation.load(ImportQuery(), {"name": document.pop("name")})
         query = validation.combine(query, beside)
-    model = export.read_document(document)
-    fields = {name: _digested(value) for name, value in document.items()}
+    model = read_document(document)
+    fields = {name: _digested(value) for name, value in to_document(model).items()}
     return model, query, idempotency.ticket([query, fields])
 
 

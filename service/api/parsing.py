@@ -6,6 +6,7 @@ from collections import Counter
 from service.table.rows import TooLargeToParseError
 
 MAX_PARSED_BYTES = 256 * 2**20
+MAX_PARSED_MODEL_BYTES = 352 * 2**20
 # For the objects that each mark stands for, and the parser's own notes. Two quotes make a string.
 BYTES_BY_MARK = {b",": 48, b"[": 144, b"{": 160, b":": 24, b'"': 20}
 PIECE_BYTES = 2**20
@@ -19,9 +20,14 @@ def is_affordable(body: bytes) -> bool:
     # The body, the parser's copy of it, and the strings in it.
     if (text := len(body) * (1 + 2 * _character_bytes(body))) > MAX_PARSED_BYTES:
         return False
-    marks = _count_marks(body)
-    objects = sum(BYTES_BY_MARK[mark] * count for mark, count in marks.items())
-    return text + objects <= MAX_PARSED_BYTES
+    return text + _measure(body)[0] <= MAX_PARSED_BYTES
+
+
+def is_affordable_model(body: bytes) -> bool:
+    """Its parser makes no copy of it, but its strings are copied into names and into storage."""
+    objects, quoted = _measure(body)
+    strings = quoted * (2 + 2 * _character_bytes(body))
+    return len(body) + objects + strings <= MAX_PARSED_MODEL_BYTES
 
 
 def check_affordable(body: bytes) -> None:
@@ -35,12 +41,14 @@ def _character_bytes(body: bytes) -> int:
     return 1 if body.isascii() and b"\\u" not in body else 2
 
 
-def _count_marks(body: bytes) -> Counter[bytes]:
-    """Those outside strings."""
+def _measure(body: bytes) -> tuple[int, int]:
+    """The bytes of the objects that its marks stand for, and the length of its strings."""
     plain, marks = body.replace(b"\\\\", b"").replace(b'\\"', b""), Counter[bytes]()
+    quoted = len(body)
     for start in range(0, len(plain), PIECE_BYTES):
         parts = plain[start : start + PIECE_BYTES].split(b'"')
         outside = b"".join(parts[marks[b'"'] % 2 :: 2])
+        quoted -= len(outside) + len(parts) - 1
         marks.update({mark: outside.count(mark) for mark in BYTES_BY_MARK})
         marks[b'"'] += len(parts) - 1
-    return marks
+    return sum(BYTES_BY_MARK[mark] * count for mark, count in marks.items()), quoted

@@ -2,11 +2,10 @@
 
 from service import lazy
 from service.export.dialects import DIALECTS
-from service.export.document import read_document
 from service.export.sql import to_sql
 from service.model import Model
 
-__all__ = ["DIALECTS", "read_document", "to_onnx", "to_sql"]
+__all__ = ["DIALECTS", "to_onnx", "to_sql"]
 
 
 def to_onnx(model: Model) -> bytes:

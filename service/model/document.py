@@ -1,27 +1,88 @@
-"""The versioned JSON document that a model is stored and exported as."""
+"""The versioned JSON document that a model is stored and exported as. `Model` defines it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from service.blocks import Floats
 from service.errors import InvalidInputError
 from service.model.model import Model
 from service.model.upgrades import UPGRADES
+from service.notices import quoted
 
 FORMAT = len(UPGRADES) + 1
+# These stay arrays: as Python's floats they would take four times the memory.
+TABLES = ("coefficients", "theta")
+FIELDS = tuple(Model.__annotations__)
 
 
 def to_document(model: Model) -> dict[str, Any]:
-    return {"format": FORMAT, **msgspec.to_builtins(model, enc_hook=lambda each: each.tolist())}
+    """For orjson, with its option for numpy."""
+    document: dict[str, Any] = {"format": FORMAT}
+    for name in FIELDS:
+        value = getattr(model, name)
+        if name in TABLES:
+            document[name] = np.ascontiguousarray(value)
+        else:
+            document[name] = msgspec.to_builtins(value, enc_hook=lambda array: array.tolist())
+    return document
+
+
+def parse(text: bytes | bytearray) -> dict[str, Any]:
+    """A field at a time, so that only one table is ever held as Python's floats."""
+    with _naming_faults():
+        document: dict[str, Any] = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    for name, raw in document.items():
+        with _naming_faults(name[:100]):
+            document[name] = msgspec.json.decode(raw)
+            if name in TABLES:
+                document[name] = _array(Floats, document[name])
+    return document
 
 
 def from_document(document: Mapping[str, Any]) -> Model:
+    """Of any format so far. Each field is held to its type and range."""
     fields = dict(document)
-    if (version := fields.pop("format")) not in range(1, FORMAT + 1):
-        detail = f"The model has format {version!r}; this release reads up to {FORMAT}."
-        raise InvalidInputError("unknown_format", f"{detail} Upgrade Theta.")
-    for upgrade in UPGRADES[version - 1 :]:
-        fields = upgrade(fields)
-    return msgspec.convert(fields, Model, dec_hook=lambda _, cells: np.asarray(cells, np.float64))
+    version = fields.pop("format", None)
+    is_known = type(version) is int and 1 <= version <= FORMAT
+    require(is_known, "format", f"be from 1 to {FORMAT}; a later one needs a newer Theta")
+    with _naming_faults():
+        for upgrade in UPGRADES[version - 1 :]:
+            fields = upgrade(fields)
+        unknown = [name[:100] for name in fields if name not in FIELDS]
+        require(not unknown, "", f"not have {quoted(unknown)}")
+        return msgspec.convert(fields, Model, dec_hook=_array)
+
+
+def require(holds: object, path: str, rule: str) -> None:
+    if not holds:
+        raise _refusal(path, f"must {rule}")
+
+
+def _array(_: Any, cells: Any) -> Floats:
+    if not isinstance(cells, np.ndarray):
+        is_matrix = isinstance(cells, list) and cells and isinstance(cells[0], list)
+        cells = msgspec.convert(cells, list[list[float]] if is_matrix else list[float])
+        if is_matrix and len(set(map(len, cells))) > 1:
+            raise msgspec.ValidationError("Expected rows of one length")
+    return np.asarray(cells, np.float64)
+
+
+@contextmanager
+def _naming_faults(field: str = "") -> Iterator[None]:
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        fault, *place = re.split(r" - at (?:`key` in )?`\$", str(error))
+        path = field + "".join(reversed(place)).replace("`", "")
+        raise _refusal(path.lstrip(".")[:200], f"is not valid: {fault[:200]}") from None
+
+
+def _refusal(path: str, fault: str) -> InvalidInputError:
+    subject = f"The model's {path!r}" if path else "The model"
+    remedy = "Import it exactly as /export?format=json gave it."
+    return InvalidInputError("invalid_model", f"{subject} {fault}. {remedy}")

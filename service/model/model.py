@@ -1,11 +1,12 @@
-"""A trained model."""
+"""A trained model. Its fields are its document's, so a new one needs a default."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct, structs
 
 from service.blocks import Floats
 from service.errors import invalid_option
@@ -13,26 +14,35 @@ from service.families import Label, Task
 from service.features.attribution import Attribution
 from service.features.encoder import Encoder
 from service.features.plan import Plan
+from service.fields import Count, Figure, Name
 from service.model.clusters import Clusters
 from service.model.target import Target
 from service.model.uncertainty import Inference, PredictionVariance
 from service.notices import Notice
 from service.table import ColumnSpec
 
+if TYPE_CHECKING:
+    # Their keys are often computed, which mypy cannot follow.
+    Curves = Diagnosis = Metrics = Mapping[str, Any]
+else:
+    from service.model.reports import Curves, Diagnosis, Metrics
 
-@dataclass(frozen=True)
-class Fit:
+MAX_THETA = 2_000_000
+Strength = Annotated[int, Meta(ge=0, le=2**63 - 1)] | Annotated[float, Meta(ge=0)]
+
+
+class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     """How the descent went."""
 
-    solver: str
-    learning_rate: float | None
-    iterations: int
+    solver: Name
+    learning_rate: Strength | None
+    iterations: Count
     converged: bool
-    cost: float
-    l2: float
-    l1: float
+    cost: Figure
+    l2: Strength
+    l1: Strength
     standardize: bool
-    rows: int
+    rows: Annotated[int, Meta(ge=1, le=2**53)]
 
 
 @dataclass(frozen=True)
@@ -47,14 +57,13 @@ class Model:
     coefficients: Floats
     theta: Floats
     fit: Fit
-    threshold: float | None = None
-    metrics: Mapping[str, Any] = field(default_factory=dict)
+    metrics: Metrics
+    threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
     warnings: Sequence[Notice] = ()
     inference: Inference = field(default_factory=Inference)
     scatter: PredictionVariance | None = None
-    # For two classes: the table by threshold, and the ROC and calibration curves.
-    curves: Mapping[str, Any] | None = None
-    diagnosis: Mapping[str, Any] | None = None
+    curves: Curves | None = None
+    diagnosis: Diagnosis | None = None
     clusters: Clusters | None = None
 
     @property
@@ -98,27 +107,25 @@ class Model:
             raise invalid_option("The option threshold applies only to two classes. Leave it out.")
         return self.threshold if asked is None else asked
 
-    def describe(self, arrays: bool = False) -> dict[str, Any]:
-        """The fields that users see. With `arrays` θ stays one, in a quarter of the memory."""
+    def outline(self) -> dict[str, Any]:
+        """The fields that users see in a list of models."""
         return {
             "task": self.task,
             "target": self.target.column.name if self.target else None,
             "features": [column.name for column in self.wanted],
-            "terms": self.terms,
-            "theta": _table(self.theta, arrays),
             "classes": self.classes,
             "threshold": self.threshold,
             "degree": self.plan.degree,
-            **asdict(self.fit),
-            **(
-                {"clusters": self.clusters.descriptions, "evidence": self.clusters.evidence}
-                if self.clusters
-                else {}
-            ),
+            **structs.asdict(self.fit),
+            **({"evidence": self.clusters.evidence} if self.clusters else {}),
             "metrics": self.metrics,
             "warnings": [asdict(warning) for warning in self.warnings],
         }
 
-
-def _table(values: Floats, as_array: bool) -> Any:
-    return np.ascontiguousarray(values) if as_array else values.tolist()
+    def describe(self, arrays: bool = False) -> dict[str, Any]:
+        """With the bulky fields too. With `arrays` θ stays one, in a quarter of the memory."""
+        theta = np.ascontiguousarray(self.theta) if arrays else self.theta.tolist()
+        clusters = {"clusters": self.clusters.descriptions} if self.clusters else {}
+        # What the model is comes before how it was fitted.
+        heading = dict.fromkeys(("task", "target", "features"))
+        return heading | {"terms": self.terms, "theta": theta} | self.outline() | clusters

@@ -16,6 +16,7 @@ from service.families import AnyFamily, Evaluation, Label
 from service.families.gaussian import Gaussian
 from service.features.survey import Tally, looked_up
 from service.features.terms.category import in_order
+from service.fields import Cell, Number, Real
 from service.notices import quoted
 from service.table import Chunk, ColumnProfile, ColumnSpec, Words, fold, spell_number
 
@@ -30,8 +31,8 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
 
     column: ColumnSpec
     family: AnyFamily
-    classes: Sequence[Label]
-    baseline: Sequence[float]
+    classes: Sequence[Cell | Number | bool]
+    baseline: Sequence[Real]
 
     def balancing_factors(self) -> Floats:
         """What to multiply each class's weights by, so that all classes weigh the same."""

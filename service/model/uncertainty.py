@@ -1,29 +1,31 @@
 """What a model keeps of how sure its fit is."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from service.blocks import Floats
+from service.fields import Amount, Figure, Prose, Share
+
+Freedom = Annotated[int, Meta(ge=1, le=2**63 - 1)] | Annotated[float, Meta(gt=0)]
 
 
-@dataclass(frozen=True)
-class Inference:
+class Inference(Struct, frozen=True, forbid_unknown_fields=True):
     """With three or more classes, the errors are of each later class's θ less the first's."""
 
-    std_errors: Sequence[float | None] = ()
+    std_errors: list[Annotated[float, Meta(ge=0)] | None] = []
     # Why an error is missing, or all are.
-    reason: str | None = None
+    reason: Prose | None = None
     # Those of Student's t; None where the normal distribution applies.
-    degrees_of_freedom: float | None = None
-    figures: dict[str, Any] = field(default_factory=dict)
+    degrees_of_freedom: Freedom | None = None
+    # Those that the family gives.
+    figures: dict[str, Figure] = {}
 
 
-@dataclass(frozen=True)
-class PredictionVariance:
+class PredictionVariance(Struct, frozen=True, forbid_unknown_fields=True):
     """A new y is sd·√(1 + leverage) from its prediction, where leverage = floor + |root·x|²."""
 
-    sd: float
-    degrees_of_freedom: float
-    floor: float
+    sd: Amount
+    degrees_of_freedom: Annotated[float, Meta(ge=1)]
+    floor: Share
     root: Floats | None

@@ -1,12 +1,38 @@
 """Each step turns a model document into one of the next format. A released step never changes."""
 
+# ruff: noqa: UP013
+
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypedDict
+
+import msgspec
 
 Fields = dict[str, Any]
 
+# What the step reads of format 1, so that a damaged document is refused by the field's name.
+_Column = TypedDict("_Column", {"name": str, "type": str})
+_Quantity = TypedDict("_Quantity", {"column": str, "missing_share": float})
+_Factor = TypedDict("_Factor", {"cycle": str | None})
+_Target = TypedDict("_Target", {"classes": list[Any], "guess": list[float]})
+
+
+class _Plan(msgspec.Struct, forbid_unknown_fields=True):
+    columns: list[_Column]
+    quantities: list[_Quantity]
+    factors: list[_Factor]
+    vocabularies: list[Fields]
+    degree: int
+    intercept: bool
+    every_level: bool
+
+
+class _Format1(TypedDict):
+    plan: _Plan
+    target: _Target | None
+
 
 def _to_terms_and_a_family(old: Fields) -> Fields:
+    msgspec.convert(old, _Format1)
     plan, target = old["plan"], old["target"]
     if target:
         classes = len(target["classes"])

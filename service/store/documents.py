@@ -1,5 +1,7 @@
 """A model's document in and out of the database. It may be 100 MB, so copies of it count."""
 
+import json
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +16,7 @@ from service.store.records import Document, ModelRecord
 
 PIECE_BYTES = 16 * 2**20
 LARGE_TABLE_BYTES = 2**21
+NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
 def read(session: Session, record: ModelRecord) -> bytes | bytearray:
@@ -28,6 +31,19 @@ def read(session: Session, record: ModelRecord) -> bytes | bytearray:
         if len(piece) < PIECE_BYTES:
             return text
         _retire_connection(session)
+
+
+def storable(document: Document) -> Document:
+    """In ASCII: one emoji would make the text that the database is given four times as large."""
+    return {
+        name: value if isinstance(value, np.ndarray) else orjson.Fragment(_ascii(value))
+        for name, value in document.items()
+    }
+
+
+def _ascii(value: object) -> bytes:
+    text = orjson.dumps(value)
+    return NOT_ASCII.sub(lambda run: json.dumps(run[0].decode())[1:-1].encode(), text)
 
 
 def add(session: Session, record: ModelRecord) -> None:

@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from service.table.chunk import ColumnType
+from service.table.limits import MAX_NAME_CHARACTERS
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 # A way of reading a cell: as a number with this mark, or as a date in this order.
 Way = DecimalMark | DateOrder
+# A repeated name gets a suffix.
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARACTERS + 20)]
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,6 @@ class Spelling:
 class ColumnSpec:
     """A column to read, and as what."""
 
-    name: str
+    name: Name
     type: ColumnType
     spelling: Spelling = Spelling()

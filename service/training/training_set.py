@@ -12,6 +12,7 @@ from service.errors import InvalidInputError
 from service.families import Label
 from service.features.encoder import Encoder
 from service.features.plan import Plan
+from service.model.model import MAX_THETA
 from service.model.rows import BlockEncoder
 from service.model.target import Target
 from service.notices import Notice
@@ -22,7 +23,6 @@ from service.training.roles import ColumnRoles
 from service.training.survey import survey
 from service.training.validation.splits import Scheme, choose_scheme
 
-MAX_THETA = 2_000_000
 SAMPLE_ROWS = 4000
 
 

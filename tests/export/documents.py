@@ -6,21 +6,15 @@ from functools import cache, reduce
 from operator import getitem
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from service.errors import InvalidInputError
-from service.export import read_document
-from service.model.document import to_document
-from tests.fitting import articles, fit, synthetic
+from service.model.importing import read_document
+from tests.fitting import articles, exported, fit, synthetic
 
 ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
 ODD += ["$\\frac$", "month", "text", "date", "number", "category", [], [[]], [1.0], ["x"], {}]
 GONE = object()
-
-
-def exported(model):
-    return orjson.loads(orjson.dumps(to_document(model)))
 
 
 @cache

@@ -2,15 +2,14 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import orjson
 import pandas as pd
 import pytest
 
 from service.errors import InvalidInputError
 from service.evaluation.scoring import score
-from service.export.document import read_document
+from service.model.importing import read_document
 from service.table import Spelling
-from tests.fitting import ask, exact, stored, synthetic, warned
+from tests.fitting import ask, exact, exported, stored, synthetic, warned
 
 COLOURS = {
     "colour": ["red", "red", "red", "blue"] * 2,
@@ -123,7 +122,7 @@ def test_a_text_with_no_known_word_can_be_explained():
 @pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("2", "10.5"), ("false", "true"), (0, 1)])
 def test_a_format_that_tells_strings_from_numbers_gets_its_own_labels_back(no, yes, write):
     dataset = stored({"x": range(1, 8), "y": [no, no, yes, no, yes, yes, yes]}, write)
-    model = read_document(orjson.loads(orjson.dumps(exact(dataset).to_document())))
+    model = read_document(exported(exact(dataset)))
     found = ask(model, [{"x": 1}, {"x": 7}])
     assert found.predictions == found.classes == [no, yes]
     assert exact(dataset, positive=no).classes == [yes, no]
@@ -146,7 +145,7 @@ def test_a_column_called_intercept_has_a_term_of_its_own():
 )
 def test_a_level_is_known_in_other_spellings(levels, asked, types):
     model = exact({"x": levels * 3, "y": [0, 100] * 3}, types=types)
-    model = read_document(orjson.loads(orjson.dumps(to_document(model))))
+    model = read_document(exported(model))
     assert ask(model, [{"x": cell} for cell in asked]).predictions == pytest.approx(
         [100] * len(asked)
     )

@@ -4,15 +4,14 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.kmeans import Space
-from service.export.checks import require
 from service.features.distances import Centres
-from service.features.terms.category import MAX_POOLED
+from service.features.terms.category import MAX_POOLED, Category
 from service.features.terms.powers import expansion
-from service.model import Model
+from service.model.document import require
+from service.model.model import Model
 
 # Against the sizes of the numbers that were summed, so that cancellation is allowed for.
 TOLERANCE = 1e-9
-RULE = "agree with its 'coefficients'"
 
 
 @np.errstate(all="ignore")
@@ -21,21 +20,23 @@ def check_theta(model: Model) -> None:
     averaged = model.plan.with_unknown_as_average(coefficients)
     fits = _near(coefficients, averaged, np.abs(coefficients).max())
     require(fits, "coefficients", "give an unseen level the average of the known ones")
-    require(_centres_agree(model) if model.clusters else _slopes_agree(model), "theta", RULE)
+    agrees = _centres_agree(model) if model.clusters else _slopes_agree(model)
+    require(agrees, "theta", "agree with its 'coefficients'")
 
 
 def _slopes_agree(model: Model) -> bool:
     """Where there is no term, as for a reference level, the coefficient must come to 0."""
     plan, found = model.plan, np.atleast_2d(model.coefficients).copy()
-    stretch = [1 / quantity.scale for quantity in plan.quantities]
-    shift = [-quantity.centre / quantity.scale for quantity in plan.quantities]
-    to_user, count = expansion(plan.monomials, stretch, shift), len(plan.monomials)
+    numbers = plan.numbers
+    stretch = [1 / quantity.scale for quantity in numbers.quantities]
+    shift = [-quantity.centre / quantity.scale for quantity in numbers.quantities]
+    to_user, count = expansion(numbers.monomials, stretch, shift), len(numbers.monomials)
     sizes = np.abs(found) + np.abs(found).max()
     sizes[:, :count] = (abs(to_user) @ sizes[:, :count].T).T
     found[:, :count] = (to_user @ found[:, :count].T).T
     found[:, plan.unknown_positions] = 0
     stated = np.zeros_like(found)
-    stated[:, [plan.terms[index].position for index in plan.order]] = model.theta
+    stated[:, plan.shown_positions] = model.theta
     return _near(found, stated, sizes)
 
 
@@ -48,7 +49,8 @@ def _centres_agree(model: Model) -> bool:
     sizes = np.maximum(model.metric, 1) * blur
     sizes[:, 0] = (sizes * blur).sum(axis=1)
     # θ has no term for the rows whose levels were too many even to pool.
-    sizes[:, 0] += sum(len(factor.pooled) == MAX_POOLED for factor in plan.factors) / TOLERANCE
+    if any(len(term.pooled) == MAX_POOLED for term, _ in plan.spans_of(Category)):
+        sizes[:, 0] += 1 / TOLERANCE
     return model.metric[0] == 0 and _near(model.coefficients, expected, sizes)
 
 

@@ -1,0 +1,162 @@
+"""A model from outside: the rules that relate its fields to each other.
+
+Each field's own type and range are where the field is defined.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+
+from service.families.family import Deviances
+from service.features.plan import Plan
+from service.features.terms.term import are_distinct
+from service.fields import LARGEST
+from service.model.agreement import check_theta
+from service.model.document import from_document, require
+from service.model.model import MAX_THETA, Model
+from service.model.reports import FIGURES_BY_TASK
+from service.model.target import Target
+
+# An entry of θ repeats its columns' names, so a short document could stand for very long ones.
+MAX_NAME_BYTES = 2**25
+MAX_LABEL_CHARACTERS = 2**27
+# How a column of numbers spells labels that were given as strings.
+NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
+
+
+def read_document(document: Mapping[str, Any]) -> Model:
+    model = from_document(document)
+    for field, rule in model.plan.faults():
+        require(False, f"plan.{field}", rule)
+    _check_parts(model)
+    if model.target:
+        _check_target(model.target, model.plan)
+    _check_tables(model)
+    _check_names(model.plan)
+    _check_inference(model)
+    _check_metrics(model)
+    _check_curves(model)
+    check_theta(model)
+    return model
+
+
+def _check_parts(model: Model) -> None:
+    """The parts that a task does not have are null."""
+    clusters, is_binary = model.clusters, len(model.classes or ()) == 2
+    require(bool(clusters) != bool(model.target), "target", "be null for clustering alone")
+    for name in ("threshold", "curves"):
+        require((getattr(model, name) is not None) == is_binary, name, "come with two classes only")
+    require(model.task == "regression" or not model.scatter, "scatter", "come of a regression")
+    require(model.metrics["validation"] or not model.diagnosis, "diagnosis", "come of a validation")
+    fits = (model.fit.solver == "k-means") == bool(clusters)
+    require(fits, "fit.solver", "be 'k-means' for clustering alone")
+    if clusters:
+        is_simple = model.plan.degree == 1 and not model.plan.intercept
+        require(is_simple, "plan", "have degree 1 and no intercept, for clustering")
+        require(not model.metrics["validation"], "metrics.validation", "be null for clustering")
+        indexes = [group["cluster"] for group in clusters.descriptions]
+        require(indexes == list(range(len(indexes))), "clusters.descriptions", "count from 0")
+
+
+def _check_target(target: Target, plan: Plan) -> None:
+    column, classes, family = target.column, target.classes, target.family
+    is_feature = any(column.name == feature.name for feature in plan.columns)
+    require(not is_feature, "target.column.name", "not be that of a feature")
+    count = max(family.outputs, 2) if family.task == "classification" else 0
+    kinds = {float if type(label) is int else type(label) for label in classes}
+    fits = len(classes) == count and len(kinds) <= 1 and are_distinct(classes)
+    require(fits, "target.classes", f"be {count} different labels of one type, for its family")
+    # A summary names the class beside each term.
+    fits = count < 3 or len("".join(map(str, classes))) * plan.width <= MAX_LABEL_CHARACTERS
+    require(fits, "target.classes", "have shorter labels, for so many terms")
+    types = ["category", "text"] if classes else []
+    if kinds <= {float} or all(NUMBER.fullmatch(str(label)) for label in classes):
+        types.append("number")
+    require(column.type in types, "target.column.type", f"be {' or '.join(types)}")
+    _check_table(target.baseline, "target.baseline", max(count, 1))
+    are_shares = min(target.baseline) > 0 and math.isclose(sum(target.baseline), 1)
+    require(are_shares or not classes, "target.baseline", "be shares above 0 that sum to 1")
+
+
+def _check_tables(model: Model) -> None:
+    plan, clusters = model.plan, model.clusters
+    outputs = model.target.family.outputs if model.target else 0
+    if clusters:
+        outputs = len(clusters.descriptions)
+        _check_table(clusters.metric, "clusters.metric", plan.width)
+    rows = [outputs] if outputs > 1 else []
+    _check_table(model.coefficients, "coefficients", *rows, plan.width)
+    _check_table(model.theta, "theta", *rows, plan.size)
+    require(0 < model.theta.size <= MAX_THETA, "theta", f"have 1 to {MAX_THETA:,} entries")
+    if model.scatter and (root := model.scatter.root) is not None:
+        _check_table(root, "scatter.root", len(root), plan.width)
+
+
+def _check_table(table: Any, path: str, *shape: int) -> None:
+    rule = f"be {'a list' if len(shape) == 1 else f'{shape[0]} lists'} of {shape[-1]:,} numbers"
+    require(np.shape(table) == shape, path, rule)
+    _check_range(table, path)
+
+
+def _check_range(values: Any, path: str) -> None:
+    beyond = np.abs(np.asarray(values, np.float64)) > LARGEST
+    if beyond.any():
+        place = "".join(f"[{index}]" for index in np.unravel_index(beyond.argmax(), beyond.shape))
+        require(False, path + place, f"be a number from {-LARGEST:g} to {LARGEST:g}")
+
+
+def _check_names(plan: Plan) -> None:
+    """Before any is listed."""
+    size = 0
+    for columns, run in groupby(chain.from_iterable(term.owners() for term in plan.terms)):
+        stem = "".join(columns)
+        size += len(stem) * (1 if stem.isascii() else 4) * len(list(run))
+        require(size <= MAX_NAME_BYTES, "plan", "have shorter column names, for so many terms")
+
+
+def _check_inference(model: Model) -> None:
+    if not (target := model.target):
+        return
+    inference, count = model.inference, model.plan.size * max(target.family.outputs - 1, 1)
+    fits = len(inference.std_errors) in (0, count)
+    require(fits, "inference.std_errors", f"have 0 or {count:,} entries")
+    fits = inference.reason or None not in (inference.std_errors or [None])
+    require(fits, "inference.reason", "say why a standard error is missing")
+    known = target.family.figures(Deviances(1, 2, 10, 2, True, target.baseline))
+    require(inference.figures.keys() <= known.keys(), "inference.figures", "be its family's")
+
+
+def _check_metrics(model: Model) -> None:
+    own, classes = FIGURES_BY_TASK[model.task], len(model.classes or ())
+    of_any_task = set().union(*FIGURES_BY_TASK.values())
+    for part in ("train", "validation"):
+        if (found := model.metrics[part]) is None:
+            continue
+        path, needed = f"metrics.{part}", ["rows", "baseline"] if model.target else []
+        if part == "validation":
+            needed.append("method")
+        require(found.keys() >= set(needed), path, f"have {', '.join(needed)}")
+        for figures in (found, found.get("baseline", found)):
+            require(figures.keys() & of_any_task == own, path, f"have {', '.join(sorted(own))}")
+            matrix = figures.get("confusion_matrix", ())
+            is_square = list(map(len, matrix)) == [classes] * classes
+            require(is_square, f"{path}.confusion_matrix", "have a row and column for each class")
+            _check_range(matrix, f"{path}.confusion_matrix")
+
+
+def _check_curves(model: Model) -> None:
+    curves: dict[str, Mapping[str, Sequence[float]]] = {}
+    if model.curves:
+        curves = {f"curves.{name}": model.curves[name] for name in ("roc", "calibration")}
+        is_measured = model.metrics[model.curves["measured_on"]]
+        require(is_measured, "curves.measured_on", "name rows that have metrics")
+    if model.diagnosis:
+        curves["diagnosis.learning_curve"] = model.diagnosis["learning_curve"]
+    for path, curve in curves.items():
+        require(len(set(map(len, curve.values()))) == 1, path, "hold lists of one length")
+        for name, values in curve.items():
+            _check_range(values, f"{path}.{name}")
