@@ -8,6 +8,22 @@ from service.families import Label
 
 # SQLite allows a function 127 arguments, and it and DuckDB an expression 1,000 levels.
 GROUP = 50
+# Templates of the expression tree's functions. Postgres raises an error where exp() rounds to 0.
+FUNCTIONS = {
+    "add": "({0} + {1})",
+    "subtract": "({0} - {1})",
+    "multiply": "{0} * {1}",
+    "scale": "{0} * {1}",
+    "divide": "({0} / ({1}))",
+    "least": "least({0}, {1})",
+    "greatest": "greatest({0}, {1})",
+    "exp": "exp(greatest({0}, -700e0))",
+    "log": "ln({0})",
+    "coalesce": "coalesce({0}, {1})",
+    "is_missing": "CASE WHEN {0} IS NULL THEN 1 ELSE 0 END",
+    "month": "(extract(month FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER)) - 1)",
+    "weekday": "(extract(isodow FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER)) - 1)",
+}
 
 
 @dataclass(frozen=True)
@@ -17,18 +33,15 @@ class Dialect:
     title: str
     number: str
     days: str
-    # From days since 1970: January is 1, and Sunday is 0.
-    calendar: Mapping[str, str]
+    functions: Mapping[str, str]
     greatest: str
-    least: str
     # Ends a subquery, so that its expressions are not copied to every place that uses them.
     fence: str
-    most_columns: int
+    max_columns: int
     # None where text cannot hold the character.
     nul: str | None
-    # Whether a backslash in a string may be an escape, and a product too small to hold an error.
+    # Whether a backslash in a string may be an escape.
     escapes: bool = False
-    underflows: bool = False
     # The bytes at which a name is cut, and whether quoted names that differ in case are the same.
     max_name_bytes: int | None = None
     ignores_case: bool = True
@@ -113,31 +126,29 @@ _SQLITE = Dialect(
         "round((julianday({0}) - 2440587.5) * 864e5) / 864e5",
         "an ISO date",
     ),
-    calendar={
-        "month": "CAST(strftime('%m', {0} + 2440587.5) AS INTEGER)",
-        "weekday": "CAST(strftime('%w', {0} + 2440587.5) AS INTEGER)",
+    functions={
+        **FUNCTIONS,
+        "least": "min({0}, {1})",
+        "greatest": "max({0}, {1})",
+        "exp": "exp(max({0}, -700e0))",
+        "month": "(strftime('%m', {0} + 2440587.5) - 1)",
+        "weekday": "((strftime('%w', {0} + 2440587.5) + 6) % 7)",
     },
     greatest="max",
-    least="min",
     fence=" LIMIT -1 OFFSET 0",
-    most_columns=2000,
+    max_columns=2000,
     nul="char(0)",
 )
 _POSTGRES = Dialect(
     title="Postgres",
     number="nullif(CAST({0} AS DOUBLE PRECISION), 'NaN')",
     days="CAST(round(extract(epoch FROM {0}) * 1e6) AS DOUBLE PRECISION) / 864e8",
-    calendar={
-        "month": "extract(month FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER))",
-        "weekday": "extract(dow FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER))",
-    },
+    functions=FUNCTIONS | {"scale": "CASE WHEN abs({0}) < {2} THEN 0 ELSE {0} * {1} END"},
     greatest="greatest",
-    least="least",
     fence=" OFFSET 0",
-    most_columns=1664,
+    max_columns=1664,
     nul=None,
     escapes=True,
-    underflows=True,
     max_name_bytes=63,
     ignores_case=False,
 )
@@ -145,10 +156,10 @@ _DUCKDB = replace(
     _POSTGRES,
     title="DuckDB",
     fence="",
-    most_columns=100_000,
+    max_columns=100_000,
     nul="chr(0)",
     escapes=False,
-    underflows=False,
+    functions=FUNCTIONS,
     max_name_bytes=None,
     ignores_case=True,
 )

@@ -40,20 +40,21 @@ class Value:
     def __matmul__(self, other: Any) -> "Value":
         return self.then("MatMul", other)
 
-    def __truediv__(self, other: Any) -> "Value":
+    def __floordiv__(self, other: Any) -> "Value":
+        """Div drops the remainder of whole numbers."""
         return self.then("Div", other)
 
     def __mod__(self, other: Any) -> "Value":
         return self.then("Mod", other)
-
-    # Div drops the remainder of whole numbers.
-    __floordiv__ = __truediv__
 
     def columns(self, indexes: Any) -> "Value":
         return self.then("Gather", indexes, axis=1)
 
     def whole(self) -> "Value":
         return self.then("Cast", to=onnx.TensorProto.INT64)
+
+    def double(self) -> "Value":
+        return self.then("Cast", to=onnx.TensorProto.DOUBLE)
 
 
 class Graph:

@@ -1,15 +1,16 @@
 """A model as an ONNX graph in double precision, from a table's columns to its predictions."""
 
-from collections.abc import Iterator
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import orjson
 
 from service.export import formula, tensors
 from service.export.graph import ML, Graph, Value
-from service.features.terms.category import Factor
-from service.features.terms.powers import Monomial
+from service.expressions import Call, Column, Expression, Level
 from service.model import Model
 from service.table import ColumnSpec
 
@@ -20,37 +21,94 @@ INPUTS = {
 }
 DAYS_IN_400_YEARS = 146_097
 DAYS_FROM_MARCH_OF_YEAR_0 = 719_468
+OPERATORS = {
+    **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div"},
+    **{"least": "Min", "greatest": "Max", "exp": "Exp", "log": "Log", "shared": "Identity"},
+}
 
 
 def to_onnx(model: Model) -> bytes:
-    formula.check_expressible(model, "ONNX")
+    scores, length = formula.sums(model, "ONNX")
     outputs, names = tensors.outputs(model), {column.name for column in model.wanted}
     if clashes := names & outputs.keys():
         detail = f"ONNX cannot have both an input and an output named {min(clashes)!r}."
         raise formula.inexpressible(f"{detail} Rename the column, and train again.")
     graph = Graph(names | outputs.keys())
-    results = _results(model, _Scores(model, graph).total())
+    results = _results(model, _Writer(graph, model.wanted), scores, length)
     for (name, kind), value in zip(outputs.items(), results, strict=True):
         graph.output(name, value, kind)
     about = {"task": model.task, "classes": model.classes, "threshold": model.threshold}
     return graph.serialize({k: orjson.dumps(v).decode() for k, v in about.items() if v is not None})
 
 
-class _Scores:
-    def __init__(self, model: Model, graph: Graph) -> None:
-        self.plan, self.graph = model.plan, graph
-        self.weights, self.measures = formula.weights(model).T, model.clusters is not None
-        self.columns = {column.name: column for column in model.wanted}
-        self.cells = {name: self._cell(column) for name, column in self.columns.items()}
+class _Writer:
+    """Like calls at one depth share an operator, so a graph grows with its formulas' depth."""
 
-    def total(self) -> Value:
-        """(rows, scores), with a score for each row of `formula.weights`."""
-        plan = self.plan
-        parts = list(self._dense()) if plan.quantities else []
-        for factor, start in plan.factor_spans:
-            by_slot = self.weights[start : start + factor.unknown + 1]
-            parts.append(self.graph.apply("Gather", by_slot, self._slots(factor).columns(0)))
-        return self.graph.apply("Sum", *parts).then("Add", self.weights[0])
+    def __init__(self, graph: Graph, columns: Sequence[ColumnSpec]) -> None:
+        self.graph, self._columns = graph, {column.name: column for column in columns}
+        self._cells = {column.name: self._cell(column) for column in columns}
+        # Each node's (rows, width) tensor, its column there, and that width.
+        self._places: dict[Expression, tuple[Value, int, int]] = {}
+
+    def total(self, summands: Sequence[formula.Summand]) -> Value:
+        """(rows, outputs)"""
+        nodes = [node for each in summands for node in (each.value, each.slot)]
+        self._compute([node for node in nodes if isinstance(node, Expression)])
+        dense, parts, constant = [], [], np.zeros(summands[0].weights.shape[-1])
+        for value, weights, slot in summands:
+            if slot is not None:
+                found = self.graph.apply("Gather", weights, self.matrix([slot]).columns(0).whole())
+                parts.append(found if value == 1 else found * self._operand([value]))
+            elif isinstance(value, Expression):
+                dense.append((value, weights))
+            else:
+                constant += value * weights
+        if dense:
+            values, rows = zip(*dense, strict=True)
+            parts.append(self.matrix(values) @ np.array(rows))
+        return self.graph.apply("Sum", *parts) + constant
+
+    def given(self, column: Value) -> Expression:
+        self._places[node := Expression()] = column, 0, 1
+        return node
+
+    def matrix(self, nodes: Sequence[Expression]) -> Value:
+        """It ends in a Gather, or runtimes would fuse a scalar with MatMul, in single precision."""
+        self._compute(nodes)
+        places = [self._places[node] for node in nodes]
+        widths = {tensor: width for tensor, _, width in places}
+        starts = dict(zip(widths, accumulate(widths.values(), initial=0), strict=False))
+        joined = self.graph.apply("Concat", *widths, axis=1) if len(widths) > 1 else places[0][0]
+        return joined.columns([starts[tensor] + column for tensor, column, _ in places])
+
+    def _compute(self, nodes: Sequence[Expression]) -> None:
+        depths: dict[Call, int] = {}
+        for node in nodes:
+            self._visit(node, depths)
+        batches = defaultdict(list)
+        for each in sorted(depths, key=depths.__getitem__):
+            varying = tuple(isinstance(operand, Expression) for operand in each.operands)
+            batches[depths[each], each.function, each.table, varying].append(each)
+        for (_, function, table, _), calls in batches.items():
+            operands = map(self._operand, zip(*(each.operands for each in calls), strict=True))
+            tensor = _call(self.graph, function, table, *operands)
+            self._places |= {each: (tensor, at, len(calls)) for at, each in enumerate(calls)}
+
+    def _visit(self, node: object, depths: dict[Call, int]) -> int:
+        """Places the leaves, and notes the depth of each call that has no place yet."""
+        if node in self._places:
+            return 0
+        if isinstance(node, Call):
+            if node not in depths:
+                depths[node] = 1 + max(self._visit(operand, depths) for operand in node.operands)
+            return depths[node]
+        if isinstance(node, Column | Level):
+            tensor = self._cells[node.name] if isinstance(node, Column) else self._slots(node)
+            self._places[node] = tensor, 0, 1
+        return 0
+
+    def _operand(self, each: Sequence[Any]) -> Any:
+        return self.matrix(each) if isinstance(each[0], Expression) else np.array(each, float)
 
     def _cell(self, column: ColumnSpec) -> Value:
         cell = self.graph.input(column.name, *INPUTS[column.type])
@@ -58,48 +116,33 @@ class _Scores:
             cell = cell.then("Equal", number).then("Where", np.nan, cell)
         return cell
 
-    def _dense(self) -> Iterator[Value]:
-        plan, quantities = self.plan, self.plan.quantities
-        cells = self.graph.apply("Concat", *(self.cells[q.column] for q in quantities), axis=1)
-        holes = cells.then("IsNaN")
-        means, centres, scales = np.array(
-            [(q.mean, q.centre, q.scale) for q in quantities], float
-        ).T
-        # Scaled before it is filled: runtimes fuse a scalar with MatMul, in single precision.
-        values = holes.then("Where", (means - centres) / scales, (cells - centres) / scales)
-        weights = self.weights[1 : len(plan.monomials)]
-        if self.measures:
-            is_metric = np.arange(weights.shape[1]) == weights.shape[1] - 1
-            yield (values * values) @ (weights * is_metric)
-            weights = weights * ~is_metric
-        yield self.graph.apply("Concat", values, *self._products(values), axis=1) @ weights
-        if plan.flagged:
-            flags = holes.columns(plan.flagged).then("Where", 1.0, 0.0)
-            yield flags @ self.weights[len(plan.monomials) : plan.dense_width]
+    def _slots(self, level: Level) -> Value:
+        cell, column = self._cells[level.column], self._columns[level.column]
+        slots = formula.slots_by_text(level, column) | {"": formula.missing_slot(level, column)}
+        table = {"keys_strings": list(slots), "values_int64s": list(slots.values())}
+        return cell.then("LabelEncoder", domain=ML, default_int64=level.unknown, **table).double()
 
-    def _products(self, values: Value) -> Iterator[Value]:
-        """Those of each degree in turn, from those of the degree before."""
-        lower = values
-        places: dict[Monomial, int] = {(i,): i for i in range(len(self.plan.quantities))}
-        for _, group in groupby((m for m in self.plan.monomials if m[1:]), key=len):
-            monomials = list(group)
-            left = lower.columns([places[monomial[:-1]] for monomial in monomials])
-            yield (lower := left * values.columns([monomial[-1] for monomial in monomials]))
-            places = {monomial: place for place, monomial in enumerate(monomials)}
 
-    def _slots(self, factor: Factor) -> Value:
-        cell = self.cells[factor.column]
-        if factor.cycle is None:
-            slots = formula.slots_by_text(factor, self.columns[factor.column])
-            slots[""] = formula.missing_slot(factor)
-            table = {"keys_strings": list(slots), "values_int64s": list(slots.values())}
-            return cell.then("LabelEncoder", domain=ML, default_int64=factor.unknown, **table)
-        holes = cell.then("IsNaN")
-        days = holes.then("Where", 0.0, cell).then("Floor").whole()
-        # Day 0 was a Thursday.
-        code = _month(days) if factor.cycle == "month" else (days + 3) % 7
-        found = self.graph.apply("Gather", formula.slots_by_calendar(factor), code)
-        return holes.then("Where", formula.missing_slot(factor), found)
+def _call(graph: Graph, function: str, table: Sequence[float], first: Any, *others: Any) -> Value:
+    match function:
+        case "scale":
+            return graph.apply("Mul", first, others[0])
+        case "coalesce":
+            return graph.apply("IsNaN", first).then("Where", others[0], first)
+        case "is_missing":
+            return graph.apply("IsNaN", first).double()
+        case "lookup":
+            return graph.apply("Gather", np.array(table, float), first.whole())
+        case "search":
+            below = graph.apply("Unsqueeze", first, [2]).then("Less", np.array(table, float))
+            return below.then("Not").double().then("ReduceSum", [2], keepdims=0)
+        case "month" | "weekday":
+            holes = graph.apply("IsNaN", first)
+            days = holes.then("Where", 0.0, first).then("Floor").whole()
+            # Day 0 was a Thursday.
+            phases = _month(days) if function == "month" else (days + 3) % 7
+            return holes.then("Where", np.nan, phases.double())
+    return graph.apply(OPERATORS[function], first, *others)
 
 
 def _month(days: Value) -> Value:
@@ -110,20 +153,25 @@ def _month(days: Value) -> Value:
     return ((day_of_year * 5 + 2) // 153 + 2) % 12
 
 
-def _results(model: Model, scores: Value) -> list[Value]:
+def _results(
+    model: Model, writer: _Writer, summands: list[formula.Summand], length: list[formula.Summand]
+) -> list[Value]:
     """In the order of `tensors.outputs`."""
-    if model.task == "regression":
-        return [scores.columns(0)]
-    labels = tensors.labels(model)
-    if model.threshold is not None:
-        odds = (scores * [-1.0, 1.0]).then("Min", formula.CERTAIN).then("Exp")
-        figures = odds / (odds + 1.0)
+    scores = writer.total(summands)
+    if model.target and model.target.family.outputs == 1:
+        score, mean = writer.given(scores), model.target.family.link.formula
+        if model.threshold is None:
+            return [writer.matrix([mean(score)]).columns(0)]
+        figures = writer.matrix([mean(score * -1.0), mean(score)])
         chosen = figures.columns(1).then("Less", float(model.threshold)).then("Not").whole()
-    elif model.classes:
-        figures, chosen = scores.then("Softmax", axis=1), scores.then("ArgMax", axis=1, keepdims=0)
+    elif length:
+        gaps = (
+            writer.total(length).columns(0) - scores.then("ReduceMax", axes=[1], keepdims=0) * 2.0
+        )
+        figures, chosen = (
+            gaps.then("Max", 0.0).then("Sqrt"),
+            scores.then("ArgMax", axis=1, keepdims=0),
+        )
     else:
-        lengths, scores = scores.columns(len(labels)), scores.columns(labels)
-        top = scores.then("ReduceMax", axes=[1], keepdims=0)
-        figures = (lengths - top * 2.0).then("Max", 0.0).then("Sqrt")
-        chosen = scores.then("ArgMax", axis=1, keepdims=0)
-    return [scores.graph.apply("Gather", labels, chosen), figures]
+        figures, chosen = scores.then("Softmax", axis=1), scores.then("ArgMax", axis=1, keepdims=0)
+    return [scores.graph.apply("Gather", tensors.labels(model), chosen), figures]

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
 
 from service.blocks import Floats
+from service.expressions import Expression, call, shared
 
 # Past this score, 1 + eᶻ is eᶻ to the last digit, so capping it changes no probability.
 MAX_LOG_ODDS = 40.0
@@ -17,10 +19,17 @@ class Link:
     name: str
     score: Callable[[Floats], Floats]
     mean: Callable[[Floats], Floats]
+    # `mean`, for exports.
+    formula: Callable[[Expression], Expression]
     # What e to the power of an entry of θ is called, if it means anything.
     ratio: str | None = None
 
 
-IDENTITY = Link("identity", np.asarray, np.asarray)
-LOG = Link("log", np.log, np.exp, "rate_ratio")
-LOGIT = Link("logit", logit, expit, "odds_ratio")
+def _logistic(score: Expression) -> Expression:
+    odds = shared(call("exp", call("least", score, MAX_LOG_ODDS)))
+    return odds / (odds + 1.0)
+
+
+IDENTITY = Link("identity", np.asarray, np.asarray, lambda score: score)
+LOG = Link("log", np.log, np.exp, partial(call, "exp"), "rate_ratio")
+LOGIT = Link("logit", logit, expit, _logistic, "odds_ratio")

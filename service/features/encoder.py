@@ -1,7 +1,8 @@
 """Typed columns to a design matrix: the one encoder for training, predictions and plots."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from service.features.plan import Plan
 from service.features.terms.term import OUT_OF_RANGE, DenseTerm, LevelTerm, Oddity, SparseTerm
 from service.notices import Notice
 from service.table import Chunk
+
+MAX_SECTION_CELLS = 2**20
 
 
 @dataclass(slots=True)
@@ -64,6 +67,31 @@ class Encoder:
             slots += self._starts
         matrices = [term.matrix(chunk, oddities) for term in self._sparse]
         return Encoded(dense, slots, self._slots_end, matrices)
+
+
+class SectionEncoder:
+    """Scores points along some numbers. Other numbers, and all that jumps, are at their average."""
+
+    def __init__(self, plan: Plan, coefficients: Floats) -> None:
+        terms = [term for term in plan.terms if term.is_continuous]
+        moving = np.concatenate([np.full(term.width, term.is_continuous) for term in plan.terms])
+        self._encoder = Encoder(Plan(plan.columns, terms))
+        self._means = {quantity.column: quantity.mean for quantity in plan.numbers.quantities}
+        self._coefficients = coefficients[..., moving]
+        self._held = coefficients @ np.where(moving, 0, plan.average)
+
+    def scores(self, values: Mapping[str, Floats]) -> Floats:
+        """(points,) for one output, or (outputs, points)."""
+        [points] = {len(each) for each in values.values()}
+        scores = np.empty((*self._held.shape, points))
+        step = MAX_SECTION_CELLS // max(self._encoder.plan.cells_per_row, self._held.size)
+        for start in range(0, points, step):
+            rows, batch = min(step, points - start), slice(start, start + step)
+            columns: dict[str, Any] = {name: np.full(rows, x) for name, x in self._means.items()}
+            columns |= {name: each[batch] for name, each in values.items()}
+            encoded = self._encoder.encode(Chunk(rows, columns))
+            scores[..., batch] = encoded.scores(self._coefficients) + self._held[..., None]
+        return scores
 
 
 def as_notices(oddities: Sequence[Oddity], first_row: int) -> list[Notice]:

@@ -34,10 +34,7 @@ REGRESSION = Need("a regression model", lambda s: s.model.task == "regression")
 CLASSES = Need("a classification model", lambda s: s.model.classes)
 TWO_CLASSES = Need("a model of two classes", lambda s: s.model.curves)
 CLUSTERS = Need("a clustering model", lambda s: s.model.clusters)
-NUMBERS = Need(
-    "a number or date column that varies",
-    lambda s: any(not quantity.constant for quantity in s.model.plan.quantities),
-)
+NUMBERS = Need("a number or date column that varies", lambda s: s.model.plan.numbers.varying)
 TWO_TERMS = Need("a model with two terms or more", lambda s: len(s.model.terms) > 1)
 VALIDATION = Need(
     "validation, and this model's job had validation 'none' or too few rows",

@@ -57,14 +57,14 @@ def projected(design: Design, metric: Floats, nearest: NDArray[np.intp]) -> Floa
 
 def _columns(model: Model, choices: Choices) -> Section | None:
     """The user's own columns, if they were asked for or are all that there is."""
-    varying = sum(not quantity.constant for quantity in model.plan.quantities)
+    varying = len(model.plan.numbers.varying)
     asked = choices.x is not None or choices.y is not None
     if asked and varying < 2:
         raise invalid_option(
             "The options x and y need a model with two numeric columns. Leave them out."
         )
     if asked or varying == len(model.wanted) == 2:
-        return Section.choose(model, choices.x, choices.y)
+        return Section(model, choices.x, choices.y)
     return None
 
 

@@ -1,10 +1,10 @@
 """The fitted line or curve over the rows, and what it leaves unexplained."""
 
 import numpy as np
-from scipy.special import logit
 
 from service.blocks import Floats
 from service.errors import invalid_option
+from service.families.links import Link
 from service.model import Model
 from service.plots.sample import Sample, sample_if_any, take_sample
 from service.plots.section import Section
@@ -19,21 +19,21 @@ MIN_BIN_ROWS = 10
 def fit(subject: Subject, choices: Choices) -> Sheet:
     model = subject.model
     assert model.target is not None
-    section, level = Section.choose(model, choices.x), threshold_of(model, choices)
-    sample, about_rows = sample_if_any(subject)
+    section, level = Section(model, choices.x), threshold_of(model, choices)
+    (sample, about_rows), family = sample_if_any(subject), model.target.family
     [name], [span], target = section.names, section.spans(STEPS), model.target.column.name
     sheet = Sheet(f"{target} by {name}", section.remark(about_rows))
-    heights = model.loss.response(section.scores(span))
-    if not model.classes:
-        _values(sheet, section, sample, span, heights)
-    elif len(model.classes) == 2:
-        heights, target = heights[1], f"probability of “{model.classes[1]}”"
+    heights = family.response(section.scores(span))
+    if family.task == "regression":
+        _values(sheet, section, sample, span, heights, family.link)
+    elif family.outputs == 1:
+        heights, target = heights[1], f"probability of “{model.target.classes[1]}”"
         _two_classes(sheet, section, sample, span, heights)
     else:
         target = "probability"
         _many_classes(sheet, section, sample, span, heights)
     if level is not None:
-        _mark_crossings(sheet, section, span, level)
+        _mark_crossings(sheet, section, span, level, family.link)
     sheet.axes.set_xlim(span[0], span[-1])
     sheet.label(name, target, [*section.dated, False])
     return sheet
@@ -52,7 +52,7 @@ def threshold_of(model: Model, choices: Choices) -> float | None:
 def residuals(subject: Subject, _: Choices) -> Sheet:
     model, sample = subject.model, take_sample(subject)
     assert model.target is not None
-    predicted = sample.block.design.scores(model.coefficients)
+    predicted = model.target.family.response(sample.block.scores(model.coefficients))
     errors = sample.block.targets - predicted
     sheet = Sheet("Residuals", f"{sample.remark}; a bend or a funnel is a pattern that is missed")
     sheet.points(predicted, errors, sample.rows, name="rows")
@@ -66,12 +66,13 @@ def residuals(subject: Subject, _: Choices) -> Sheet:
 
 
 def _values(
-    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats
+    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats, link: Link
 ) -> None:
     if sample:
-        # Each row lies off the curve by its own residual: the other columns' part is taken out.
+        # The other columns' part of each row's score is taken out, which leaves its own residual.
         x, block = sample.numbers(section.names[0]), sample.block
-        y = section.scores(x) + block.targets - block.design.scores(section.model.coefficients)
+        others = block.scores(section.model.coefficients) - section.scores(x)
+        y = link.mean(link.score(block.targets) - others)
         sheet.points(x, y, sample.rows, name="rows" if section.is_whole else "rows, adjusted")
     sheet.line(span, heights, name="the model", color=ORANGE)
     if sample and (extent := np.nanmax(y) - np.nanmin(y)) > 1e-9 * np.nanmax(np.abs(y)):
@@ -107,10 +108,10 @@ def _many_classes(
     sheet.axes.set_yticks(np.linspace(0, 1, 6))
 
 
-def _mark_crossings(sheet: Sheet, section: Section, span: Floats, level: float) -> None:
+def _mark_crossings(sheet: Sheet, section: Section, span: Floats, level: float, link: Link) -> None:
     sheet.guide(span[[0, -1]], [level, level], name=f"threshold {level:.3g}")
     # Found on the scores, which are straight where a probability can be a step.
-    gaps = section.scores(span) - (logit(level) if section.model.classes else level)
+    gaps = section.scores(span) - link.score(np.array(level))
     before = np.flatnonzero(np.diff(gaps >= 0))
     crossings = span[before] + (span[1] - span[0]) * gaps[before] / -np.diff(gaps)[before]
     for crossing in crossings:

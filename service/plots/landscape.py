@@ -1,26 +1,26 @@
 """J over two entries of θ, in the user's units, with all others where the descent left them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import logsumexp
 
 from service.blocks import Block, Floats, Source
-from service.descent.penalty import Penalty
+from service.descent.penalty import Penalty, Regulariser
 from service.errors import NotFoundError, invalid_option
-from service.families.family import LogisticLoss, Loss
+from service.families import Family
+from service.families.binomial import Binomial
 from service.features.scaling import Scaling
 from service.model import Model
 from service.model.target import find_label
 from service.notices import quoted
-from service.plots.sample import Sample, take_sample
+from service.plots.sample import take_sample
 from service.plots.section import pick
 from service.plots.subject import Choices, Subject
 
 STEPS = 49
-# Keeps the window finite where the rows are all far from the boundary.
-MIN_CURVATURE = 0.0025
+# The curvature's floor, as a share of its bound, keeps the window finite where the rows are all far
+# from the boundary. With no bound, J is cut off at this multiple of its parabola's highest rise.
+MIN_CURVATURE_SHARE = 0.01
+MAX_RISE_RATIO = 100
 
 
 class Landscape:
@@ -40,9 +40,8 @@ class Landscape:
         moves = np.array([raw.basis.coefficients(raw.accept(step)) for step in steps])
         self._moves = block.design.scores(moves)
         self._shares = block.row_weights / block.total_weight
-        self._loss, self._targets, self._scores, rest = _one_score(model, block, self.output)
-        self._price = _Price.of(model, self.sample, self.output, steps)
-        self._rest = float(rest @ self._shares)
+        self._family, self._targets, self._scores, rest = _one_score(model, block, self.output)
+        self._rest = float(rest @ self._shares) + self._split_penalty(steps)
         if not self.sample.is_whole:
             # J is known at the end, so the sample only has to tell how it rises from there.
             self._rest += model.fit.cost - float(self.costs(self.end[None])[0])
@@ -52,8 +51,9 @@ class Landscape:
         shifts = places - self.end
         scores = self._scores + shifts @ self._moves
         targets = np.broadcast_to(self._targets, scores.shape)
-        losses = self._loss.losses_and_slopes(targets, scores)[0]
-        return losses @ self._shares + self._rest + self._price.at(shifts)
+        losses = self._family.losses_and_slopes(targets, scores)[0]
+        penalties = self._regulariser.value(self._theta + shifts @ self._theta_moves)
+        return losses @ self._shares + self._rest + penalties
 
     def grid(self) -> tuple[Floats, Floats, Floats]:
         """x, y and J over a rectangle. Each row's points crowd about the valley's floor, since
@@ -66,7 +66,7 @@ class Landscape:
         sizes = np.outer(*[np.sqrt(curvature.diagonal())] * 2)
         inverse = np.linalg.pinv(curvature / sizes, 1e-10) / sizes
         lowest = self.end if self._model.fit.converged else self.end - inverse @ slope
-        least, at_end, at_zero = self.costs(np.array([lowest, self.end, (0, 0)]))
+        least, at_end, at_zero = self._heights(np.array([[lowest, self.end, (0, 0)]]), curvature)[0]
         rise = max(min(least, at_end), 1e-6 * at_zero) or 1.0
         reach = self._reach(lowest, inverse, rise, curvature[0, 1] / curvature[0, 0])
         low, high = lowest - reach, lowest + reach
@@ -76,7 +76,32 @@ class Landscape:
         ends = [np.arcsinh((edge - floor) / width) for edge in (low[0], high[0])]
         xs = floor[:, None] + width * np.sinh(np.linspace(ends[0], ends[1], STEPS, axis=1))
         ys = np.repeat(y[:, None], STEPS, axis=1)
-        return xs, ys, np.array([self.costs(row) for row in np.stack([xs, ys], axis=-1)])
+        return xs, ys, self._heights(np.stack([xs, ys], axis=-1), curvature)
+
+    def _heights(self, places: Floats, curvature: Floats) -> Floats:
+        """J at rows of places. An exponential's wall would overflow, or flatten all else."""
+        costs, shifts = np.array([self.costs(row) for row in places]), places - self.end
+        if np.isfinite(self._family.max_curvature):
+            return costs
+        rise = np.vecdot(shifts @ curvature, shifts).max() / 2
+        return np.asarray(np.fmin(costs, np.nanmin(costs) + MAX_RISE_RATIO * rise))
+
+    def _split_penalty(self, steps: list[Floats]) -> float:
+        """Keeps the part of the solver's θ that moves, and gives the penalty of the rest."""
+        model, sample, block = self._model, self.sample, self.sample.block
+        fit, matrix = model.fit, model.plan.penalty
+        weight = block.total_weight * sample.population / sample.rows
+        counted = block.weights is None or not (block.weights % 1).any()
+        rows, source = weight if counted else sample.population, Source.of([block])
+        scaling = Scaling.as_asked(model.plan, fit.standardize, fit.solver == "auto", source, rows)
+        theta = np.array([scaling.accept(row) for row in np.atleast_2d(model.theta)])
+        moves, penalty = np.array([scaling.accept(step) for step in steps]), Penalty(fit.l2, fit.l1)
+        # A block of the penalty ties its entries together, so they stay with those that move.
+        kept = np.unique(np.hstack([moves.nonzero()[1], *(at for at, _ in matrix.blocks)]))
+        self._theta, self._theta_moves = theta[self.output, kept], moves[:, kept]
+        self._regulariser = Regulariser(penalty, matrix.only(kept), 1, weight)
+        theta[self.output, kept] = 0
+        return float(Regulariser(penalty, matrix, 1, weight).value(theta).sum())
 
     def _reach(self, lowest: Floats, inverse: Floats, rise: float, slant: float) -> Floats:
         """Half the window: the whole path, and at least as far as J takes to go up by `rise`."""
@@ -89,14 +114,14 @@ class Landscape:
         return np.array([max(reach[0], 1.2 * reach[1] * abs(slant)), reach[1]])
 
     def _curvature_and_slope(self) -> tuple[Floats, Floats]:
-        bends = self._loss.curvatures(self._scores).clip(MIN_CURVATURE) * self._shares
-        slopes = self._loss.losses_and_slopes(self._targets, self._scores)[1] * self._shares
-        price = self._price
-        curvature = (self._moves * bends) @ self._moves.T
-        curvature += (price.moves * price.ridge) @ price.moves.T
+        family, moves, gradient = self._family, self._theta_moves, self._regulariser.gradient
+        floor = MIN_CURVATURE_SHARE * np.nan_to_num(family.max_curvature, posinf=0)
+        curvatures = family.curvatures(self._targets, self._scores).clip(floor) * self._shares
+        slopes = family.losses_and_slopes(self._targets, self._scores)[1] * self._shares
+        curvature = (self._moves * curvatures) @ self._moves.T + gradient(moves) @ moves.T
         # A term that is zero in every row has no curvature, and any width will do for it.
         curvature += np.diag(curvature.diagonal() == 0)
-        return curvature, self._moves @ slopes + price.moves @ (price.ridge * price.theta)
+        return curvature, self._moves @ slopes + moves @ gradient(self._theta)
 
     def _path(self, subject: Subject) -> Floats:
         thetas = subject.path["theta"] if subject.path else []
@@ -105,50 +130,17 @@ class Landscape:
         return np.asarray(path[np.isfinite(path).all(axis=1)])
 
 
-@dataclass(frozen=True)
-class _Price:
-    """The penalty, which is on the solver's θ. Only the entries that move are kept."""
-
-    theta: Floats
-    moves: Floats
-    ridge: Floats
-    lasso: Floats
-    unmoved: float
-
-    @staticmethod
-    def of(model: Model, sample: Sample, output: int, steps: Sequence[Floats]) -> "_Price":
-        plan, fit, block = model.plan, model.fit, sample.block
-        weight = block.total_weight * sample.population / sample.rows
-        counted = block.weights is None or not (block.weights % 1).any()
-        rows = weight if counted else sample.population
-        centred = plan.intercept and (fit.standardize or fit.solver == "auto")
-        units = Scaling.of_terms(plan, centred, fit.standardize, Source.of([block]), rows)
-        ridge, lasso = Penalty(fit.l2, fit.l1).rates(weight, 1, len(plan.terms), plan.intercept)
-        theta = np.array([units.accept(row) for row in np.atleast_2d(model.theta)])
-        moves = np.array([units.accept(step) for step in steps])
-        moved = moves.any(axis=0)
-        prices = ridge * theta**2 / 2 + lasso * np.abs(theta)
-        prices[output, moved] = 0
-        return _Price(
-            theta[output, moved], moves[:, moved], ridge[moved], lasso[moved], prices.sum()
-        )
-
-    def at(self, shifts: Floats) -> Floats:
-        theta = self.theta + shifts @ self.moves
-        return np.asarray(self.unmoved + theta**2 @ self.ridge / 2 + np.abs(theta) @ self.lasso)
-
-
-def _one_score(model: Model, block: Block, output: int) -> tuple[Loss, Floats, Floats, Floats]:
-    """A loss of one score, its targets and scores, and the part of each row's loss that it omits.
+def _one_score(model: Model, block: Block, output: int) -> tuple[Family, Floats, Floats, Floats]:
+    """A family of one score, its targets and scores, and the part of each row's loss that it omits.
 
     While only one class's score moves, softmax is the logistic loss of that class against the rest.
     """
-    scores = block.design.scores(model.coefficients)
-    if scores.ndim == 1:
-        return model.loss, block.targets, scores, np.zeros(block.rows)
+    scores = block.scores(model.coefficients)
+    if model.target and scores.ndim == 1:
+        return model.target.family, block.targets, scores, np.zeros(block.rows)
     others, own = logsumexp(np.delete(scores, output, axis=0), axis=0), block.targets == output
     actual = scores[block.targets.astype(np.intp), np.arange(block.rows)]
-    return LogisticLoss(), own * 1.0, scores[output] - others, np.where(own, 0, others - actual)
+    return Binomial(), own * 1.0, scores[output] - others, np.where(own, 0, others - actual)
 
 
 def _output(model: Model, choices: Choices) -> int:
@@ -169,6 +161,5 @@ def _ranked_terms(model: Model, block: Block, output: int) -> list[int]:
     plan, even = model.plan, np.full(block.rows, 1 / block.rows)
     variances = (block.design.squares(even) - block.design.sums(even) ** 2).clip(0)
     effects = np.abs(np.atleast_2d(model.coefficients)[output]) * np.sqrt(variances)
-    effects[0] = -1
-    ranked = np.argsort(-effects[[plan.terms[index].position for index in plan.order]])
-    return list(ranked.tolist())
+    effects[[not owners for owners in plan.owners]] = -1
+    return list(np.argsort(-effects[plan.shown_positions]).tolist())

@@ -48,7 +48,7 @@ def take_sample(subject: Subject) -> Sample:
     if not (chunks := list(_thinned_chunks(subject))):
         detail = "The dataset has too few usable rows, too far apart, to be sampled for a plot."
         raise NotFoundError("no_training_rows", detail)
-    factors = 1 / (np.array(target.guess) * len(target.guess)) if options.class_weight else None
+    factors = target.balancing_factors() if options.class_weight else None
     block_encoder = BlockEncoder(model.encoder, target, options.weights, factors)
     return Sample(Block.join([block_encoder(chunk) for chunk in chunks]), chunks, model.fit.rows)
 

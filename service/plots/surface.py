@@ -89,5 +89,8 @@ def _remark(subject: Subject, land: Landscape) -> str:
     parts = [land.sample.remark]
     if model.theta.ndim == 2:
         parts.append(f"class “{plain(str((model.classes or ())[land.output]), 12)}”")
-    parts += ["with the penalty"] * bool(model.fit.l1 or model.fit.l2)
-    return "; ".join(parts + ["other θs as at the end"] * (model.theta.size > 2))
+    if model.fit.l1 or model.fit.l2:
+        parts.append("with the penalty")
+    if model.theta.size > 2:
+        parts.append("other θs as at the end")
+    return "; ".join(parts)

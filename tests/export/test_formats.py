@@ -8,11 +8,12 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 
 from service.errors import InvalidInputError
 from service.export import DIALECTS, to_onnx, to_sql
 from service.table import Spelling
-from tests.export.runtimes import TABLE, connect, load, run_onnx, run_sql
+from tests.export.runtimes import TABLE, connect, load, run_sql
 from tests.export.tables import answer, assert_same, random_case
 from tests.fitting import articles, exact, fit, synthetic
 
@@ -21,26 +22,10 @@ QUICK = {"l2": 1, "validation": "none"}
 ROUGH = {"solver": "gd", "iterations": 3, **QUICK}
 
 
-@pytest.fixture(scope="module")
-def postgres_url(postgres):
-    return postgres.new_database()
-
-
-@pytest.fixture(params=["onnx", *DIALECTS])
-def form(request):
-    return request.param
-
-
-@pytest.fixture
-def run(form, request):
-    if form == "onnx":
-        return run_onnx
-    return partial(run_sql, form, form == "postgres" and request.getfixturevalue("postgres_url"))
-
-
-@pytest.fixture
-def agrees(run):
-    return lambda model, rows: assert_same(model, rows, *run(model, rows))
+def with_last_term(model, **changes):
+    *others, last = model.plan.terms
+    terms = [*others, structs.replace(last, **changes)]
+    return replace(model, plan=structs.replace(model.plan, terms=terms))
 
 
 @pytest.mark.parametrize("seed", range(28))
@@ -104,7 +89,7 @@ def test_a_probability_at_the_threshold_is_positive(run, threshold):
 def test_every_day_falls_in_its_month_and_weekday(agrees):
     days = pd.date_range("2020-01-01", periods=800).strftime("%Y-%m-%d")
     model = exact({"day": days, "y": np.random.default_rng(0).normal(size=800)})
-    assert [factor.cycle for factor in model.plan.factors] == ["month", "weekday"]
+    assert [term.cycle for term in model.plan.terms[1:]] == ["month", "weekday"]
     starts = [
         np.datetime64(f"{y}-{m:02}-01") for y in (1900, 1969, 2000, 2100) for m in range(1, 13)
     ]
@@ -117,7 +102,7 @@ def test_the_words_for_missing_in_training_stay_missing(agrees):
     model = fit(pd.DataFrame(table).assign(day=[f"2024-01-0{n}" for n in (1, 5, 2, 9, 3)]), **QUICK)
     na = ("-999", "unknown", "2999-12-31")
     columns = [replace(c, spelling=Spelling(c.spelling.decimal, na=na)) for c in model.wanted]
-    model = replace(model, plan=replace(model.plan, columns=columns))
+    model = replace(model, plan=structs.replace(model.plan, columns=columns))
     rows = [{"x": -999.0, "c": "unknown", "day": "2999-12-31"}]
     assert [notice.code for notice in answer(model, rows).warnings] == ["missing_value"] * 3
     agrees(model, rows)
@@ -131,14 +116,15 @@ def test_a_number_as_a_level_is_matched_to_the_last_bit(agrees):
 
 def test_a_nul_in_a_level_stays_text(agrees, form):
     model = exact({"c": ["a", "a_b", "a", "a_b", "z"], "y": [1, 5, 2, 7, 0]})
-    factor = replace(model.plan.factors[0], levels=["a", "a\0b", "z"])
-    rows = [{"c": "a"}, {"c": "ab"}] + [{"c": "a\0b"}, {"c": "a\0c"}] * (form != "postgres")
-    agrees(replace(model, plan=replace(model.plan, factors=[factor])), rows)
+    rows = [{"c": "a"}, {"c": "ab"}]
+    if form != "postgres":
+        rows += [{"c": "a\0b"}, {"c": "a\0c"}]
+    agrees(with_last_term(model, levels=["a", "a\0b", "z"]), rows)
 
 
 def test_a_nul_that_sql_cannot_hold_is_refused():
     model = fit({"x": [1, 2, 3, 4], "y": list("abab")}, **QUICK)
-    model = replace(model, target=replace(model.target, classes=["a", "b\0c"]))
+    model = replace(model, target=structs.replace(model.target, classes=["a", "b\0c"]))
     assert run_sql("sqlite", None, model, [{"x": 9.0}])[0] == ["b\0c"]
     with pytest.raises(InvalidInputError, match="Postgres cannot hold the NUL"):
         to_sql(model, "postgres", "t")
@@ -158,9 +144,8 @@ def test_onnx_refuses_a_feature_named_as_an_output():
 
 def test_more_levels_than_can_be_listed_are_refused(run):
     model = exact({"c": list("abab"), "y": [1, 5, 2, 7]})
-    factor = replace(model.plan.factors[0], pooled=list(map(str, range(500_000))))
     with pytest.raises(InvalidInputError, match="limit is 500,000"):
-        run(replace(model, plan=replace(model.plan, factors=[factor])), [{"c": "a"}])
+        run(with_last_term(model, pooled=list(map(str, range(500_000)))), [{"c": "a"}])
 
 
 def test_sql_refuses_more_columns_than_the_database_allows():

@@ -58,9 +58,9 @@ def test_the_most_telling_columns_are_chosen(trained, degree):
     table = synthetic(200, 4)
     table["y"] = 9 * table.x3 / table.x3.std() + 4 * table.x1 / table.x1.std()
     model = trained(table, degree=degree, validation="none").model
-    assert Section.choose(model, None).names == ["x3"]
-    assert Section.choose(model, None, None).names == ["x1", "x3"]
-    assert Section.choose(model, "x3", None).names == ["x3", "x1"]
+    assert Section(model, None).names == ["x3"]
+    assert Section(model, None, None).names == ["x1", "x3"]
+    assert Section(model, "x3", None).names == ["x3", "x1"]
 
 
 def test_a_sample_is_bounded_and_spans_a_sorted_file(trained):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Floats
+from service.expressions import Column, DesignCell, call, lookup, shared
 from service.features.terms.factor import Factor, usual_reference
 from service.features.terms.numbers import numbers_term
 from service.features.terms.term import Oddity, Request, Term
@@ -71,6 +72,10 @@ class Calendar(Factor, frozen=True, tag="calendar"):
 
     def slots(self, chunk: Chunk, oddities: list[Oddity] | None = None) -> NDArray[np.int32]:
         return self.slot_of_phase.take(_phases(chunk.numbers(self.column), self.cycle))
+
+    def formula(self) -> list[DesignCell]:
+        phase = call("coalesce", call(self.cycle, Column(self.column)), len(CYCLES[self.cycle]))
+        return [DesignCell(shared(lookup(phase, self.slot_of_phase.tolist())))]
 
     def faults(self, types: Mapping[str, ColumnType]) -> Iterator[str]:
         yield from super().faults(types)

@@ -11,6 +11,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from service.blocks import Floats
+from service.expressions import DesignCell, Level
 from service.features.survey import Tally
 from service.features.terms.factor import MAX_LEVELS, Factor, usual_reference
 from service.features.terms.term import UNSEEN, Indexes, Oddity, Request, Term, missing_cells
@@ -88,6 +89,9 @@ class Category(Factor, frozen=True, tag="category"):
         if oddities is not None and len(rows := (slots >= missing).nonzero()[0]):
             oddities += self._oddities(words, rows)
         return slots
+
+    def formula(self) -> list[DesignCell]:
+        return [DesignCell(Level(self.column, [*self.strings()], self.slots, self.unknown))]
 
     def _oddities(self, words: Words, rows: Indexes) -> Iterator[Oddity]:
         name, codes = self.column, words.codes[rows]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.blocks import Floats
+from service.expressions import Column, DesignCell, call
 from service.features.terms.numbers import numbers_term
 from service.features.terms.term import DenseTerm, Oddity, Request, Term
 from service.fields import Name, Share
@@ -37,6 +38,9 @@ class MissingFlag(DenseTerm, frozen=True, tag="missing"):
 
     def average(self) -> Floats:
         return np.array([self.share])
+
+    def formula(self) -> list[DesignCell]:
+        return [DesignCell(0, call("is_missing", Column(self.column)))]
 
     def fill(self, chunk: Chunk, cells: Floats, oddities: list[Oddity] | None) -> None:
         cells[0] = np.isnan(chunk.numbers(self.column))

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from service.blocks import Floats, Mask
 from service.blocks.moments import Moments
+from service.expressions import Column, DesignCell, call, scaled, shared
 from service.features.terms.powers import Monomial, count_products, products, spell
 from service.features.terms.quantity import Quantity
 from service.features.terms.term import (
@@ -40,6 +41,7 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
     intercept: bool = True
 
     types = ("number", "date")
+    is_continuous = True
 
     @classmethod
     def survey(cls, request: Request, chunk: Chunk, weights: Floats | None) -> Moments:
@@ -131,6 +133,15 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
             lowest, highest = self._bounds
             if np.count_nonzero(beyond := (values < lowest) | (values > highest)):
                 oddities += (_out_of_range(*marked) for marked in self._marked(beyond))
+
+    def formula(self) -> list[DesignCell]:
+        power = max(self.degree, 2)  # Distances square the cells.
+        centred = (call("coalesce", Column(q.column), q.mean) - q.centre for q in self.quantities)
+        sized = zip(centred, self.quantities, strict=True)
+        values = {at: shared(scaled(x, q.scale, power)) for at, (x, q) in enumerate(sized, 1)}
+        for product, left, right in self._products:
+            values[product] = values[left] * values[right]
+        return [DesignCell(0), *map(DesignCell, values, values.values())]
 
     def faults(self, types: Mapping[str, ColumnType]) -> Iterator[str]:
         numeric = {name: kind == "date" for name, kind in types.items() if kind in self.types}

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from service.blocks import Floats
 from service.blocks.moments import Moments
+from service.expressions import DesignCell
 from service.table import Chunk, ColumnSpec, ColumnType
 
 Indexes = NDArray[np.intp]
@@ -62,6 +63,10 @@ class Term(Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fiel
     types: ClassVar[tuple[ColumnType, ...]]
     # Whether `with_means` must be called, since its average is only known once rows are encoded.
     needs_means: ClassVar[bool] = False
+    # Whether its cells change smoothly with its numbers, so that a plot's curve follows it.
+    is_continuous: ClassVar[bool] = False
+    # For a term with no formula: what SQL and ONNX cannot do.
+    inexpressible: ClassVar[str] = "encode cells"
 
     @classmethod
     def survey(cls, request: Request, chunk: Chunk, weights: Floats | None) -> Any:
@@ -133,6 +138,10 @@ class Term(Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fiel
     def metric(self, standardize: bool) -> Floats:
         """What a squared difference at each position adds to a squared distance."""
         return np.ones(self.width)
+
+    def formula(self) -> list[DesignCell] | None:
+        """The cells that a row fills, each at a different position. Exports are written from it."""
+        return None
 
     def strings(self) -> Iterator[str]:
         """The levels or words that it holds, which are most of its memory."""

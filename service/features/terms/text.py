@@ -75,6 +75,7 @@ class Text(SparseTerm, frozen=True, tag="text"):
 
     types = ("text",)
     needs_means = True
+    inexpressible = "cut text into words"
 
     @classmethod
     def survey(cls, request: Request, chunk: Chunk, weights: Floats | None) -> Sequence[WordCounts]:

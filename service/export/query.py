@@ -1,0 +1,121 @@
+"""Writes expressions as nested SELECTs, each value in the first layer that has what it uses."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from service.export import formula
+from service.export.dialects import Dialect, double
+from service.expressions import Call, Column, Expression, Level, Operand
+from service.table import ColumnSpec
+
+
+class Fragment(NamedTuple):
+    """Some SQL, and the query's own names in it."""
+
+    text: str
+    uses: frozenset[str] = frozenset()
+
+    @staticmethod
+    def of(text: str, parts: Iterable["Fragment"]) -> "Fragment":
+        return Fragment(text, frozenset().union(*(part.uses for part in parts)))
+
+
+class Query:
+    """Only the innermost and outermost layers use the user's names, so none can clash."""
+
+    def __init__(self, sql: Dialect, columns: Sequence[ColumnSpec]) -> None:
+        self.sql, self._columns = sql, {column.name: column for column in columns}
+        self.written: dict[Expression, Fragment] = {}
+        self._layers: dict[int, dict[str, str]] = defaultdict(dict)
+        self._depths: dict[str, int] = {}
+        self._cells = {c.name: self.define("cell", Fragment(self._cell(c))) for c in columns}
+
+    def depth(self, value: Fragment) -> int:
+        return max((self._depths[name] + 1 for name in value.uses), default=0)
+
+    def define(self, stem: str, value: Fragment) -> Fragment:
+        """Selects the value under a new name."""
+        name = f"{stem}{len(self._depths)}"
+        self._depths[name] = self._select({name: value}, self.depth(value))
+        return Fragment(name, frozenset([name]))
+
+    def write(self, node: Operand) -> Fragment:
+        if not isinstance(node, Expression):
+            return Fragment(double(node))
+        if node not in self.written:
+            match node:
+                case Column():
+                    self.written[node] = self._cells[node.name]
+                case Level():
+                    self.written[node] = self.define("slot", self._slot(node))
+                case Call():
+                    self.written[node] = self._call(node)
+        return self.written[node]
+
+    def text(self, results: Mapping[str, Fragment], source: str) -> str:
+        sql = self.sql
+        self._select({sql.name(name): value for name, value in results.items()}, len(self._layers))
+        if (width := max(map(len, self._layers.values()))) > sql.max_columns:
+            detail = (
+                f"The query needs {width:,} columns, and {sql.title} allows {sql.max_columns:,}."
+            )
+            raise formula.inexpressible(f"{detail} Export the model as ONNX.")
+        for layer in self._layers.values():
+            items = (name if text == name else f"{text} AS {name}" for name, text in layer.items())
+            query = "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source} AS t"
+            source = f"(\n{query}{sql.fence}\n)"
+        return query + "\n"
+
+    def _select(self, values: Mapping[str, Fragment], depth: int) -> int:
+        """What they use is carried through the layers in between."""
+        for name, value in values.items():
+            for used in sorted(value.uses):
+                for between in range(self._depths[used] + 1, depth):
+                    self._layers[between][used] = used
+            self._layers[depth][name] = value.text
+        return depth
+
+    def _cell(self, column: ColumnSpec) -> str:
+        cell = f"t.{self.sql.name(column.name)}"
+        if column.type == "category" and not column.spelling.decimal:
+            return f"trim(CAST({cell} AS TEXT))"
+        number = (self.sql.days if column.type == "date" else self.sql.number).format(cell)
+        if stand_ins := ", ".join(map(self.sql.matches, formula.missing_numbers(column))):
+            return f"CASE WHEN {number} NOT IN ({stand_ins}) THEN {number} END"
+        return number
+
+    def _call(self, node: Call) -> Fragment:
+        parts = [self.write(operand) for operand in node.operands]
+        first, table = parts[0].text, node.table
+        if node.function == "shared":
+            return self.define("x", parts[0])
+        if node.function == "lookup":
+            text = looked_up(first, table)
+        elif node.function == "search":
+            tests = [f"{first} < {double(knot)} THEN {at}" for at, knot in enumerate(table)]
+            text = case("", tests, str(len(table)))
+        else:
+            text = self.sql.functions[node.function].format(*(part.text for part in parts))
+        return Fragment.of(text, parts)
+
+    def _slot(self, level: Level) -> Fragment:
+        (cell, uses), column = self._cells[level.column], self._columns[level.column]
+        listed: Any = formula.slots_by_number if column.spelling.decimal else formula.slots_by_text
+        members = defaultdict(list)
+        for value, slot in listed(level, column).items():
+            if self.sql.can_hold(value):
+                members[slot].append(self.sql.matches(value))
+        tests = [f"{cell} IS NULL THEN {formula.missing_slot(level, column)}"]
+        tests += [f"{cell} IN ({', '.join(each)}) THEN {slot}" for slot, each in members.items()]
+        return Fragment(case("", tests, str(level.unknown)), uses)
+
+
+def looked_up(index: str, table: Iterable[float]) -> str:
+    tests = [f"{at} THEN {double(value)}" for at, value in enumerate(table) if value]
+    return case(f" {index}", tests, "0")
+
+
+def case(subject: str, tests: Sequence[str], otherwise: str) -> str:
+    branches = "".join(f"\n      WHEN {test}" for test in tests)
+    return f"CASE{subject}{branches}\n      ELSE {otherwise} END" if tests else otherwise
