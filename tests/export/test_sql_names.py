@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from service.errors import InvalidInputError
 from service.export import DIALECTS, to_sql
@@ -19,11 +20,6 @@ LONG = "The customer complained about the delivery of the order, and then "
 ROW = {"x0": float(synthetic(200, 1).x0.mean())}
 
 
-@pytest.fixture(scope="module")
-def postgres_url(postgres):
-    return postgres.new_database()
-
-
 @cache
 def classifier(classes):
     return fit(synthetic(200, 1, classes), l2=1, validation="none")
@@ -31,7 +27,7 @@ def classifier(classes):
 
 def with_classes(labels):
     model = classifier(len(labels))
-    return replace(model, target=replace(model.target, classes=labels))
+    return replace(model, target=structs.replace(model.target, classes=labels))
 
 
 def columns_of_view(model, dialect, postgres_url):

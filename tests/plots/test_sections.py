@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -89,3 +91,15 @@ def test_clusters_of_texts_lie_apart_on_their_plane(trained, count):
     centres = np.array([places[nearest == group].mean(axis=0) for group in range(count)])
     assert (np.linalg.norm(places[:, None] - centres, axis=2).argmin(axis=1) == nearest).all()
     assert places.std(axis=0).min() > 0.05
+
+
+def test_a_boundary_between_many_classes_takes_little_memory(trained):
+    points = np.random.default_rng(0).normal(size=(200, 2)).repeat(3, axis=0)
+    table = {"x0": points[:, 0], "x1": points[:, 1], "y": [f"c{n // 3}" for n in range(600)]}
+    subject = trained(table, l2=0.01, solver="gd", iterations=100, validation="none")
+    tracemalloc.start()
+    try:
+        boundary(subject, Choices())
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()
