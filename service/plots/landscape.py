@@ -42,7 +42,7 @@ class Landscape:
         self._shares = block.row_weights / block.total_weight
         self._family, self._targets, self._scores, rest = _one_score(model, block, self.output)
         self._rest = float(rest @ self._shares) + self._split_penalty(steps)
-        if not self.sample.is_whole:
+        if not self.sample.is_whole and model.fit.cost is not None:
             # J is known at the end, so the sample only has to tell how it rises from there.
             self._rest += model.fit.cost - float(self.costs(self.end[None])[0])
 

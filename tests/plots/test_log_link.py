@@ -28,6 +28,7 @@ def counts(trained):
     return replace(subject, model=with_family(model, Counts()), path=None), table, glm
 
 
+@np.errstate(divide="ignore")  # As in `draw`: a count of 0 has a score of −∞.
 def test_the_curve_the_rows_and_the_crossing_are_in_the_targets_units(counts):
     subject, table, glm = counts
     sheet = fit(subject, Choices(x="year", threshold=5))
