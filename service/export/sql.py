@@ -39,15 +39,17 @@ def _totals(query: Query, summands: Sequence[formula.Summand]) -> list[Fragment]
         factor = Fragment("") if value == 1 else query.write(value)
         index = Fragment("") if slot is None else query.write(slot)
         both = Fragment.of("", (factor, index))
-        by_depth[max(query.depth(both), 1)].append((factor.text, weights, index.text, both))
+        by_depth[max(query.depth(both), 1)].append(
+            (factor.text, weights.T.tolist(), index.text, both)
+        )
     totals = [Fragment("CAST(0 AS DOUBLE PRECISION)")] * summands[0].weights.shape[-1]
     for _, group in sorted(by_depth.items()):
         needed = Fragment.of("", (both for *_, both in group))
         for output, before in enumerate(totals):
             terms = [before.text]
             for times, weights, at, _ in group:
-                if (own := weights[..., output]).any():
-                    weight = looked_up(at, own.tolist()) if at else double(own.item())
+                if own := weights[output]:
+                    weight = looked_up(at, own) if at else double(own)
                     terms.append(f"{weight} * {times}" if times else weight)
             totals[output] = query.define("score", Fragment.of(total(terms), (before, needed)))
     return totals
