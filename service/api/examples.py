@@ -35,6 +35,34 @@ TENSORS = {
     ]
 }
 TRAINING = {"target": "churned", "name": MODEL}
+# y = 1 + 2x, fitted to x = −1, 0 and 1.
+LINE = {
+    "format": 2,
+    "plan": {
+        "columns": [{"name": "x", "type": "number"}],
+        "terms": [
+            {
+                "kind": "numbers",
+                "quantities": [
+                    {"column": "x", "mean": 0, "sd": 1, "low": -1, "high": 1}
+                    | {"missing_share": 0, "centre": 0, "scale": 2}
+                ],
+            }
+        ],
+    },
+    "target": {"column": {"name": "y", "type": "number"}, "family": {"name": "gaussian"}}
+    | {"classes": [], "baseline": [1]},
+    "coefficients": [1, 4],
+    "theta": [1, 2],
+    "fit": {"solver": "auto", "learning_rate": None, "iterations": 1, "converged": True}
+    | {"cost": 0, "l2": 0, "l1": 0, "standardize": True, "rows": 3},
+    "metrics": {
+        "train": {"r2": 1, "rmse": 0, "mae": 0, "rows": 3}
+        | {"baseline": {"r2": 0, "rmse": 1.633, "mae": 1.333}},
+        "validation": None,
+    },
+    "inference": {"reason": "The model was written by hand."},
+}
 
 JSON, CSV = "application/json", "text/csv"
 # By path and media type. The first is the one that a page shows at the start.
@@ -42,6 +70,7 @@ BODIES: dict[str, dict[str, object]] = {
     "/v1/datasets": {CSV: TABLE},
     "/v1/jobs": {JSON: {"dataset": DATASET, **TRAINING}},
     "/v1/keys": {JSON: {"scope": "predict", "label": "Made at /docs"}},
+    "/v1/models": {JSON: LINE},
     "/v1/models/{name}/aliases/{alias}": {JSON: {"version": 1}},
     "/v1/models/{ref}/invocations": {JSON: {"dataframe_records": ROWS}, CSV: ROWS_AS_CSV},
     "/v1/models/{ref}/predict": {JSON: {"rows": ROWS}, CSV: ROWS_AS_CSV},

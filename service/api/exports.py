@@ -15,6 +15,7 @@ from service.api.access import needs
 from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import replies, requests
 from service.api.schemas.fields import choice, names, text
+from service.api.schemas.typed import DOCUMENT
 from service.api.spool import in_pieces
 from service.model import Model
 from service.model.document import parse, require, to_document
@@ -23,7 +24,6 @@ from service.model.importing import read_document
 routes = Routes("exports", __name__, url_prefix="/v1/models", description="Moving a model.")
 
 MAX_MODEL_BYTES = 128 * 2**20
-DOCUMENT = {"type": "object", "description": "A model, as `/export?format=json` gives it."}
 MIMETYPES = {"json": "application/json", "sql": "text/plain", "onnx": "application/octet-stream"}
 
 

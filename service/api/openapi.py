@@ -11,7 +11,7 @@ from marshmallow.validate import Range
 from service.api import examples, problems
 from service.api.access import scope_of
 from service.api.routing import MORE_PARAMETERS, Routes
-from service.api.schemas import fields, replies
+from service.api.schemas import fields, replies, typed
 
 SUMMARY = "From a table to a trained, explained, served model in two calls."
 # Relative to the document, so that it holds behind a proxy.
@@ -25,6 +25,8 @@ def register(app: Flask, blueprints: Iterable[Blueprint]) -> None:
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     api.ma_plugin.converter.add_attribute_function(_describe_field)
     _describe_errors(api)
+    for name, schema in typed.COMPONENTS.items():
+        api.spec.components.schema(name, schema)
     for blueprint in blueprints:
         (api if isinstance(blueprint, Routes) else app).register_blueprint(blueprint)
     document = app.extensions["openapi"] = api.spec.to_dict()
@@ -48,6 +50,8 @@ def _describe_field(converter: Any, field: object, **_: Any) -> dict[str, Any]:
         return {"type": ["string", "number", "boolean"]}
     if isinstance(field, fields.NumberOrRow):
         return {"type": ["number", "array"], "items": {"type": "number"}}
+    if isinstance(field, typed.Typed):
+        return field.schema
     return _open_ends(getattr(field, "validators", ()))
 
 

@@ -21,7 +21,8 @@ class Trait(TypedDict):
 
 
 if TYPE_CHECKING:
-    Cluster = Evidence = Mapping[str, Any]
+    Cluster = Mapping[str, Any]
+    Evidence = Mapping[str, Any]
 else:
 
     class Cluster(TypedDict):

@@ -34,8 +34,11 @@ def to_document(model: Model) -> dict[str, Any]:
 
 def parse(text: bytes | bytearray) -> dict[str, Any]:
     """A field at a time, so that only one table is ever held as Python's floats."""
-    with _naming_faults():
+    try:
         document: dict[str, Any] = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    except msgspec.ValidationError:
+        msgspec.json.decode(text, type=msgspec.Raw)  # Raises, if it is not even JSON.
+        raise _refusal("", "must be an object") from None
     for name, raw in document.items():
         with _naming_faults(name[:100]):
             document[name] = msgspec.json.decode(raw)

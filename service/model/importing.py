@@ -124,8 +124,10 @@ def _check_inference(model: Model) -> None:
     inference, count = model.inference, model.plan.size * max(target.family.outputs - 1, 1)
     fits = len(inference.std_errors) in (0, count)
     require(fits, "inference.std_errors", f"have 0 or {count:,} entries")
-    fits = inference.reason or None not in (inference.std_errors or [None])
-    require(fits, "inference.reason", "say why a standard error is missing")
+    is_complete = None not in (inference.std_errors or [None])
+    require(
+        is_complete or inference.reason, "inference.reason", "say why a standard error is missing"
+    )
     known = target.family.figures(Deviances(1, 2, 10, 2, True, target.baseline))
     require(inference.figures.keys() <= known.keys(), "inference.figures", "be its family's")
 

@@ -23,7 +23,9 @@ from service.table import ColumnSpec
 
 if TYPE_CHECKING:
     # Their keys are often computed, which mypy cannot follow.
-    Curves = Diagnosis = Metrics = Mapping[str, Any]
+    Curves = Mapping[str, Any]
+    Diagnosis = Mapping[str, Any]
+    Metrics = Mapping[str, Any]
 else:
     from service.model.reports import Curves, Diagnosis, Metrics
 

@@ -41,6 +41,8 @@ def test_real_replies_fit_the_document(api, document, targets):
         ("get", "/v1/models", None),
         ("get", "/v1/models/{ref}", None),
         ("get", "/v1/models/{ref}/diagnosis", None),
+        ("get", "/v1/models/{ref}/export", None),
+        *[("get", "/v1/models/{ref}/thresholds", None)] * (model["threshold"] is not None),
         ("post", "/v1/models/{ref}/score", {"dataset": model["dataset"]}),
         ("get", "/v1/models/{ref}/summary", None),
         ("put", "/v1/models/{name}/aliases/{alias}", {"version": 1}),
@@ -104,12 +106,12 @@ def test_headers_are_listed_beside_the_query(document):
 
 
 def test_the_examples_work_together(api, document):
-    """All but the deletions, the import, and the routes that take an id in their path."""
+    """All but the deletions, and the routes that take an id in their path."""
     first = ["/v1/datasets", "/v1/jobs"]
     steps = [
         (method, path, operation, parameters)
         for method, path, operation, parameters in operations(document)
-        if method != "delete" and "{id}" not in path and (method, path) != ("post", "/v1/models")
+        if method != "delete" and "{id}" not in path
     ]
     steps.sort(key=lambda step: ([*first, step[1]].index(step[1]), step[0] == "get"))
     dataset = ""

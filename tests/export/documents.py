@@ -4,17 +4,22 @@ import copy
 from contextlib import suppress
 from functools import cache, reduce
 from operator import getitem
+from pathlib import Path
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from service.errors import InvalidInputError
+from service.model.document import parse
 from service.model.importing import read_document
-from tests.fitting import articles, exported, fit, synthetic
+from tests.fitting import articles, as_json, fit, synthetic
 
 ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
 ODD += ["$\\frac$", "month", "text", "date", "number", "category", [], [[]], [1.0], ["x"], {}]
 GONE = object()
+RELEASES = Path(__file__).parents[1] / "releases"
+RELEASED = {f"{f.parts[-3]} {f.stem}": f for f in sorted(RELEASES.glob("*/documents/*.json"))}
 
 
 @cache
@@ -64,12 +69,16 @@ def paths(node, path=()):
         yield from paths(node[key], (*path, key))
 
 
+def imported(document):
+    return read_document(parse(orjson.dumps(document)))
+
+
 def survivors(kind, chance, trials):
     """The documents that import with one field changed, and their models."""
-    original = trained(kind)[0]
-    places = list(paths(exported(original)))
+    original = RELEASED[kind].read_bytes() if kind in RELEASED else as_json(trained(kind)[0])
+    places = list(paths(orjson.loads(original)))
     for _ in range(trials):
         path, value = chance.choice(places), chance.choice([*ODD, GONE, GONE, GONE])
-        document = changed(exported(original), path, value)
+        document = changed(orjson.loads(original), path, value)
         with suppress(InvalidInputError):
-            yield document, read_document(document)
+            yield document, imported(document)

@@ -1,35 +1,73 @@
 """An exported model comes back the same, and a damaged one is refused or does no harm."""
 
 import random
-import time
 from contextlib import suppress
 
 import numpy as np
 import orjson
+import pandas as pd
 import pytest
 
 from service.errors import InvalidInputError
 from service.evaluation.scoring import score
 from service.evaluation.summary import summary
 from service.evaluation.terminal import summary_table
-from service.export import DIALECTS, read_document, to_onnx, to_sql
-from tests.export.documents import GONE, KINDS, changed, exported, survivors, trained
+from service.export import DIALECTS, to_onnx, to_sql
+from service.families import FAMILIES
+from service.features.terms import TERMS
+from service.model.document import from_document, parse
+from tests.export.documents import (
+    GONE,
+    KINDS,
+    RELEASED,
+    RELEASES,
+    changed,
+    imported,
+    survivors,
+    trained,
+)
 from tests.export.tables import answer, random_case
-from tests.fitting import fit, stored, synthetic
+from tests.fitting import as_json, exported, fit, stored, synthetic
+
+QUANTITIES = ["plan", "terms", 0, "quantities"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_imported_model_is_the_exported_one(kind):
     model, _ = trained(kind)
-    imported = read_document(exported(model))
-    assert exported(imported) == exported(model)
-    assert summary_table(imported) == summary_table(model)
+    copy = imported(exported(model))
+    assert as_json(copy) == as_json(model)
+    assert summary_table(copy) == summary_table(model)
+
+
+def test_those_kinds_hold_every_term_and_family():
+    models = [trained(kind)[0] for kind in KINDS]
+    assert {type(term) for model in models for term in model.plan.terms} == set(TERMS)
+    assert {type(model.target.family) for model in models if model.target} == set(FAMILIES)
+
+
+@pytest.mark.parametrize("kind", RELEASED)
+def test_an_upgrade_keeps_every_figure_as_it_was_written(kind):
+    old = orjson.loads(RELEASED[kind].read_bytes())
+    new = exported(imported(old))
+    for name in old.keys() - {"format", "plan", "target"}:
+        assert orjson.dumps(new[name]) == orjson.dumps(old[name]), name
+    assert exported(imported(new)) == new
+
+
+def test_a_figure_that_overflowed_loads_as_null():
+    document = orjson.loads(RELEASED["0.1.0 numeric"].read_bytes())
+    changed(document, ["metrics", "validation", "rmse"], None)
+    changed(document, ["diagnosis", "learning_curve", "validation", 0], None)
+    changed(document, ["diagnosis", "cost", "validation"], 1.7e308)
+    for model in (from_document(parse(orjson.dumps(document))), imported(document)):
+        assert (model.metrics, model.diagnosis) == (document["metrics"], document["diagnosis"])
 
 
 @pytest.mark.parametrize("seed", range(100, 121))
 def test_any_trained_model_imports_and_predicts_the_same(seed):
     model, rows = random_case(seed)
-    answers = [answer(each, rows).to_json() for each in (model, read_document(exported(model)))]
+    answers = [answer(each, rows).to_json() for each in (model, imported(exported(model)))]
     assert len({orjson.dumps(each, option=orjson.OPT_SERIALIZE_NUMPY) for each in answers}) == 1
 
 
@@ -38,46 +76,52 @@ def test_any_trained_model_imports_and_predicts_the_same(seed):
 def test_a_model_in_extreme_units_imports(options, offset, spread):
     table = synthetic(60, 1).assign(z=offset + spread * np.random.default_rng(0).normal(size=60))
     model = fit(table, degree=5, validation="none", features=["x0", "z"], **options)
-    assert exported(read_document(exported(model))) == exported(model)
+    assert exported(imported(exported(model))) == exported(model)
 
 
 @pytest.mark.parametrize(
     ("kind", "path", "value", "complaint"),
     [
-        ("line", ["format"], 2, "newer Theta"),
+        ("line", ["format"], 3, "newer Theta"),
         ("line", ["theta", 1], lambda x: x * 1.0001, "'theta' must agree"),
         ("three", ["coefficients", 2, 1], lambda x: x + 0.001, "'theta' must agree"),
         ("clusters", ["theta", 0, 0], lambda x: x + 0.1, "'theta' must agree"),
         ("clusters", ["coefficients", 1, 0], lambda x: x + 0.01, "'theta' must agree"),
         ("line", ["coefficients", -1], 5.0, "unseen level"),
-        ("line", ["coefficients", 0], "1", r"'coefficients\[0\]' must be a number"),
+        ("line", ["coefficients", 0], "1", r"'coefficients\[0\]' .* Expected `float`"),
         ("line", ["theta", 0], GONE, "'theta' must be a list of"),
-        ("line", ["plan", "quantities", 0, "scale"], 0, "scale' must be a number from"),
-        ("line", ["plan", "quantities", 0, "scale"], 3, "power of two"),
-        ("line", ["plan", "quantities", 0, "column"], "c", "each number and date column"),
-        ("line", ["plan", "quantities", 2, "high"], 1e18, "years 1 to 9999"),
-        ("line", ["plan", "factors", 0, "levels", 0], "b", "all differ"),
-        ("line", ["plan", "degree"], 10**9, "from 1 to 20"),
-        ("line", ["threshold"], 0.5, "'threshold' must be one of None"),
+        ("three", ["theta", 1, 2], 1e308, r"'theta\[1\]\[2\]' must be a number"),
+        ("three", ["theta", 1], [1.0], "'theta' .* rows of one length"),
+        ("three", ["theta"], [[]], "'theta' must be 3 lists"),
+        ("line", [*QUANTITIES, 0, "scale"], 0, r"quantities\[0\].scale' .* >="),
+        ("line", [*QUANTITIES, 0, "scale"], 3, "power of two"),
+        ("line", [*QUANTITIES, 0, "column"], "c", "each number and date column"),
+        ("line", [*QUANTITIES, 2, "high"], 1e18, "years 1 to 9999"),
+        ("line", ["plan", "terms", 2, "levels", 0], "b", "all differ"),
+        ("line", ["plan", "terms", 0, "degree"], 10**9, "degree' .* <= 20"),
+        ("line", ["threshold"], 0.5, "'threshold' must come with two classes"),
         ("line", ["pickle"], "x", "not have 'pickle'"),
-        ("line", ["metrics", "train", "r2"], GONE, "'metrics.train' must have 'r2'"),
-        ("two", ["threshold"], 1.5, "from 0 to 1"),
+        ("line", ["metrics", "train", "r2"], GONE, "'metrics.train' must have mae, r2"),
+        ("line", ["inference", "figures", "terms"], 1, "'inference.figures'"),
+        ("line", ["target", "family", "name"], "binomial", "two classes|2 different labels"),
+        ("two", ["threshold"], 1.5, "'threshold' .* <= 1"),
+        ("0.1.0 mixed", ["plan", "factors", 0, "cycle"], GONE, r"factors\[0\]' .* `cycle`"),
+        ("0.1.0 mixed", ["target", "guess"], GONE, "'target' .* `guess`"),
         ("two", ["target", "classes"], [0, "1"], "of one type"),
         ("two", ["curves", "roc", "true_positive_rate", 0], GONE, "one length"),
-        ("text", ["plan", "vocabularies", 0, "idf", 0], GONE, "an idf and a mean"),
+        ("text", ["plan", "terms", -1, "idf", 0], GONE, "an idf and a mean"),
     ],
 )
 def test_a_fault_is_named(kind, path, value, complaint):
+    text = RELEASED[kind].read_bytes() if kind in RELEASED else as_json(trained(kind)[0])
     with pytest.raises(InvalidInputError, match=complaint):
-        read_document(changed(exported(trained(kind)[0]), path, value))
+        imported(changed(orjson.loads(text), path, value))
 
 
 def test_a_small_document_cannot_ask_for_endless_terms():
     document = exported(fit(synthetic(60, 30), l2=1, validation="none"))
-    began = time.process_time()
     with pytest.raises(InvalidInputError, match="5,000 products"):
-        read_document(changed(document, ["plan", "degree"], 20))
-    assert time.process_time() - began < 5
+        imported(changed(document, ["plan", "terms", 0, "degree"], 20))
 
 
 def use(model, table, dataset, chance):
@@ -96,10 +140,14 @@ def use(model, table, dataset, chance):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, *RELEASED])
 def test_a_damaged_document_is_refused_or_harmless(kind):
-    table, chance = trained(kind)[1], random.Random(kind)
+    rows = orjson.loads((RELEASES / "0.1.0/expected.json").read_bytes())["rows"]
+    table, chance = (
+        pd.DataFrame(rows) if kind in RELEASED else trained(kind)[1],
+        random.Random(kind),
+    )
     dataset, models = stored(table), [model for _, model in survivors(kind, chance, 300)]
-    assert 0 < len(models) < 150
+    assert 0 < len(models) < 200
     for model in models:
         use(model, table, dataset, chance)

@@ -11,16 +11,20 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from service.features.terms.text import Vocabulary
-from service.model.document import to_document
+from service.features.plan import Plan
+from service.features.terms.category import Category
+from service.features.terms.text import Text
+from service.model.uncertainty import Inference
+from service.table import ColumnSpec
 from tests.conftest import DEFAULTS
-from tests.fitting import fit
+from tests.fitting import as_json, fit
 from tests.running import Service, ok, refusal
 
 MAX_MEGABYTES = 600
 CSV = {"Accept": "text/csv"}
 TABLE = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (1000, 50))).add_prefix("x")
 LABELS = [f"c{row % 100}" for row in range(1000)]
+PENALISED = Inference(reason="Penalised.")
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="Linux records the peak")
 
@@ -91,17 +95,47 @@ def test_the_largest_model_of_text_imports_predicts_and_exports(service):
     texts = pd.DataFrame({"t": [f"w{row % 7} w{row % 9}" for row in range(300)], "y": LABELS[:300]})
     small = fit(texts, l2=1, validation="none", types={"t": "text"})
     words = ["😀", *(f"w{index}" for index in range(19_998))]
-    vocabulary = Vocabulary(["t"], words, [1.5] * len(words), [1e-5] * len(words))
-    plan = replace(small.plan, vocabularies=[vocabulary])
+    text = Text(["t"], words, [1.5] * len(words), [1e-5] * len(words))
+    plan = Plan(small.plan.columns, [small.plan.numbers, text])
     weights = plan.with_unknown_as_average(np.random.default_rng(0).normal(size=(100, plan.width)))
-    inference = replace(small.inference, std_errors=[], reason="Penalised.")
     model = replace(
-        small, plan=plan, coefficients=weights, theta=weights[:, :-1], inference=inference
+        small, plan=plan, coefficients=weights, theta=weights[:, :-1], inference=PENALISED
     )
-    document = orjson.dumps(to_document(model), option=orjson.OPT_SERIALIZE_NUMPY)
+    document = as_json(model)
     assert service.post("/v1/models?name=text", data=document).ok
     assert service.get("/v1/models/text/export").content.strip() == document
     best = model.classes[(weights[:, 0] + weights[:, 1]).argmax()]
     assert service.predict("text", [{"t": "😀"}] * 3000, explain=True)["predictions"][-1] == best
     page = ok(service.get("/v1/models/text/summary?term=t:"))
     assert (len(page["terms"]), page["total_terms"]) == (20_000, 99 * len(words))
+
+
+def model_of_levels(columns, name="c{}"):
+    """Each column has 10,000 levels."""
+    small = fit({"c": ["a", "b"] * 9, "y": range(18)}, l2=1, validation="none")
+    names, levels = list(map(name.format, range(columns))), [f"l{n}" for n in range(10_000)]
+    terms = [Category(each, levels, [1e-4] * 10_000, 0, [], False) for each in names]
+    plan = Plan([ColumnSpec(each, "category") for each in names], [small.plan.numbers, *terms])
+    weights = np.zeros((1, plan.width))
+    weights[0, plan.positions] = np.random.default_rng(0).normal(size=plan.size)
+    weights = plan.with_unknown_as_average(weights)[0]
+    tables = {"coefficients": weights, "theta": weights[plan.shown_positions]}
+    return replace(small, plan=plan, inference=PENALISED, scatter=None, **tables)
+
+
+def test_a_model_of_a_million_levels_imports_predicts_and_exports(service):
+    model = model_of_levels(100)
+    assert service.post("/v1/models?name=levels", data=(document := as_json(model))).ok
+    assert service.get("/v1/models/levels/export").content.strip() == document
+    row = {column.name: "l0" for column in model.wanted}
+    assert service.predict("levels", [row])["predictions"] == [approx(model.theta[0])]
+
+
+@pytest.mark.parametrize(
+    ("columns", "name", "complaint"),
+    [(199, "c{}", "fewer values"), (20, "😀" * 100 + "{}", "shorter column names")],
+    ids=["levels", "names"],
+)
+def test_a_model_too_large_for_memory_is_refused(service, columns, name, complaint):
+    document = as_json(model_of_levels(columns, name))
+    assert complaint in refusal(service.post("/v1/models", data=document), 422)

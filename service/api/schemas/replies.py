@@ -6,7 +6,13 @@ from marshmallow import INCLUDE, Schema
 from marshmallow.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, Raw, String
 
 from service.actions.scopes import SCOPES
+from service import notices
 from service.api.schemas.fields import Label, NumberOrRow, about, choice
+from service.api.schemas.typed import Typed, field_of, schema_of
+from service.families import Task
+from service.model import model, reports
+from service.model.clusters import Clusters
+from service.model.uncertainty import Inference
 from service.store.records import JobState
 from service.table import ColumnType
 
@@ -34,11 +40,6 @@ class Problem(Failure):
     status = Integer(**ALWAYS)
 
 
-class Notice(Failure):
-    columns = List(String(), **ALWAYS)
-    rows = List(Integer(), **ALWAYS, metadata=about("Counted from 0."))
-
-
 class Resource(Reply):
     id = String(**ALWAYS)
     created_at = DateTime(**ALWAYS)
@@ -62,7 +63,7 @@ class Dataset(Resource):
     columns = List(Nested(Column), **ALWAYS)
     reading = Dict(**ALWAYS, metadata=about("How the file was read."))
     preview = List(List(Raw(allow_none=True)), **ALWAYS)
-    warnings = List(Nested(Notice), **ALWAYS)
+    warnings = Typed(list[notices.Notice])
 
 
 class Progress(Reply):
@@ -104,48 +105,49 @@ class ListedModel(Resource):
     l1 = Float(**ALWAYS)
     l2 = Float(**ALWAYS)
     metrics = Dict(values=Dict(allow_none=True), **ALWAYS)
-    warnings = List(Nested(Notice), **ALWAYS)
+    warnings = Typed(list[notices.Notice])
 
 
 class Model(ListedModel):
     terms = List(String(), **ALWAYS)
     theta = List(NumberOrRow(), **ALWAYS, metadata=about("In the columns' units, by term."))
-    clusters = List(Dict(), metadata=about("For clustering: what sets each group apart."))
+    clusters = field_of(Clusters, "descriptions", required=False)
 
 
 class Term(Reply):
     term = String(**ALWAYS)
     estimate = Float(**OR_NULL)
     std_error = Float(**OR_NULL)
+    statistic = Float(**OR_NULL)
     p_value = Float(**OR_NULL)
     ci_low = Float(**OR_NULL)
     ci_high = Float(**OR_NULL)
 
 
 class Summary(Reply):
-    terms = List(Nested(Term), **ALWAYS)
+    """The terms with the family's figures of the whole fit; or, for clustering, the clusters."""
+
+    task = Typed(Task)
+    target = String(**OR_NULL)
+    rows = field_of(model.Fit, "rows")
+    clusters = field_of(Clusters, "descriptions", required=False)
+    evidence = field_of(Clusters, "evidence", required=False)
+    degrees_of_freedom = field_of(Inference, "degrees_of_freedom", required=False)
+    reason = field_of(Inference, "reason", required=False)
+    terms = List(Nested(Term))
     total_terms = Integer(metadata=about("On all pages together."))
     next = String(allow_none=True, metadata=about("The page with the terms after these."))
 
 
-class Diagnosis(Reply):
-    verdict = choice(("underfit", "overfit", "good"), "How well the model generalises.", **ALWAYS)
-    advice = String(**ALWAYS)
-    learning_curve = Dict(**OR_NULL)
-
-
-class Curves(Reply):
-    thresholds = List(Dict(values=Float(allow_none=True)), **ALWAYS)
-    roc = Dict(values=List(Float(allow_none=True)), **ALWAYS)
-    calibration = Dict(values=List(Float()), **ALWAYS)
+Diagnosis, Curves = schema_of(reports.Diagnosis), schema_of(reports.Curves)
 
 
 class Score(Reply):
     model = String(**ALWAYS)
     dataset = String(**ALWAYS)
-    metrics = Dict(**ALWAYS)
+    metrics = Typed(reports.Measurement)
     threshold = Float()
-    thresholds = List(Dict(values=Float(allow_none=True)))
+    thresholds = field_of(reports.Curves, "thresholds", required=False)
 
 
 class Alias(Reply):
@@ -167,7 +169,7 @@ class Predictions(Reply):
     distances = List(Float(), metadata=about("For clustering: to the nearest centre."))
     words = List(Raw(), metadata=about("With `explain` on text: each row's weightiest words."))
     kept = Dict(values=List(String(allow_none=True)))
-    warnings = List(Nested(Notice), **ALWAYS)
+    warnings = Typed(list[notices.Notice])
 
 
 class Key(Resource):
