@@ -90,21 +90,22 @@ class History(Reply):
     cost = List(Float(), **ALWAYS)
 
 
-class ListedModel(Resource):
+Fit: Any = Schema.from_dict({key: field_of(model.Fit, key) for key in model.Fit.__struct_fields__})
+
+
+class ListedModel(Resource, Fit):  # type: ignore[misc]
     name = String(**OR_NULL)
     version = Integer(**OR_NULL)
     dataset = String(**OR_NULL)
     job = String(**OR_NULL)
-    task = String(**ALWAYS)
+    task = Typed(Task)
     target = String(**OR_NULL)
     features = List(String(), **ALWAYS)
-    classes = List(Label(), allow_none=True)
-    threshold = Float(allow_none=True)
-    cost = Float(**OR_NULL)
-    converged = Boolean(**ALWAYS)
-    l1 = Float(**ALWAYS)
-    l2 = Float(**ALWAYS)
-    metrics = Dict(values=Dict(allow_none=True), **ALWAYS)
+    classes = List(Label(), **OR_NULL)
+    threshold = field_of(model.Model, "threshold")
+    degree = Integer(**ALWAYS)
+    evidence = field_of(Clusters, "evidence", required=False)
+    metrics = Typed(reports.Metrics)
     warnings = Typed(list[notices.Notice])
 
 
