@@ -14,7 +14,7 @@ from service.families import Label, Task
 from service.features.attribution import Attribution
 from service.features.encoder import Encoder
 from service.features.plan import Plan
-from service.fields import Count, Name
+from service.fields import Count, Figure, Name
 from service.model.clusters import Clusters
 from service.model.target import Target
 from service.model.uncertainty import Inference, PredictionVariance
@@ -40,7 +40,7 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     learning_rate: Strength | None
     iterations: Count
     converged: bool
-    cost: float
+    cost: Figure
     l2: Strength
     l1: Strength
     standardize: bool
