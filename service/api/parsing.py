@@ -6,7 +6,7 @@ from collections import Counter
 from service.table.rows import TooLargeToParseError
 
 MAX_PARSED_BYTES = 256 * 2**20
-MAX_PARSED_MODEL_BYTES = 352 * 2**20
+MAX_PARSED_MODEL_BYTES = 288 * 2**20
 # For the objects that each mark stands for, and the parser's own notes. Two quotes make a string.
 BYTES_BY_MARK = {b",": 48, b"[": 144, b"{": 160, b":": 24, b'"': 20}
 PIECE_BYTES = 2**20
@@ -26,7 +26,7 @@ def is_affordable(body: bytes) -> bool:
 def is_affordable_model(body: bytes) -> bool:
     """Its parser makes no copy of it, but its strings are copied into names and into storage."""
     objects, quoted = _measure(body)
-    strings = quoted * (2 + 2 * _character_bytes(body))
+    strings = quoted * (4 + 2 * _character_bytes(body))
     return len(body) + objects + strings <= MAX_PARSED_MODEL_BYTES
 
 

@@ -21,8 +21,8 @@ from service.model.model import MAX_THETA, Model
 from service.model.reports import FIGURES_BY_TASK
 from service.model.target import Target
 
-# An entry of θ repeats its columns' names, so a short document could stand for very long ones.
-MAX_NAME_BYTES = 2**25
+# The reply names every entry of θ, and each name repeats those of its columns.
+MAX_NAME_BYTES, BYTES_PER_NAME = 36 * 2**20, 64
 MAX_LABEL_CHARACTERS = 2**27
 # How a column of numbers spells labels that were given as strings.
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
@@ -114,8 +114,8 @@ def _check_names(plan: Plan) -> None:
     size = 0
     for columns, run in groupby(chain.from_iterable(term.owners() for term in plan.terms)):
         stem = "".join(columns)
-        size += len(stem) * (1 if stem.isascii() else 4) * len(list(run))
-        require(size <= MAX_NAME_BYTES, "plan", "have shorter column names, for so many terms")
+        size += (BYTES_PER_NAME + len(stem) * (1 if stem.isascii() else 4)) * len(list(run))
+        require(size <= MAX_NAME_BYTES, "plan", "have fewer terms, or shorter column names")
 
 
 def _check_inference(model: Model) -> None:

@@ -123,8 +123,8 @@ def model_of_levels(columns, name="c{}"):
     return replace(small, plan=plan, inference=PENALISED, scatter=None, **tables)
 
 
-def test_a_model_of_a_million_levels_imports_predicts_and_exports(service):
-    model = model_of_levels(100)
+def test_a_model_of_half_a_million_levels_imports_predicts_and_exports(service):
+    model = model_of_levels(50)
     assert service.post("/v1/models?name=levels", data=(document := as_json(model))).ok
     assert service.get("/v1/models/levels/export").content.strip() == document
     row = {column.name: "l0" for column in model.wanted}
@@ -133,8 +133,12 @@ def test_a_model_of_a_million_levels_imports_predicts_and_exports(service):
 
 @pytest.mark.parametrize(
     ("columns", "name", "complaint"),
-    [(199, "c{}", "fewer values"), (20, "😀" * 100 + "{}", "shorter column names")],
-    ids=["levels", "names"],
+    [
+        (199, "c{}", "fewer values"),
+        (80, "c{}", "fewer terms"),
+        (20, "😀" * 100 + "{}", "shorter column names"),
+    ],
+    ids=["values", "terms", "names"],
 )
 def test_a_model_too_large_for_memory_is_refused(service, columns, name, complaint):
     document = as_json(model_of_levels(columns, name))

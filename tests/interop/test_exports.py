@@ -52,7 +52,7 @@ def test_a_refused_import_stores_nothing(service):
         (document | {"theta": [0, 0, 0]}, "'theta' must agree"),
         (document | {"name": "a b"}, "'name'"),
         (ok(service.get("/v1/models/plane")), "/export?format=json"),
-        ([], "Expected `object`, got `array`"),
+        ([], "must be an object"),
     ]:
         assert complaint in refusal(service.post("/v1/models", json=body), 422)
     assert ok(service.get("/v1/models")) == before
