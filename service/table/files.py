@@ -12,6 +12,7 @@ from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.column import Cells
 from service.table.cells.dates import spell_date
+from service.table.cells.levels import is_id_name
 from service.table.cells.names import fold, match, tidy
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.conversion import Conversion, convert
@@ -22,7 +23,6 @@ from service.table.formats.source import Batch, TableSource
 from service.table.limits import MAX_NAME_CHARACTERS, too_long
 from service.table.options import ColumnSpec, ReadOptions
 from service.table.profile.evidence import Evidence
-from service.table.profile.levels import is_id_name
 from service.table.profile.profiler import Findings, Profiler
 from service.table.profile.types import ColumnDecision, TypeInference
 from service.table.stored.table import StoredTable, TableWriter

@@ -109,7 +109,6 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
             raise invalid_option(
                 f"Regression needs a numeric target, but {name} is a {target.type}."
             )
-        options.refuse(["positive", "threshold", "class_weight"], "regression")
     elif target.distinct < 2:
         raise InvalidInputError("one_class", f"The target {name} has one value: nothing to learn.")
     elif target.distinct > MAX_CLASSES:
@@ -120,6 +119,7 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
         options.refuse(["positive", "threshold"], f"{name}, which has {target.distinct} classes")
     elif options.positive is not None:
         check_positive(options.positive, target)
+    options.check_task(task)
     return task
 
 

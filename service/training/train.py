@@ -17,8 +17,8 @@ from service.training.options import Options
 from service.training.report import report
 from service.training.roles import assign_roles
 from service.training.solver import Solver
+from service.training.splits.scheme import not_validated
 from service.training.training_set import TrainingSet, load
-from service.training.validation.splits import not_validated
 from service.training.validation.validator import Validator
 
 

@@ -20,8 +20,8 @@ from service.table import StoredTable
 from service.training.options import Options
 from service.training.problem import Problem
 from service.training.roles import ColumnRoles
+from service.training.splits.scheme import Scheme, choose_scheme
 from service.training.survey import survey
-from service.training.validation.splits import Scheme, choose_scheme
 
 SAMPLE_ROWS = 4000
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from service.notices import Notice
+from service.table.cells import levels
 from service.table.cells.dates import spell_date
 from service.table.cells.distinct import count_codes
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.description import ColumnProfile, JsonType
 from service.table.options import ColumnSpec
-from service.table.profile import levels
 from service.table.profile.sketch import Sketch, hash_numbers, hash_words
 
 _EXACT_DISTINCT, _EXACT_DISTINCT_NUMBERS = 2**15, 2**10

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.dates import FIRST_SHORT_YEAR, ORDERS, likely
+from service.table.cells.levels import is_id_name
 from service.table.cells.numerals import MARKS
 from service.table.cells.values import ambiguous_cell, other_spelling
 from service.table.chunk import ColumnType
 from service.table.formats.source import TableSource
 from service.table.options import ColumnSpec, DateOrder, DecimalMark, ReadOptions, Spelling
 from service.table.profile.evidence import Evidence
-from service.table.profile.levels import is_id_name
 
 # A column with this share of numbers or dates is one, and its other cells are mistakes.
 _MIN_TYPE_SHARE = 0.95

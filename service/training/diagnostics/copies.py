@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from service.notices import Notice
+from service.training.splits.scheme import LARGE_ROWS
 from service.training.training_set import TrainingSet
-from service.training.validation.splits import LARGE_ROWS
 
 MIN_SHARE = 0.1
 # Columns with fewer values than this make rows alike by chance.

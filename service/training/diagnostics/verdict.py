@@ -10,7 +10,7 @@ from service.families import Evaluation
 from service.notices import quoted
 from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.solver import Solution, trial
-from service.training.validation.splits import Split
+from service.training.splits.scheme import Split
 from service.training.validation.validator import Validator
 
 # Overfit: the cost on new rows is this many times that on the training rows.

@@ -1,1 +1,1 @@
-"""Which rows are held out, the fits that are judged on them, and the search for a penalty."""
+"""Fits that are judged on held-out rows, and the search for a penalty."""

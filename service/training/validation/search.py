@@ -9,8 +9,8 @@ import numpy as np
 
 from service.descent.penalty import Penalty
 from service.training.options import Options
+from service.training.splits.scheme import Split
 from service.training.training_set import TrainingSet
-from service.training.validation.splits import Split
 from service.training.validation.validator import Validator
 
 # A model that was not asked to be penalised is, only for a gain in held-out loss above this.

@@ -14,8 +14,8 @@ from service.descent.penalty import Penalty
 from service.families import Evaluation
 from service.training.problem import Problem
 from service.training.solver import Solution, Solver, trial
+from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
-from service.training.validation.splits import EXTERNAL, Parts, Scheme, Split
 
 MAX_UNIONS = 32
 # Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.

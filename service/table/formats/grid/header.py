@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from service.table.cells.dates import read_date
+from service.table.cells.levels import are_prose
 from service.table.cells.names import fold
 from service.table.cells.numerals import BOOLEAN, MISSING_WORDS, marks_that_fit
-from service.table.profile.levels import are_prose
 
 _MAX_COLUMNS = 100
 _YEAR = re.compile("(19|20)[0-9]{2}")

@@ -15,8 +15,8 @@ from service.table import Chunk
 from service.training.checks import check_folds
 from service.training.options import Options
 from service.training.roles import ColumnRoles
-from service.training.validation import placing
-from service.training.validation.placing import KEPT, Placer
+from service.training.splits import placing
+from service.training.splits.placing import KEPT, Placer
 
 MIN_ROWS = 10
 MIN_CLASS_ROWS = 3
