@@ -1,1 +1,1 @@
-"""The mean loss, the penalty, the objective J(θ), the solvers, and the one loop that drives them."""
+"""The mean loss, the penalty, the cost J(θ), the solvers, and the one loop that drives them."""

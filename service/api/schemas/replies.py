@@ -5,8 +5,8 @@ from typing import Any, get_args
 from marshmallow import INCLUDE, Schema
 from marshmallow.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, Raw, String
 
-from service.actions.scopes import SCOPES
 from service import notices
+from service.actions.scopes import SCOPES
 from service.api.schemas.fields import Label, NumberOrRow, about, choice
 from service.api.schemas.typed import Typed, field_of, schema_of
 from service.families import Task
