@@ -6,6 +6,7 @@ from service import plots
 from service.actions import datasets, jobs, predictions
 from service.actions.backend import Backend
 from service.errors import NotFoundError, ThetaError
+from service.model.rows import Weighting
 from service.plots import Choices, Format, Subject
 from service.plots.sample import take_sample
 from service.store import models, resources
@@ -27,8 +28,9 @@ def subject(backend: Backend, ref: str) -> Subject:
         table, description = datasets.load(backend, record.dataset_id)
     except NotFoundError:
         return replace(found, absence=DELETED)
-    weights = found.options.weights and description.find(found.options.weights).name
-    return replace(found, table=table, options=replace(found.options, weights=weights))
+    names = (found.options.weights, found.options.counts)
+    weighting = Weighting(*(name and description.find(name).name for name in names))
+    return replace(found, table=table, weighting=weighting)
 
 
 def sound_subject(backend: Backend, ref: str) -> Subject:

@@ -138,7 +138,8 @@ class Block:
     """Training rows. A target is a value, or the index of a class. No weights means all ones.
 
     `places` spread the rows over [0, 1], and validation holds out a range of them at a time.
-    `offsets` are added to the scores.
+    `offsets` are added to the scores. `counts` say how many observations each row stands for, and
+    are a factor of its weight.
     """
 
     design: Design
@@ -146,6 +147,7 @@ class Block:
     weights: Floats | None = None
     places: Floats | None = None
     offsets: Floats | None = None
+    counts: Floats | None = None
 
     @staticmethod
     def join(blocks: Sequence["Block"]) -> "Block":
@@ -175,6 +177,10 @@ class Block:
     @property
     def total_weight(self) -> float:
         return float(self.rows if self.weights is None else self.weights.sum())
+
+    @property
+    def observations(self) -> float:
+        return float(self.rows if self.counts is None else self.counts.sum())
 
     def __sizeof__(self) -> int:
         """Lets a cluster know when to spill."""

@@ -16,8 +16,9 @@ from service.features.encoder import Encoder
 from service.features.plan import Plan
 from service.fields import Count, Figure, Name
 from service.model.clusters import Clusters
+from service.model.intervals import PredictionVariance
 from service.model.target import Target
-from service.model.uncertainty import Inference, PredictionVariance
+from service.model.uncertainty import Inference
 from service.notices import Notice
 from service.table import ColumnSpec
 

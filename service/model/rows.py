@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from service.blocks import Block, Floats, Mask, Runner, Source, Threads
-from service.errors import InvalidInputError
+from service.errors import invalid_option
 from service.features.encoder import Encoder
 from service.model.target import Target
 from service.table import Chunk, ColumnSpec, StoredTable, Words
@@ -21,15 +21,45 @@ MIN_BLOCK_ROWS = 2048
 CHARACTERS_PER_CELL = 8
 
 
+@dataclass(frozen=True)
+class Weighting:
+    """The columns that say how much each row weighs, and how many rows it stands for."""
+
+    weights: str | None = None
+    counts: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (self.weights, self.counts) if name is not None]
+
+    def of(self, chunk: Chunk) -> Floats | None:
+        """Their product, as a new array: a view would keep the whole chunk in memory."""
+        return np.prod([*map(chunk.numbers, self.names)], axis=0) if self.names else None
+
+    def counts_in(self, chunk: Chunk) -> Floats | None:
+        return None if self.counts is None else chunk.numbers(self.counts).copy()
+
+    def check(self, chunk: Chunk) -> None:
+        for name in self.names:
+            if not (chunk.numbers(name) >= 0).all():
+                raise invalid_option(f"Column {name!r} needs a number of 0 or more in every row.")
+        if (counts := self.counts_in(chunk)) is not None and (odd := counts[counts % 1 > 0]).size:
+            detail = f"The counts {self.counts!r} must be whole numbers, and one is {odd[0]:g}."
+            raise invalid_option(f"{detail} Give the column as weights instead.")
+
+
+UNWEIGHTED = Weighting()
+
+
 def usable_chunks(
     table: StoredTable,
     wanted: Sequence[ColumnSpec],
     required: Collection[str],
-    weights: str | None = None,
+    weighting: Weighting = UNWEIGHTED,
     runner: Runner | None = None,
 ) -> Source[Chunk]:
     """Leaves out rows that miss a `required` cell or weigh nothing."""
-    load = partial(_load, table, wanted, frozenset(required), weights)
+    load = partial(_load, table, wanted, frozenset(required), weighting)
     return Source(range(len(table.chunk_rows)), load, runner or Threads())
 
 
@@ -44,15 +74,11 @@ def block_sized(width: int, chunk: Chunk) -> Iterator[Chunk]:
         )
 
 
-def row_weights(chunk: Chunk, column: str | None) -> Floats | None:
-    return None if column is None else chunk.numbers(column)
-
-
 def _load(
     table: StoredTable,
     wanted: Sequence[ColumnSpec],
     required: Collection[str],
-    weights: str | None,
+    weighting: Weighting,
     part: int,
 ) -> Iterator[Chunk]:
     chunk = table.read(part, wanted)
@@ -60,11 +86,9 @@ def _load(
     for column in wanted:
         if column.name in required:
             keep &= ~_missing(chunk, column)
-    if weights is not None:
-        if not (chunk.numbers(weights) >= 0).all():
-            detail = f"The weights {weights!r} need a number of 0 or more in every row."
-            raise InvalidInputError("invalid_option", detail)
-        keep &= chunk.numbers(weights) > 0
+    weighting.check(chunk)
+    if (weights := weighting.of(chunk)) is not None:
+        keep &= weights > 0
     if keep.any():
         yield chunk if keep.all() else chunk.where(keep)
 
@@ -82,7 +106,7 @@ class BlockEncoder:
 
     encoder: Encoder
     target: Target
-    weights: str | None = None
+    weighting: Weighting = UNWEIGHTED
     class_factors: Floats | None = None
     placer: Callable[[Chunk, Block], Floats] | None = None
 
@@ -90,11 +114,11 @@ class BlockEncoder:
         return chunks.derive(partial(block_sized, self.encoder.plan.dense_width)).map(self)
 
     def __call__(self, chunk: Chunk) -> Block:
-        targets, weights = self.target.encode(chunk), row_weights(chunk, self.weights)
+        targets, weights = self.target.encode(chunk), self.weighting.of(chunk)
         if self.class_factors is not None:
             factors = self.class_factors[targets.astype(np.intp)]
             weights = factors if weights is None else weights * factors
         # A view would keep the whole of its chunk in memory for as long as the block is held.
-        targets, weights = targets.copy(), None if weights is None else weights.copy()
-        block = Block(self.encoder.encode(chunk).design, targets, weights)
+        design, counts = self.encoder.encode(chunk).design, self.weighting.counts_in(chunk)
+        block = Block(design, targets.copy(), weights, counts=counts)
         return replace(block, places=self.placer(chunk, block)) if self.placer else block

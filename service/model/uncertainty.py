@@ -4,8 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from service.blocks import Floats
-from service.fields import Amount, Figure, Prose, Share
+from service.fields import Figure, Prose
 
 Freedom = Annotated[int, Meta(ge=1, le=2**63 - 1)] | Annotated[float, Meta(gt=0)]
 
@@ -20,12 +19,3 @@ class Inference(Struct, frozen=True, forbid_unknown_fields=True):
     degrees_of_freedom: Freedom | None = None
     # Those that the family gives.
     figures: dict[str, Figure] = {}
-
-
-class PredictionVariance(Struct, frozen=True, forbid_unknown_fields=True):
-    """A new y is sd·√(1 + leverage) from its prediction, where leverage = floor + |root·x|²."""
-
-    sd: Amount
-    degrees_of_freedom: Annotated[float, Meta(ge=1)]
-    floor: Share
-    root: Floats | None

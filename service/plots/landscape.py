@@ -91,8 +91,7 @@ class Landscape:
         model, sample, block = self._model, self.sample, self.sample.block
         fit, matrix = model.fit, model.plan.penalty
         weight = block.total_weight * sample.population / sample.rows
-        counted = block.weights is None or not (block.weights % 1).any()
-        rows, source = weight if counted else sample.population, Source.of([block])
+        rows, source = block.observations * sample.population / sample.rows, Source.of([block])
         scaling = Scaling.as_asked(model.plan, fit.standardize, fit.solver == "auto", source, rows)
         theta = np.array([scaling.accept(row) for row in np.atleast_2d(model.theta)])
         moves, penalty = np.array([scaling.accept(step) for step in steps]), Penalty(fit.l2, fit.l1)

@@ -49,7 +49,7 @@ def take_sample(subject: Subject) -> Sample:
         detail = "The dataset has too few usable rows, too far apart, to be sampled for a plot."
         raise NotFoundError("no_training_rows", detail)
     factors = target.balancing_factors() if options.class_weight else None
-    block_encoder = BlockEncoder(model.encoder, target, options.weights, factors)
+    block_encoder = BlockEncoder(model.encoder, target, subject.weighting, factors)
     return Sample(Block.join([block_encoder(chunk) for chunk in chunks]), chunks, model.fit.rows)
 
 
@@ -66,9 +66,9 @@ def _thinned_chunks(subject: Subject) -> Iterator[Chunk]:
     assert table is not None
     target = [model.target.column] if model.target else []
     required = [*target, *(model.wanted if options.missing == "drop" else ())]
-    weights = [ColumnSpec(options.weights, "number")] if options.weights else []
+    weights = [ColumnSpec(name, "number") for name in subject.weighting.names]
     wanted = [*weights, *target, *model.wanted]
-    chunks = usable_chunks(table, wanted, [column.name for column in required], options.weights)
+    chunks = usable_chunks(table, wanted, [column.name for column in required], subject.weighting)
     most = min(MAX_ROWS, MAX_CELLS // model.plan.dense_width)
     parts, share = _spread(table, most / model.fit.rows)
     random = np.random.default_rng(0)

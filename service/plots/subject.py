@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from service.families import Label
 from service.model import Model
+from service.model.rows import UNWEIGHTED, Weighting
 from service.table import StoredTable
 from service.training.options import Options
 
@@ -26,6 +27,7 @@ class Subject:
     table: StoredTable | None = None
     # Why there is no table, as a clause.
     absence: str = "the model was imported"
+    weighting: Weighting = UNWEIGHTED
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,8 @@ class Options:
         Probability | Literal["f1"] | Annotated[ThresholdAim, Meta(max_length=1)] | None,
         option("The model's threshold (default: 0.5), or an aim to choose it by.", CLASSIFICATION),
     ] = None
-    weights: Annotated[Name | None, option("A column of row weights.")] = None
+    weights: Annotated[Name | None, option("A column of row weights, of any scale.")] = None
+    counts: Annotated[Name | None, option("A column of how many rows each row stands for.")] = None
     class_weight: Annotated[
         Literal["balanced"] | None, option("Give each class the same total weight.", CLASSIFICATION)
     ] = None

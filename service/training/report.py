@@ -1,7 +1,6 @@
 """From a fitted θ to a model: its last digits, metrics, statistics, warnings and diagnosis."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,20 +17,17 @@ from service.model.model import Fit, Model
 from service.model.uncertainty import Inference
 from service.notices import Notice
 from service.training.diagnostics import collinearity, separation
-from service.training.diagnostics.copies import copies
-from service.training.diagnostics.leakage import leakage
-from service.training.diagnostics.outliers import outliers
-from service.training.diagnostics.verdict import diagnose
+from service.training.diagnostics.assessment import assess
 from service.training.fit import Fitted
+from service.training.intervals import prediction_variance
 from service.training.options import Options
 from service.training.solver import Solution, Solver, not_converged
-from service.training.standard_errors import infer, prediction_variance, why_invalid
+from service.training.standard_errors import infer, why_invalid
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
 # Up to this many cells the last digits are always refined; above it, only where they are at risk.
 CHEAP_CELLS = 2**21
-MAX_OUTLIERS = 10
 
 
 def report(
@@ -45,13 +41,7 @@ def report(
     hessian = None if reason else solution.objective.hessian(solution.theta, precise=True)
 
     warnings = list(_warnings(data, options, solver, fitted, hessian))
-    validation = diagnosis = None
-    if validator and held_out:
-        validation = held_out.metrics(threshold) | {"method": validator.method}
-        far = list(islice(outliers(data, trained), MAX_OUTLIERS))
-        outlying = list(dict.fromkeys(notice.columns[0] for notice in far))
-        diagnosis = diagnose(validator, solution, trained, held_out, outlying)
-        warnings += far + copies(data) + leakage(data, solution, held_out, fitted.separating or [])
+    judged = assess(data, validator, solution, trained, held_out, threshold, fitted.separating)
     return Model(
         plan=data.plan,
         target=data.target,
@@ -59,12 +49,12 @@ def report(
         theta=theta,
         fit=_fit(data, options, solution),
         threshold=threshold,
-        metrics={"train": trained.metrics(threshold), "validation": validation},
-        warnings=warnings,
+        metrics={"train": trained.metrics(threshold), **judged.metrics},
+        warnings=[*warnings, *judged.warnings],
         inference=infer(solution, data, hessian, trained) if hessian else Inference(reason=reason),
-        scatter=prediction_variance(solution, data, trained),
+        scatter=prediction_variance(solution, data, trained, validator),
         curves=curves,
-        diagnosis=diagnosis,
+        diagnosis=judged.diagnosis,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from service.errors import InvalidInputError, invalid_option
 from service.families import Task
 from service.families.multinomial import MAX_CLASSES
+from service.model.rows import Weighting
 from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
 from service.table import ColumnProfile, ColumnSpec, Description
@@ -14,25 +15,24 @@ from service.table.cells.values import read_values
 from service.training import checks
 from service.training.options import Options
 
+WEIGHING = ("weights", "counts")
+
 
 @dataclass(frozen=True)
 class ColumnRoles:
     task: Task
     target: ColumnProfile | None
     features: Sequence[ColumnProfile]
-    weights: ColumnProfile | None
+    weighting: Weighting
     # The column by which validation keeps rows together or in order.
     splitter: ColumnProfile | None
     notices: Sequence[Notice]
 
     @property
     def wanted(self) -> list[ColumnSpec]:
-        columns = filter(None, [*self.features, self.target, self.weights, self.splitter])
-        return list(dict.fromkeys(map(want, columns)))
-
-    @property
-    def weights_name(self) -> str | None:
-        return self.weights.name if self.weights else None
+        columns = map(want, filter(None, [*self.features, self.target, self.splitter]))
+        weighing = (ColumnSpec(name, "number") for name in self.weighting.names)
+        return list({column.name: column for column in (*weighing, *columns)}.values())
 
 
 def check(
@@ -49,10 +49,12 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
     table = _retyped(description, options)
     target = None if options.task == "clustering" else _target(options, table)
     task = _task(options, target, table.rows) if target else "clustering"
-    weights = _weights(options, table, target)
+    weighting = Weighting(*(_weighing(role, options, table, target) for role in WEIGHING))
+    if weighting.weights and weighting.weights == weighting.counts:
+        raise invalid_option(f"Give {weighting.counts!r} as weights or as counts, not both.")
     splitter = _splitter(options, table, target)
 
-    features, notices = _features(options, table, target, weights, splitter)
+    features, notices = _features(options, table, target, weighting, splitter)
     if target and target.distinct == 1:
         detail = f"The target {target.name!r} has one value, so there is nothing to learn."
         notices.append(Notice("constant", detail, [target.name]))
@@ -61,7 +63,7 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
     checks.check_folds(options, table.rows)
     if target is None:
         checks.check_clusters(options.clusters, features, table.rows)
-    return ColumnRoles(task, target, features, weights, splitter, notices)
+    return ColumnRoles(task, target, features, weighting, splitter, notices)
 
 
 def want(column: ColumnProfile) -> ColumnSpec:
@@ -123,22 +125,20 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
     return task
 
 
-def _weights(
-    options: Options, table: Description, target: ColumnProfile | None
-) -> ColumnProfile | None:
-    if options.weights is None:
+def _weighing(
+    role: str, options: Options, table: Description, target: ColumnProfile | None
+) -> str | None:
+    if (name := getattr(options, role)) is None:
         return None
-    column = table.find(options.weights)
+    column = table.find(name)
     negative = isinstance(column.min, int | float) and column.min < 0
     if target and column.name == target.name:
-        raise invalid_option(f"The target {column.name!r} cannot also be the weights.")
+        raise invalid_option(f"The target {column.name!r} cannot also be the {role}.")
     if column.type != "number" or column.missing or negative:
-        raise invalid_option(
-            f"The weights {column.name!r} need a number of 0 or more in every row."
-        )
+        raise invalid_option(f"The {role} {column.name!r} need a number of 0 or more in every row.")
     if column.max == 0:
-        raise invalid_option(f"The weights {column.name!r} are all 0, so no row would count.")
-    return column
+        raise invalid_option(f"The {role} {column.name!r} are all 0, so no row would count.")
+    return column.name
 
 
 def _splitter(
@@ -161,7 +161,7 @@ def _features(
     options: Options,
     table: Description,
     target: ColumnProfile | None,
-    weights: ColumnProfile | None,
+    weighting: Weighting,
     splitter: ColumnProfile | None,
 ) -> tuple[list[ColumnProfile], list[Notice]]:
     excluded = set(_positions(options.exclude or (), table))
@@ -172,9 +172,8 @@ def _features(
             raise invalid_option(f"The target {target.name!r} cannot also be one of the features.")
         notices: list[Notice] = []
     else:
-        taken = {
-            c.name for c in (target, weights, splitter if "group" in options.split else None) if c
-        }
+        group = splitter if "group" in options.split else None
+        taken = {column.name for column in (target, group) if column} | {*weighting.names}
         others = [
             c for i, c in enumerate(table.columns) if i not in excluded and c.name not in taken
         ]

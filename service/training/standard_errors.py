@@ -1,4 +1,4 @@
-"""How sure a fit is: standard errors for its terms, and the spread of a new y."""
+"""How sure a fit is: the standard errors of θ."""
 
 import math
 
@@ -6,18 +6,15 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.hessian import MAX_EXACT, Hessian
-from service.descent.inverse import invert
 from service.families import Evaluation
 from service.families.family import Deviances
-from service.model.uncertainty import Inference, PredictionVariance
+from service.model.uncertainty import Inference
 from service.notices import quoted
 from service.training.diagnostics.collinearity import NULL_SHARE
 from service.training.options import Options
 from service.training.solver import Solution
 from service.training.training_set import TrainingSet
 
-# The most terms for which a model stores θ's covariance. Past it, intervals use the mean leverage.
-MAX_COVARIANCE_TERMS = 400
 COLLINEAR = "The term is constant or collinear with others, so the rows do not determine it."
 
 
@@ -35,7 +32,7 @@ def why_invalid(
         return "The descent has not reached the optimum, about which standard errors are measured."
     if not solution.objective.loss.exact:
         return f"Standard errors are computed for up to {MAX_EXACT:,} entries of θ."
-    if not data.target.family.has_dispersion and (options.class_weight or not data.counted):
+    if not data.target.family.has_dispersion and (options.class_weight or data.weighting.weights):
         return "Weights that are not counts of rows leave a classifier no likelihood to go by."
     return None
 
@@ -66,34 +63,6 @@ def infer(solution: Solution, data: TrainingSet, hessian: Hessian, train: Evalua
     return Inference(found, None if determined.all() else COLLINEAR, freedom, figures)
 
 
-def prediction_variance(
-    solution: Solution, data: TrainingSet, train: Evaluation
-) -> PredictionVariance | None:
-    """Under a penalty, this uses the penalised curvature and the effective number of terms."""
-    if not data.target.family.is_least_squares:
-        return None
-    objective, rows, theta = solution.objective, data.observations, solution.theta
-    active = (theta != 0) | (objective.lasso == 0)
-    spent, root = float(active.sum()), None
-    if objective.loss.exact:
-        hessian = objective.hessian(theta)
-        inverse = (
-            hessian.inverses[0]
-            if active.all()
-            else invert(hessian.cores[0][np.ix_(active, active)])
-        )
-        roots = np.zeros((inverse.rank, len(theta)))
-        roots[:, active] = inverse.root.T
-        spent = inverse.rank - float((objective.regulariser.gradient(roots) * roots).sum())
-        if inverse.rank and len(theta) <= MAX_COVARIANCE_TERMS:
-            root = (solution.scaling.basis.matrix[:, np.flatnonzero(active)] @ inverse.root).T
-            root = np.ascontiguousarray(root) / math.sqrt(rows)
-    if rows - spent < 1:
-        return None
-    sd = math.sqrt(2 * train.loss * rows / (rows - spent))
-    return PredictionVariance(sd, rows - spent, spent / rows if root is None else 0.0, root)
-
-
 def _reported(solution: Solution, matrix: Floats, outputs: int) -> Floats:
     """Each column of `matrix` is a θ. Gives (contrasts, terms, columns) in the user's units."""
     blocks = matrix.reshape(outputs, len(matrix) // outputs, -1 if matrix.size else 0)
@@ -103,7 +72,7 @@ def _reported(solution: Solution, matrix: Floats, outputs: int) -> Floats:
 
 def _deviances(data: TrainingSet, train: Evaluation, rank: int) -> Deviances:
     rows, extent, log_weights = data.observations, data.problem.extent, 0.0
-    if not data.counted:
+    if data.weighting.weights:
         logs = data.problem.source.reduce(lambda block: np.log(block.row_weights).sum())
         log_weights = float(logs - extent.rows * math.log(extent.weight / extent.rows))
     deviances = 2 * rows * train.loss, 2 * rows * train.baseline_loss

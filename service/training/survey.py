@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from service.blocks import NoBlocksError, Runner, Source
 from service.blocks.moments import Moments
 from service.errors import InvalidInputError
@@ -17,7 +15,7 @@ from service.features import planning
 from service.features.plan import Plan
 from service.features.survey import Tally, profiled_moments
 from service.features.terms.term import Request
-from service.model.rows import block_sized, row_weights, usable_chunks
+from service.model.rows import block_sized, usable_chunks
 from service.model.target import NO_TARGET, Target, learn_classes
 from service.notices import Notice
 from service.table import Chunk, ColumnSpec, StoredTable
@@ -34,8 +32,7 @@ class Surveyed:
     outline: Source[Chunk]
     rows: int
     weight: float
-    # Whether every weight is a count of rows.
-    counted: bool
+    observations: float
     # Those beyond the plan's `cells_per_row`, at most.
     extra_cells: int
     plan: Plan
@@ -55,7 +52,7 @@ def survey(
     required = [roles.target] if roles.target else []
     required += roles.features if options.missing == "drop" else []
     names = [column.name for column in required]
-    every_row = roles.weights is None and not any(column.missing for column in required)
+    every_row = not roles.weighting.names and not any(column.missing for column in required)
     known = profiled_moments(roles.features, sum(table.chunk_rows)) if every_row else None
     request = Request(
         [want(c) for c in roles.features],
@@ -65,13 +62,13 @@ def survey(
         known,
     )
 
-    chunks = usable_chunks(table, roles.wanted, names, roles.weights_name, runner)
+    chunks = usable_chunks(table, roles.wanted, names, roles.weighting, runner)
     outline, width = chunks, len(roles.features)
     if known is not None:
         outline, width = usable_chunks(table, _unprofiled(roles), [], runner=runner), 1
     pieces = outline.derive(partial(block_sized, width))
     try:
-        rows, weight, fractional, targets, found = pieces.reduce(partial(_survey, roles, request))
+        rows, weight, observations, targets, found = pieces.reduce(partial(_survey, roles, request))
     except NoBlocksError:
         detail = f"No row is left to learn from. {_needs(options)}"
         raise InvalidInputError("no_rows", detail) from None
@@ -80,12 +77,9 @@ def survey(
     if left_out := sum(table.chunk_rows) - rows:
         detail = f"{left_out:,} of {rows + left_out:,} rows were left out. {_needs(options)}"
         notices.append(Notice("rows_left_out", detail, names[:1]))
-    observations = rows if fractional else weight
     plan, cells = planning.freeze(request, found, observations)
     target, unit = _learn_target(roles, options, targets, previous_classes)
-    return Surveyed(
-        chunks, outline, rows, weight, not fractional, cells, plan, target, unit, notices
-    )
+    return Surveyed(chunks, outline, rows, weight, observations, cells, plan, target, unit, notices)
 
 
 def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:
@@ -95,16 +89,17 @@ def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:
 
 def _survey(
     roles: ColumnRoles, request: Request, chunk: Chunk
-) -> tuple[int, float, int, Moments | Tally, Any]:
-    weights = row_weights(chunk, roles.weights_name)
+) -> tuple[int, float, float, Moments | Tally, Any]:
+    weights = roles.weighting.of(chunk)
     weight = float(chunk.rows if weights is None else weights.sum())
-    fractional = 0 if weights is None else int(np.count_nonzero(weights % 1))
+    counts = roles.weighting.counts_in(chunk)
+    observations = float(chunk.rows if counts is None else counts.sum())
     targets: Moments | Tally = Tally()
     if roles.target and roles.task == "regression":
         targets = Moments.of([chunk.numbers(roles.target.name)], weights)
     elif roles.target:
         targets = Tally.of(chunk.columns[roles.target.name], weights)
-    return chunk.rows, weight, fractional, targets, planning.survey(request, chunk, weights)
+    return chunk.rows, weight, observations, targets, planning.survey(request, chunk, weights)
 
 
 def _learn_target(
@@ -135,5 +130,6 @@ def _needs(options: Options) -> str:
         "a target": options.target is not None,
         "a value for every feature, since missing is 'drop'": options.missing == "drop",
         "a weight above 0": options.weights is not None,
+        "a count above 0": options.counts is not None,
     }
     return f"A row needs {' and '.join(filter(needs.get, needs))}."

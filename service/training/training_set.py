@@ -13,7 +13,7 @@ from service.families import Label
 from service.features.encoder import Encoder
 from service.features.plan import Plan
 from service.model.model import MAX_THETA
-from service.model.rows import BlockEncoder
+from service.model.rows import BlockEncoder, Weighting
 from service.model.target import Target
 from service.notices import Notice
 from service.table import StoredTable
@@ -31,17 +31,13 @@ class TrainingSet:
     plan: Plan
     target: Target
     problem: Problem
-    # Whether every weight is a count of rows.
-    counted: bool
+    weighting: Weighting
+    # How many rows the counts stand for.
+    observations: float
     # What `class_weight` multiplied each class's weights by. Metrics undo it.
     class_factors: Floats | None
     scheme: Scheme | None
     notices: Sequence[Notice]
-
-    @property
-    def observations(self) -> float:
-        """How many rows the weights stand for."""
-        return self.problem.extent.weight if self.counted else self.problem.extent.rows
 
     @cached_property
     def sample(self) -> Block:
@@ -65,12 +61,12 @@ def load(
     factors = target.balancing_factors() if options.class_weight else None
     scheme, notices = choose_scheme(options, roles, seen.outline, rows, plan, target)
     placer = scheme.placer if scheme else None
-    source = BlockEncoder(Encoder(plan), target, roles.weights_name, factors, placer).blocks(
+    source = BlockEncoder(Encoder(plan), target, roles.weighting, factors, placer).blocks(
         seen.chunks
     )
     cells = rows * plan.cells_per_row + seen.extra_cells
     # Validation holds a second copy, cut into parts.
-    size = 8 * (cells + rows * (plan.cells_per_row - plan.dense_width + 2)) * (2 if placer else 1)
+    size = 8 * (cells + rows * (plan.cells_per_row - plan.dense_width + 3)) * (2 if placer else 1)
     source, held = _held(source, size, memory_bytes, spill_to)
     central_score = target.family.central_score(target.baseline)
     extent = Extent(rows, seen.weight, cells)
@@ -78,7 +74,14 @@ def load(
     if any(term.needs_means for term in plan.terms):
         plan = plan.with_means(problem.source.reduce(_row_sum) / seen.weight)
     return TrainingSet(
-        plan, target, problem, seen.counted, factors, scheme, [*seen.notices, *notices]
+        plan,
+        target,
+        problem,
+        roles.weighting,
+        seen.observations,
+        factors,
+        scheme,
+        [*seen.notices, *notices],
     )
 
 
