@@ -114,6 +114,10 @@ class Solver:
         outcome = descend(descent.iterates(start, rate), limits, history)
         return Solution(scaling, objective, outcome, self._converged(outcome), rate, safe_rate)
 
+    def trial(self, problem: Problem, penalty: Penalty, start: Floats | None = None) -> Floats:
+        """A θ for those rows, near enough to the optimum to compare it with others."""
+        return trial(problem.mean_loss(self.scaling(penalty).basis), penalty, start)
+
     def _fixed_rate_descent(self, objective: Objective) -> BatchDescent:
         if self.name == "gd":
             return BatchDescent(objective)

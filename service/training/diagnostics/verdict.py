@@ -9,7 +9,7 @@ import numpy as np
 from service.families import Evaluation
 from service.notices import quoted
 from service.training.diagnostics.flexibility import gain_from_curves
-from service.training.solver import Solution, trial
+from service.training.solver import Solution
 from service.training.splits.scheme import Split
 from service.training.validation.validator import Validator
 
@@ -134,6 +134,6 @@ def _curve_point(
         theta = validator.theta(split.train, penalty)
     else:
         problem = problem.of_block(problem.sample(problem.extent.rows // stride))
-        theta = trial(problem.mean_loss(basis), penalty)
+        theta = validator.solver.trial(problem, penalty)
     held_out = validator.problem(split.test).mean_loss(basis).evaluate(theta)[0]
     return problem.extent.rows, problem.mean_loss(basis).evaluate(theta)[0], held_out

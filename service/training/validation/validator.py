@@ -11,9 +11,9 @@ from service.blocks import Block, Floats, Mask, Source, add
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
-from service.families import Evaluation
+from service.families import Evaluation, Family
 from service.training.problem import Problem
-from service.training.solver import Solution, Solver, trial
+from service.training.solver import Solution, Solver
 from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
 
@@ -38,6 +38,8 @@ class Validator:
         self.problem = lru_cache(MAX_UNIONS)(self._union)
         self._thetas: dict[tuple[Parts, Penalty], Floats] = {}
         self._losses: dict[tuple[Split, Penalty], float] = {}
+        # The coefficients that `evaluate` judged each split's test rows with.
+        self.fits: list[tuple[Split, Floats]] = []
         self.splits = self._with_rows(scheme.splits)
         self.tuning = self._with_rows(scheme.tuning)
 
@@ -52,6 +54,22 @@ class Validator:
         total = sum(self._loss(split, penalty) for split in splits)
         return total / sum(self.problem(split.test).extent.weight for split in splits)
 
+    def loss_difference(
+        self, splits: Sequence[Split], first: Penalty, second: Penalty
+    ) -> tuple[float, float]:
+        """The held-out loss of `first` less that of `second`, row by row: its mean and error."""
+        sums = np.zeros(5)
+        for split in splits:
+            test, both = (
+                self.problem(split.test),
+                [self._trained(split, p) for p in (first, second)],
+            )
+            sums += test.source.reduce(partial(_difference_sums, test.family, both))
+        weight, total, *squares = sums
+        mean = total / weight
+        variance = np.polyval(squares, -mean)
+        return float(mean), float(math.sqrt(max(variance, 0)) / weight)
+
     def least_possible_loss(self, splits: Sequence[Split]) -> float:
         """That of fits to the test rows themselves, which no other θ can beat."""
         return self.held_out_loss([Split(split.test, split.test) for split in splits], Penalty())
@@ -59,8 +77,11 @@ class Validator:
     def evaluate(self, solution: Solution, penalties: Sequence[Penalty]) -> Evaluation:
         """Pools the test rows of `splits`, each fitted with its own penalty."""
         data, evaluations = self.data, []
-        for split, penalty in zip(self.splits, penalties, strict=True):
-            coefficients = self._coefficients(split, penalty, solution)
+        self.fits = [
+            (split, self._coefficients(split, penalty, solution))
+            for split, penalty in zip(self.splits, penalties, strict=True)
+        ]
+        for split, coefficients in self.fits:
             source = self.problem(split.test).source
             evaluations.append(data.target.evaluate(source, coefficients, data.class_factors))
         pooled: Evaluation = reduce(add, evaluations)
@@ -76,6 +97,9 @@ class Validator:
             alike = solution.outcome.overshooting or not repeated.outcome.overshooting
             if alike and math.isfinite(repeated.outcome.last.cost):
                 return repeated.coefficients
+        return self._trained(split, penalty)
+
+    def _trained(self, split: Split, penalty: Penalty) -> Floats:
         return self.solver.scaling(penalty).basis.coefficients(self.theta(split.train, penalty))
 
     def _loss(self, split: Split, penalty: Penalty) -> float:
@@ -88,13 +112,13 @@ class Validator:
 
     def theta(self, parts: Parts, penalty: Penalty) -> Floats:
         if (parts, penalty) not in self._thetas:
-            loss = self.problem(parts).mean_loss(self.solver.scaling(penalty).basis)
+            problem = self.problem(parts)
             start = (
                 self._nearest(parts, penalty)
-                if penalty.l1 or not loss.family.is_least_squares
+                if penalty.l1 or not problem.family.is_least_squares
                 else None
             )
-            self._thetas[parts, penalty] = trial(loss, penalty, start)
+            self._thetas[parts, penalty] = self.solver.trial(problem, penalty, start)
         return self._thetas[parts, penalty]
 
     def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
@@ -145,6 +169,16 @@ class Validator:
 def _gap(first: Penalty, second: Penalty) -> float:
     pairs = ((first.l2, second.l2), (first.l1, second.l1))
     return sum(abs(math.log((a + 1e-9) / (b + 1e-9))) for a, b in pairs)
+
+
+def _difference_sums(family: Family, both: Sequence[Floats], block: Block) -> Floats:
+    """Σw and Σwd, then the coefficients of Σw²(d + x)² over observations, as a polynomial in x."""
+    first, second = (family.losses_and_slopes(block.targets, block.scores(c))[0] for c in both)
+    gaps, weights = first - second, block.row_weights
+    squared = weights**2 if block.counts is None else weights**2 / block.counts
+    return np.array(
+        [weights.sum(), weights @ gaps, squared.sum(), 2 * squared @ gaps, squared @ gaps**2]
+    )
 
 
 def _members(edges: Floats, part: int, block: Block) -> Mask:
