@@ -24,6 +24,7 @@ class ReadOptions:
     columns: Sequence[str] | None = None
     header: bool | None = None
     skip: int | None = None
+    all_rows: bool | None = None
     sheet: str | None = None
     separator: str | None = None
     encoding: str | None = None

@@ -58,6 +58,7 @@ class ReadingQuery(Schema):
     columns = names("Names for the columns, in order.")
     header = Flag(metadata=about("Whether the first row holds the names."))
     skip = count(0, 1_000_000, "Lines to skip above the table.")
+    all_rows = Flag(metadata=about("Whether to keep totals, notes and units as rows."))
     sheet = text("The sheet of a workbook. Default: the first.")
     separator = text("One character, or `tab`.")
     encoding = text("A text encoding, such as `cp1252`.")

@@ -15,7 +15,7 @@ MARKS: tuple[DecimalMark, ...] = (".", ",")
 # In lower case. They mean "missing" among numbers, dates and booleans, but are levels among words.
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"}
-    | {"?", "-", "--", "–", "—", ".", "..", "\\n"}
+    | {"?", "-", "--", "–", "—", ".", "..", "***", "\\n"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#error!"}
     | {"#spill!", "#calc!", "#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nombre!", "#n/d"}
     | {"#¡div/0!", "#¡valor!", "#¡ref!", "err:502", "err:503", "0000-00-00", "0000-00-00 00:00:00"}
