@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -17,6 +17,7 @@ from service.model.document import from_document, parse
 from service.notices import Notice
 from service.store import documents, models
 from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
+from service.table.code_pages import needs_code_page
 
 __all__ = [
     "Answers",
@@ -103,6 +104,8 @@ def predict_file(
 ) -> Iterator[Answers]:
     limit, texts = backend.settings.max_upload_bytes, _as_text(keep)
     with datasets.turn_to_read(upload), ExitStack() as files:
+        if served.model.encoding and not reading.encoding and needs_code_page(upload, limit):
+            reading = replace(reading, encoding=served.model.encoding)
         chunks, notices = files.enter_context(
             read_file(upload, served.model.wanted, reading, limit)
         )

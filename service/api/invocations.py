@@ -8,7 +8,7 @@ from flask import Response
 from marshmallow import Schema
 
 from service.actions import predictions as actions
-from service.api import bodies, foreign, predictions, validation
+from service.api import bodies, file_replies, foreign, predictions, validation
 from service.api.access import needs
 from service.api.routing import Routes, backend
 from service.api.schemas import protocols, replies
@@ -28,7 +28,8 @@ JSON_OR_CSV = {"application/json": {"schema": INVOCATION}, "text/csv": {"schema"
 @needs("predict")
 @routes.doc(requestBody={"required": True, "content": JSON_OR_CSV})
 @routes.response(200, replies.Predictions)
-@routes.alt_response(200, schema=replies.TEXT, content_type="text/csv")
+@routes.alt_response(200, schema=replies.TEXT, content_type=file_replies.CSV)
+@routes.alt_response(200, schema=replies.FILE, content_type=file_replies.PARQUET)
 def invoke(ref: str) -> Response:
     """Predict from a request in one of MLflow's forms"""
     served = actions.serve(backend(), ref)

@@ -10,10 +10,10 @@ from flask import Response, request
 
 from service.actions import datasets, predictions, turns
 from service.actions.predictions import Answers, Batch, ServedModel
-from service.api import bodies, parsing, spreadsheet, validation
+from service.api import bodies, file_replies, parsing, validation
 from service.api.access import needs
 from service.api.datasets import ANY_FILE
-from service.api.routing import Routes, backend, dumps, prefers, reply
+from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import replies, requests
 from service.api.spool import Spool
 from service.errors import TooLargeError
@@ -30,7 +30,7 @@ TABLE_KEYS = frozenset(("rows", "columns"))
 JSON_OR_FILE = {"application/json": {"schema": requests.PredictionRequest}, **ANY_FILE}
 # A larger body is left to the file reader, which does not hold it in memory.
 MAX_PARSED_BYTES = 32 * 2**20
-# CSV has no such limit.
+# A file has no such limit.
 MAX_JSON_VALUES = 5_000_000
 # The fields of a reply that have an item for each row.
 BY_ROW = ("predictions", "probabilities", "intervals", "distances", "contributions", "words")
@@ -43,7 +43,8 @@ _STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
 @routes.arguments(QUERY, location="query")
 @routes.doc(requestBody={"required": True, "content": JSON_OR_FILE})
 @routes.response(200, replies.Predictions)
-@routes.alt_response(200, schema=replies.TEXT, content_type="text/csv")
+@routes.alt_response(200, schema=replies.TEXT, content_type=file_replies.CSV)
+@routes.alt_response(200, schema=replies.FILE, content_type=file_replies.PARQUET)
 def predict(query: dict[str, Any], ref: str) -> Response:
     """Predict for the rows of a JSON table, or of any file that a dataset may be"""
     served = predictions.serve(backend(), ref)
@@ -133,8 +134,8 @@ def render(served: ServedModel, batch: Batch) -> dict[str, Any]:
 
 
 def respond(served: ServedModel, answers: Answers) -> Response:
-    if prefers("text/csv"):
-        return spreadsheet.respond(served, answers.batches, answers.notices)
+    if mimetype := file_replies.accepted():
+        return file_replies.respond(served, answers, mimetype)
     _check_fits((answers.rows or 0) * answers.values_per_row)
     with Spool() as spool:
         for batch in answers.batches:

@@ -17,13 +17,16 @@ from service.features.terms.term import are_distinct
 from service.fields import LARGEST
 from service.model.agreement import check_theta
 from service.model.document import from_document, require
+from service.model.intervals import Bounds
 from service.model.model import MAX_THETA, Model
 from service.model.reports import FIGURES_BY_TASK
 from service.model.target import Target
+from service.table.code_pages import is_code_page
 
 # The reply names every entry of θ, and each name repeats those of its columns.
 MAX_NAME_BYTES, BYTES_PER_NAME = 36 * 2**20, 64
 MAX_LABEL_CHARACTERS = 2**27
+MAX_KNOTS = 100
 # How a column of numbers spells labels that were given as strings.
 NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
 
@@ -51,6 +54,9 @@ def _check_parts(model: Model) -> None:
     for name in ("threshold", "curves"):
         require((getattr(model, name) is not None) == is_binary, name, "come with two classes only")
     require(model.task == "regression" or not model.scatter, "scatter", "come of a regression")
+    fits = model.task == "regression" or not model.nonnegative
+    require(fits, "nonnegative", "come of a regression")
+    require(not model.encoding or is_code_page(model.encoding), "encoding", "name a code page")
     require(model.metrics["validation"] or not model.diagnosis, "diagnosis", "come of a validation")
     fits = (model.fit.solver == "k-means") == bool(clusters)
     require(fits, "fit.solver", "be 'k-means' for clustering alone")
@@ -94,6 +100,20 @@ def _check_tables(model: Model) -> None:
     require(0 < model.theta.size <= MAX_THETA, "theta", f"have 1 to {MAX_THETA:,} entries")
     if model.scatter and (root := model.scatter.root) is not None:
         _check_table(root, "scatter.root", len(root), plan.width)
+    if model.scatter and model.scatter.bounds:
+        _check_bounds(model.scatter.bounds)
+
+
+def _check_bounds(bounds: Bounds) -> None:
+    knots, levels = bounds.knots, bounds.levels
+    for name, values, least in (("knots", knots, 1), ("levels", levels, 2)):
+        _check_table(values, path := f"scatter.bounds.{name}", len(values))
+        rises = least <= len(values) <= MAX_KNOTS and (np.diff(values) > 0).all()
+        require(rises, path, f"be {least} to {MAX_KNOTS} rising numbers")
+    require(levels[0] >= 0 and levels[-1] < 1, "scatter.bounds.levels", "be from 0 to below 1")
+    for name in ("lows", "highs"):
+        _check_table(getattr(bounds, name), f"scatter.bounds.{name}", len(levels), len(knots))
+    require((bounds.lows <= bounds.highs).all(), "scatter.bounds.lows", "not exceed the highs")
 
 
 def _check_table(table: Any, path: str, *shape: int) -> None:

@@ -1,17 +1,76 @@
-"""Intervals around predictions."""
+"""Intervals around predictions: the textbook's, or those that held-out errors gave."""
 
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta, Struct
+from scipy.special import stdtrit
 
-from service.blocks import Floats
+from service.blocks import Design, Floats
 from service.fields import Amount, Share
 
 
-class PredictionVariance(Struct, frozen=True, forbid_unknown_fields=True):
-    """A new y is sd·√(1 + leverage) from its prediction, where leverage = floor + |root·x|²."""
+class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
+    """Quantiles of the target, by predicted value.
+
+    `lows` and `highs` have a row for each of the `levels`, and a column for each of the `knots`,
+    which are predicted values. Both of those rise.
+    """
+
+    knots: Floats
+    levels: Floats
+    lows: Floats
+    highs: Floats
+
+    def around(self, predictions: Floats, level: float, nonnegative: bool) -> Floats:
+        # A tail is close to straight against this, so the last stretch can run on past its end.
+        depths, depth = -np.log1p(-self.levels), -np.log1p(-level)
+        at = int(np.clip(depths.searchsorted(depth), 1, len(depths) - 1))
+        step = (depth - depths[at - 1]) / (depths[at] - depths[at - 1])
+        ends = (end[at - 1] + step * (end[at] - end[at - 1]) for end in (self.lows, self.highs))
+        return np.array([along(self.knots, end, predictions, nonnegative) for end in ends])
+
+
+class PredictionVariance(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A new y is sd·√(1 + leverage) from its prediction, where leverage = floor + |root·x|².
+
+    `bounds` take the place of that where it failed, and for a family that has no such formula.
+    """
 
     sd: Amount
     degrees_of_freedom: Annotated[float, Meta(ge=1)]
     floor: Share
     root: Floats | None
+    bounds: Bounds | None = None
+
+    def quantile(self, level: float) -> float:
+        """The textbook interval's half width, at no leverage."""
+        return float(-stdtrit(self.degrees_of_freedom, (1 - level) / 2) * self.sd)
+
+    def intervals(
+        self, design: Design, predictions: Floats, level: float, nonnegative: bool
+    ) -> Floats:
+        """As (rows, 2)."""
+        leverage = 0 if self.root is None else (design.scores(self.root) ** 2).sum(axis=0)
+        if self.bounds:
+            ends = self.bounds.around(predictions, level, nonnegative)
+            # No training row has a leverage above 1, so their errors understate such a row's.
+            wider = (ends[1] - ends[0]) / 2 * (np.sqrt(np.maximum(leverage, 1)) - 1)
+        else:
+            ends = np.array([np.maximum(predictions, 0) if nonnegative else predictions] * 2)
+            wider = self.quantile(level) * np.sqrt(1 + self.floor + leverage)
+        found = np.column_stack([ends[0] - wider, ends[1] + wider])
+        return np.maximum(found, 0) if nonnegative else found
+
+
+def along(knots: Floats, values: Floats, predictions: Floats, nonnegative: bool) -> Floats:
+    """Straight between the knots. Beyond them a value moves with the prediction, or, for a target
+    that is never negative, grows in proportion to it and stops falling when it reaches 0.
+    """
+    if nonnegative:
+        predictions = np.maximum(predictions, min(knots[0], 0))
+    beyond = predictions - np.clip(predictions, knots[0], knots[-1])
+    if nonnegative and knots[-1] > 0:
+        beyond = np.where(beyond > 0, beyond * (values[-1] / knots[-1]), beyond)
+    found: Floats = np.interp(predictions, knots, values) + beyond
+    return found

@@ -68,6 +68,10 @@ class Model:
     curves: Curves | None = None
     diagnosis: Diagnosis | None = None
     clusters: Clusters | None = None
+    # Whether the target is a number that was never below 0 in training.
+    nonnegative: bool = False
+    # The encoding that the upload named, for prediction files that are not Unicode.
+    encoding: Annotated[str, Meta(min_length=1, max_length=100)] | None = None
 
     @property
     def task(self) -> Task:

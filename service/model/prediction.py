@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from service.blocks import Design, Floats
+from service.blocks import Floats
 from service.descent.kmeans import Space
 from service.errors import InvalidInputError, invalid_option
 from service.families import Label
 from service.features.encoder import as_notices
-from service.features.terms.term import OUT_OF_RANGE, Oddity
+from service.features.terms.term import Oddity
 from service.model.explanation import Explanation, explain
 from service.model.model import Model
+from service.model.target import Target
 from service.notices import Notice
 from service.table import Chunk
 
@@ -78,6 +78,8 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
 
     if target := model.target:
         predictions, probabilities = target.family.predict(scores, target.classes, threshold)
+        if model.nonnegative:
+            warnings += _negative(target, np.asarray(predictions), first_row)
         prediction = Prediction(predictions, warnings, model.classes, probabilities, threshold)
     else:
         space, nearest = Space(model.metric), scores.argmax(axis=0)
@@ -86,8 +88,10 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
         )
         _check_finite(model, encoded.dense, squared, first_row)
         prediction = Prediction(nearest.tolist(), warnings, distances=np.sqrt(squared))
-    if options.interval is not None:
-        prediction.intervals = _intervals(model, encoded.design, scores, options.interval)
+    if options.interval is not None and model.scatter:
+        prediction.intervals = model.scatter.intervals(
+            encoded.design, np.asarray(prediction.predictions), options.interval, model.nonnegative
+        )
         _check_finite(model, encoded.dense, prediction.intervals.T, first_row)
     if options.explain:
         prediction.explanation = explain(model, encoded.design)
@@ -122,16 +126,16 @@ def _check_finite(model: Model, dense: Floats, results: Floats, first_row: int) 
 
 def _refuse(warnings: Sequence[Notice]) -> None:
     for warning in warnings:
-        if warning.code != OUT_OF_RANGE:
-            fault = warning.code.replace("_", " ")
-            detail = f"Row {warning.rows[0]}, column {warning.columns[0]!r}: {fault}."
-            raise InvalidInputError(warning.code, f"{detail} Correct it, or leave strict out.")
+        fault = warning.code.replace("_", " ")
+        detail = f"Row {warning.rows[0]}, column {warning.columns[0]!r}: {fault}."
+        raise InvalidInputError(warning.code, f"{detail} Correct it, or leave strict out.")
 
 
-def _intervals(model: Model, design: Design, scores: Floats, level: float) -> Floats:
-    scatter = model.scatter
-    assert scatter is not None
-    leverage = 0 if scatter.root is None else (design.scores(scatter.root) ** 2).sum(axis=0)
-    reach = -stdtrit(scatter.degrees_of_freedom, (1 - level) / 2) * scatter.sd
-    reach *= np.sqrt(1 + scatter.floor + leverage)
-    return np.column_stack([scores - reach, scores + reach])
+def _negative(target: Target, predictions: Floats, first_row: int) -> list[Notice]:
+    # A prediction of 0 may round to just below it.
+    rows = (predictions < -1e-9 * target.baseline[0]).nonzero()[0]
+    if not len(rows):
+        return []
+    name = target.column.name
+    detail = f"The prediction is below 0, which {name!r} never was in training."
+    return [Notice("negative_prediction", detail, [name], (rows + first_row).tolist())]

@@ -1,5 +1,6 @@
 """A job from end to end: load the rows, fit θ, and report on it."""
 
+import codecs
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,8 @@ from service.descent.history import History
 from service.evaluation.scoring import Labelled, labelled_blocks
 from service.families import Label
 from service.model.model import Model
-from service.table import Description, StoredTable
+from service.table import ColumnProfile, Description, StoredTable
+from service.table.code_pages import is_code_page
 from service.training.clustering.fit import cluster
 from service.training.fit import fit
 from service.training.options import Options
@@ -49,7 +51,26 @@ def train(
         model = report(
             data, options, solver, validator, fit(data, options, solver, validator, history)
         )
-    return replace(model, warnings=[*notices, *model.warnings])
+    return replace(
+        model,
+        warnings=[*notices, *model.warnings],
+        nonnegative=model.task == "regression" and _is_nonnegative(roles.target, data),
+        encoding=_named_encoding(description),
+    )
+
+
+def _is_nonnegative(target: ColumnProfile | None, data: TrainingSet) -> bool:
+    if target and isinstance(target.min, int | float):
+        return target.min >= 0
+    return bool(data.problem.source.reduce(lambda block: block.targets.min(), min) >= 0)
+
+
+def _named_encoding(description: Description) -> str | None:
+    """Unicode shows itself, and what was only assumed will be assumed again, with its warning."""
+    encoding = description.reading.get("encoding")
+    if not encoding or any(notice.code == "assumed_encoding" for notice in description.warnings):
+        return None
+    return codecs.lookup(encoding).name if is_code_page(encoding) else None
 
 
 def _validator(

@@ -69,10 +69,10 @@ def test_csv_holds_what_json_does(api, line):
 
 
 def test_formulas_stay_text_in_csv(api, labels):
-    ids = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "-7", "plain"]
+    ids = ["=1+1", "=A1", "@SUM(A1)", "-2+3", "+cmd|x!A0", "-A7 B1", "-A7", "@bob", "-7"]
     body = {"rows": [{"x": 1, "=id": id} for id in ids], "keep": ["=id"]}
     rows = sheet(api.post(labels, json=body, headers=CSV))
-    assert [row["'=id"] for row in rows] == ["'=1+1", "'@SUM(A1)", "'-2+3", "'+cmd", "-7", "plain"]
+    assert [row["'=id"] for row in rows] == [f"'{id}" for id in ids[:-3]] + ids[-3:]
     assert rows[0]["prediction"] == "'=no"
 
 

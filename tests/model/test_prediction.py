@@ -7,6 +7,7 @@ import pytest
 
 from service.errors import InvalidInputError
 from service.evaluation.scoring import score
+from service.features.plan import Plan
 from service.model.importing import read_document
 from service.table import Spelling
 from tests.fitting import ask, exact, exported, stored, synthetic, warned
@@ -154,9 +155,34 @@ def test_a_level_is_known_in_other_spellings(levels, asked, types):
 def test_a_score_knows_the_stand_ins_of_the_models_own_dataset():
     model = exact({"x": [1, 2, 3], "y": [1, 2, 3]})
     column = replace(model.plan.columns[0], spelling=Spelling(".", na=["-999"]))
-    model = replace(model, plan=replace(model.plan, columns=[column]))
+    model = replace(model, plan=Plan([column], model.plan.terms))
     assert score(model, stored({"x": [1, -999], "y": [1, 2]}))["metrics"]["rmse"] < 1e-12
 
 
 def test_a_constant_target_is_named():
     assert warned(exact({"x": [1, 2, 3], "y": [0, 0, 0]}), "constant") == {"y"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "ordinary", "far"),
+    [
+        (range(73), [-5, 80, 100], [-60, 140]),
+        (pd.date_range("2023-01-01", "2023-12-31"), ["2024-09-01"], ["2026-01-01", "1970-01-01"]),
+        (pd.date_range("2023-01-01", periods=48, freq="h"), ["2023-01-07"], ["2023-03-01"]),
+    ],
+)
+def test_only_values_far_outside_the_range_are_warned_of_and_refused(cells, ordinary, far):
+    model = exact({"x": cells, "y": np.arange(len(cells)) - 9})
+    found = ask(model, [{"x": cell} for cell in [*far, *ordinary]]).warnings
+    assert [w.rows for w in found if w.code == "out_of_range"] == [list(range(len(far)))]
+    with pytest.raises(InvalidInputError, match="Row 0, column 'x': out of range"):
+        ask(model, [{"x": far[0]}], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("lowest", "warnings"), [(0, [("negative_prediction", "y", 1)]), (-0.1, [])]
+)
+def test_a_negative_prediction_is_warned_of_if_the_target_never_was(lowest, warnings):
+    model = exact({"x": range(10), "y": np.arange(10) / 3 + lowest})
+    found = ask(model, [{"x": 0}, {"x": -1}], strict=True).warnings
+    assert [(w.code, *w.columns, *w.rows) for w in found] == warnings

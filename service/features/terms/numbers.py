@@ -3,7 +3,6 @@
 They are one term because centring or scaling a column mixes its entries of θ with all of these.
 """
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated
@@ -182,9 +181,8 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats]:
-        """Beyond the training range by its own width. A constant has no say."""
-        widths = [(q, q.high - q.low or math.inf) for q in self.quantities]
-        lows, highs = [q.low - w for q, w in widths], [q.high + w for q, w in widths]
+        lows = [quantity.low - quantity.margin for quantity in self.quantities]
+        highs = [quantity.high + quantity.margin for quantity in self.quantities]
         return self._scaled(lows), self._scaled(highs)
 
     def _scaled(self, values: list[float]) -> Floats:

@@ -13,6 +13,7 @@ from service.table import ColumnSpec
 
 # The years 1 to 9999, with room for a time zone.
 FIRST_DAY, LAST_DAY = -719_170, 2_932_905
+MIN_DATE_MARGIN_DAYS = 7
 
 
 class Quantity(Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,6 +54,15 @@ class Quantity(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def constant(self) -> bool:
         return self.low == self.high
+
+    @property
+    def margin(self) -> float:
+        """How far outside its range in training a new value may lie and still be ordinary."""
+        width = self.high - self.low
+        if self.constant:
+            return math.inf  # It has no say in a prediction.
+        # New dates are expected to lie ahead.
+        return max(width, MIN_DATE_MARGIN_DAYS) if self.is_date else width / 2
 
     def faults(self) -> Iterator[str]:
         values, name = (self.low, self.mean, self.high), repr(self.column)

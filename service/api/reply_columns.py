@@ -1,0 +1,56 @@
+"""The columns of predictions as a table, which are the same in CSV and in Parquet."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from service.actions.predictions import Batch
+from service.blocks import Floats
+from service.errors import InvalidInputError
+
+
+def column_names(batch: Batch) -> Iterator[str]:
+    repeated = (name for name in _own_names(batch) if name in batch.kept)
+    if batch.kept and (name := next(repeated, None)):
+        detail = f"'keep' cannot hold {name!r}: the reply has such a column."
+        raise InvalidInputError("invalid_option", detail)
+    return chain(batch.kept, _own_names(batch))
+
+
+def numbers(batch: Batch) -> Iterator[tuple[str, Sequence[object], Floats]]:
+    """A name, the parts that each row has a number for if it has several, and the numbers."""
+    answer, classes = batch.prediction, batch.prediction.classes or ()
+    if answer.probabilities is not None:
+        yield "probability", classes, answer.probabilities
+    if answer.intervals is not None:
+        yield "interval", ("low", "high"), answer.intervals
+    if answer.distances is not None:
+        yield "distance", (), answer.distances
+    if why := answer.explanation:
+        outputs = classes if why.values.ndim == 3 else ()
+        yield "baseline", outputs, np.repeat(np.array([why.baseline]), batch.rows, 0)
+        for position, name in enumerate(why.columns):
+            yield f"contribution_{name}", outputs, why.values[:, position]
+
+
+def _own_names(batch: Batch) -> Iterator[str]:
+    """One at a time, since there may be millions."""
+    yield "prediction"
+    for name, parts, _ in numbers(batch):
+        spelled = (json.dumps(part) if isinstance(part, bool) else part for part in parts)
+        yield from (f"{name}_{part}" for part in spelled) if parts else [name]
+    yield "warnings"
+
+
+def row_warnings(batch: Batch) -> list[str | None]:
+    texts: dict[int, list[str]] = {}
+    for notice in batch.prediction.warnings:
+        text = f"{notice.code}: {', '.join(notice.columns)}"
+        for row in notice.rows:
+            texts.setdefault(row - batch.first_row, []).append(text)
+    cells: list[str | None] = [None] * batch.rows
+    for row, found in texts.items():
+        cells[row] = "; ".join(found)
+    return cells

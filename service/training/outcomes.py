@@ -1,0 +1,52 @@
+"""A bounded sample of predictions beside what really happened, from which intervals are learned."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from service.blocks import Block, Floats
+from service.families import Family
+from service.training.problem import Problem
+
+MAX_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """In the order of the predictions. All weigh the same: a heavy row appears several times."""
+
+    predictions: Floats
+    targets: Floats
+    # How many independent rows they are worth.
+    worth: float
+
+    @staticmethod
+    def of(family: Family, fits: Sequence[tuple[Problem, Floats]]) -> "Outcomes":
+        """Each problem's rows are predicted from the coefficients beside it."""
+        share = min(MAX_ROWS / sum(problem.extent.rows for problem, _ in fits), 1)
+        drawn = (p.source.map(partial(_drawn, family, fit, share)).gather() for p, fit in fits)
+        rows = np.hstack([part for parts in drawn for part in parts])
+        predictions, targets, weights, counts = rows[:, np.lexsort(rows[::-1])]
+        weights = weights / weights.max()
+        worth = weights.sum() ** 2 / (weights**2 / np.where(counts > 0, counts, 1)).sum()
+        if weights.min() < 1:
+            steps = (np.arange(MAX_ROWS) + 0.5) * (weights.sum() / MAX_ROWS)
+            taken = weights.cumsum().searchsorted(steps)
+            predictions, targets = predictions[taken], targets[taken]
+        return Outcomes(predictions, targets, min(float(worth), MAX_ROWS))
+
+    @property
+    def errors(self) -> Floats:
+        return self.targets - self.predictions
+
+
+def _drawn(family: Family, coefficients: Floats, share: float, block: Block) -> Floats:
+    if share < 1:
+        random = np.random.default_rng(block.rows)
+        block = block.take(random.choice(block.rows, math.ceil(share * block.rows), replace=False))
+    predictions = family.response(block.scores(coefficients))
+    counts = np.ones(block.rows) if block.counts is None else block.counts
+    return np.array([predictions, block.targets, block.row_weights, counts])
