@@ -84,7 +84,7 @@ class MeanLoss:
         hessian = self._hessian(coefficients)
         if not (precise and self.exact) or sound_root(hessian.cores[0]) is not None:
             return hessian
-        root = remeasured_root(hessian.cores[0], partial(self._along, coefficients))
+        root = remeasured_root(hessian.cores[0], partial(self.along, coefficients))
         return Hessian.whole(hessian.cores[0], root)
 
     def bound(self) -> Hessian:
@@ -122,7 +122,8 @@ class MeanLoss:
     def _pieces(self, rows: int) -> Source[Block]:
         return self.source.derive(partial(_cut, rows + 1))
 
-    def _along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    def along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
+        """V·H and V·H·Vᵀ for the directions V, from the rows themselves."""
         changes = np.array([self.basis.coefficients(direction) for direction in directions])
         pieces = self._pieces(MAX_PRODUCT_SCORES // (len(changes) * self.family.outputs))
         across, within = pieces.reduce(

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from service.blocks import Block, Design, Floats, Mask, Source
+from service.blocks import Block, Floats, Mask, Source
 from service.descent.objective import Objective, Point
 
 # Near a finite optimum, a step this short moves no score noticeably. Under separation, however
@@ -34,12 +34,6 @@ def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement
     return moved > 0
 
 
-def one_sided_columns(source: Source[Block], classes: int) -> Mask:
-    """The design's sparse columns that are present, but never in one of the classes."""
-    present: Floats = source.reduce(partial(_presence, classes))
-    return np.asarray((present == 0).any(axis=0) & present.any(axis=0))
-
-
 def splitting_columns(source: Source[Block], classes: int) -> Mask:
     """The design's dense columns on which one class lies wholly to one side of the others."""
     extremes: Floats = source.reduce(partial(_extremes, classes), np.minimum)
@@ -53,12 +47,6 @@ def splitting_columns(source: Source[Block], classes: int) -> Mask:
 def _moved_rows(coefficients: Floats, change: Floats, block: Block) -> int:
     least = np.maximum(NOTICEABLE, NOTICEABLE_SHARE * np.abs(block.scores(coefficients)))
     return int(np.count_nonzero(np.abs(block.design.scores(change)) > least))
-
-
-def _presence(classes: int, block: Block) -> Floats:
-    members = (block.targets == np.arange(classes)[:, None]).astype(np.float64)
-    sums = Design(block.design.dense[:0], block.design.sparse).sums(members)
-    return np.pad(sums, [(0, 0), (len(block.design.dense), 0)])
 
 
 def _extremes(classes: int, block: Block) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from service.blocks import Block, Floats
+from service.blocks import Block, Floats, Mask
 from service.errors import InvalidInputError
 from service.families.links import LOGIT, Link
 from service.families.metrics.classification import ClassificationMetrics
@@ -33,8 +33,8 @@ class Deviances(NamedTuple):
     rank: int
     intercept: bool
     baseline: Baseline
-    # Σ log w, for weights that are precisions, scaled to a mean of 1.
-    log_weights: float = 0.0
+    # Σ log w over the observations, with w scaled to a mean of 1; None if there are no weights.
+    log_weights: float | None = None
 
 
 class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
@@ -88,6 +88,17 @@ class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
     def central_score(self, baseline: Baseline) -> float:
         """One that suits every output when nothing is known of a row."""
         return 0.0
+
+    def outcomes(self, targets: Floats) -> Mask:
+        """If it can separate: which of a few outcomes each row has, as (outcomes, rows)."""
+        raise NotImplementedError
+
+    def shunning(self) -> Floats:
+        """(outcomes, outputs): the way for scores to go to make each outcome impossible, or 0."""
+        raise NotImplementedError
+
+    def outcome_name(self, index: int, classes: Sequence[Label]) -> str:
+        return repr(classes[index])
 
     def evaluate(self, block: Block, scores: Floats, baseline: Baseline) -> Evaluation:
         raise NotImplementedError
@@ -147,10 +158,18 @@ class ClassFamily(Family, frozen=True):
         chosen = scores.argmax(axis=0) if threshold is None else probabilities[1] >= threshold
         return [classes[index] for index in chosen.tolist()], np.ascontiguousarray(probabilities.T)
 
+    def outcomes(self, targets: Floats) -> Mask:
+        return np.asarray(targets == np.arange(max(self.outputs, 2))[:, None])
+
+    def shunning(self) -> Floats:
+        return -np.eye(self.outputs) if self.outputs > 1 else np.array([[1.0], [-1.0]])
+
     def total_loss(self, block: Block, scores: Floats) -> float:
         return float(block.weighted(self.losses_and_slopes(block.targets, scores)[0]).sum())
 
     def figures(self, fit: Deviances) -> dict[str, Any]:
+        if fit.log_weights is not None:
+            return super().figures(fit)  # Weighted classes have no likelihood.
         return super().figures(fit) | likelihood_figures(fit, -fit.deviance / 2)
 
 

@@ -43,5 +43,7 @@ class Gaussian(ValueFamily, frozen=True, tag="gaussian"):
         }
         if not residual:
             return figures
-        doubled = fit.log_weights - fit.rows * (math.log(2 * math.pi * residual / fit.rows) + 1)
+        doubled = (fit.log_weights or 0) - fit.rows * (
+            math.log(2 * math.pi * residual / fit.rows) + 1
+        )
         return figures | likelihood_figures(fit._replace(null_deviance=total), doubled / 2)

@@ -12,7 +12,7 @@ from service.fields import LARGEST
 from service.model.intervals import PredictionVariance
 from service.training.bounds import learn_bounds
 from service.training.outcomes import Outcomes
-from service.training.solver import Solution
+from service.training.solution import Solution
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 

@@ -1,12 +1,10 @@
 """From a fitted θ to a model: its last digits, metrics, statistics, warnings and diagnosis."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from service.blocks import Floats
-from service.descent.hessian import Hessian
 from service.descent.least_squares import FactoredLoss
 from service.descent.refinement import correction
 from service.errors import InvalidInputError
@@ -15,14 +13,14 @@ from service.families.metrics import thresholds
 from service.features.scaling import report_exactly
 from service.model.model import Fit, Model
 from service.model.uncertainty import Inference
-from service.notices import Notice
-from service.training.diagnostics import collinearity, separation
+from service.training.diagnostics import collinearity
 from service.training.diagnostics.assessment import assess
 from service.training.fit import Fitted
 from service.training.intervals import prediction_variance
 from service.training.options import Options
-from service.training.solver import Solution, Solver, not_converged
-from service.training.standard_errors import infer, why_invalid
+from service.training.solution import Solution
+from service.training.solver import Solver
+from service.training.standard_errors import infer, inverse_curvature, why_invalid
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
@@ -38,9 +36,11 @@ def report(
     trained = data.target.evaluate(data.problem.source, coefficients, data.class_factors)
     threshold, curves = _threshold(options, trained, held_out)
     reason = why_invalid(solution, data, options, fitted.separating)
-    hessian = None if reason else solution.objective.hessian(solution.theta, precise=True)
+    inverse = None if reason else inverse_curvature(solution)
 
-    warnings = list(_warnings(data, options, solver, fitted, hessian))
+    is_determined = inverse is not None and not inverse.null.size
+    collinear = collinearity.collinear(data, solver.best_scaling, is_determined)
+    warnings = [*collinearity.constant(data.plan), *collinear, *fitted.warnings]
     judged = assess(data, validator, solution, trained, held_out, threshold, fitted.separating)
     return Model(
         plan=data.plan,
@@ -51,7 +51,7 @@ def report(
         threshold=threshold,
         metrics={"train": trained.metrics(threshold), **judged.metrics},
         warnings=[*warnings, *judged.warnings],
-        inference=infer(solution, data, hessian, trained) if hessian else Inference(reason=reason),
+        inference=infer(solution, data, inverse, trained) if inverse else Inference(reason=reason),
         scatter=prediction_variance(solution, data, trained, validator),
         curves=curves,
         diagnosis=judged.diagnosis,
@@ -84,19 +84,6 @@ def _threshold(
     rows = {"measured_on": "validation" if held_out else "train"}
     threshold = thresholds.choose(options.threshold, ranking)
     return threshold, rows | thresholds.curves(ranking, threshold)
-
-
-def _warnings(
-    data: TrainingSet, options: Options, solver: Solver, fitted: Fitted, hessian: Hessian | None
-) -> Iterator[Notice]:
-    solution, separating = fitted.solution, fitted.separating
-    yield from collinearity.constant(data.plan)
-    yield from collinearity.collinear(data, solver.best_scaling, hessian)
-    if not solution.converged:
-        yield not_converged(solution, options, separating is not None and not solution.penalty)
-    # Rare words always separate, which is no news.
-    if separating is not None and not data.plan.has_text:
-        yield separation.separation(separating, solution.penalty)
 
 
 def _fit(data: TrainingSet, options: Options, solution: Solution) -> Fit:

@@ -1,7 +1,8 @@
-"""Runs the solver that a job asks for, and puts how it ended into words."""
+"""Runs the solver that a job asks for."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +10,21 @@ import numpy as np
 from service.blocks import Floats
 from service.descent import newton
 from service.descent.gradient import BatchDescent, MiniBatchDescent
+from service.descent.hessian import MAX_EXACT
 from service.descent.history import History
+from service.descent.holding import hold_back
 from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
 from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
 from service.descent.penalty import Penalty
 from service.errors import InvalidInputError
+from service.features.indicators import Indicators
 from service.features.scaling import Scaling
-from service.notices import Notice
 from service.training.checks import check_initial_theta, check_start_in_reach
+from service.training.one_sided import OneSided
 from service.training.options import Options
 from service.training.problem import Problem
+from service.training.solution import Solution, divergence
 from service.training.training_set import TrainingSet
 
 TOLERANCES = {"auto": 1e-10, "gd": 1e-8, "sgd": 1e-6}
@@ -30,43 +35,10 @@ WORDS_TOLERANCE = 1e-4
 # Enough to compare models: the cost is then within about 5e-8 of its least.
 TRIAL_TOLERANCE = 3e-4
 WIDE_TRIAL_TOLERANCE = 1e-3
-# Beyond this, a fit predicts noticeably worse than the optimum.
-LOOSE_TOLERANCE = 1e-2
 # The steps allowed when a job sets no limit: as many as fit in the work, within these bounds.
 ITERATIONS = {"auto": (2000, 2000), "gd": (2000, 100_000), "sgd": (30, 5000)}
 WORK = {"auto": 0, "gd": 2e10, "sgd": 2e8}
 BATCH_SIZE = 256
-
-
-@dataclass(frozen=True)
-class Solution:
-    scaling: Scaling
-    objective: Objective
-    outcome: Outcome
-    converged: bool
-    learning_rate: float | None = None
-    safe_rate: float | None = None
-
-    @cached_property
-    def theta(self) -> Floats:
-        return self.objective.canonical(self.outcome.last.theta)
-
-    @cached_property
-    def coefficients(self) -> Floats:
-        return self.scaling.basis.coefficients(self.theta)
-
-    @property
-    def stopped_early(self) -> bool:
-        """By the limit on its steps, or by a loose tolerance."""
-        loose = (
-            self.outcome.stop is Stop.CONVERGED
-            and self.outcome.last.newton_decrement > LOOSE_TOLERANCE
-        )
-        return loose or self.outcome.stop is Stop.ITERATIONS
-
-    @property
-    def penalty(self) -> Penalty:
-        return self.objective.penalty
 
 
 class Solver:
@@ -74,6 +46,28 @@ class Solver:
         self._options = options
         self._data = data
         self.name = options.chosen_solver
+
+    @property
+    def light_ridge(self) -> Penalty:
+        """An l2 of 1, unless the rows weigh far more or less than 1."""
+        data = self._data
+        return Penalty(l2=10.0 ** round(math.log10(data.problem.extent.weight / data.observations)))
+
+    @property
+    def can_hold_back(self) -> bool:
+        """Whether separation by a few terms can be met by penalising those alone."""
+        plan, family = self._data.plan, self._data.problem.family
+        is_exact = plan.size * family.outputs <= MAX_EXACT and not plan.has_text
+        return self.name == "auto" and family.can_separate and is_exact
+
+    def one_sided(self, problem: Problem) -> OneSided | None:
+        if not problem.family.can_separate:
+            return None
+        return OneSided.among(problem, self._data.plan, self._indicators)
+
+    @cached_property
+    def _indicators(self) -> Indicators:
+        return Indicators(self._data.plan, self._data.observations)
 
     def scaling(self, penalty: Penalty) -> Scaling:
         """With no penalty the optimum is the same in any coordinates, so the best are used."""
@@ -96,7 +90,7 @@ class Solver:
         history.restart(self.scaling(penalty).report)
         solution = self.repeat(self._data.problem, penalty, history)
         if solution.outcome.stop is Stop.DIVERGED:
-            raise InvalidInputError("diverged", _divergence(solution))
+            raise InvalidInputError("diverged", divergence(solution))
         return solution
 
     def repeat(self, problem: Problem, penalty: Penalty, history: History) -> Solution:
@@ -104,6 +98,8 @@ class Solver:
         options, scaling = self._options, self.scaling(penalty)
         objective = Objective(problem.mean_loss(scaling.basis), penalty)
         start, limits = self._start(scaling, objective.loss), self._limits(objective.loss)
+        if self.can_hold_back and not penalty:
+            return self._holding_back(problem, objective, start, history)
         if self.name == "auto":
             outcome = descend(newton.iterates(objective, start), limits, history)
             return Solution(scaling, objective, outcome, self._converged(outcome))
@@ -115,8 +111,25 @@ class Solver:
         return Solution(scaling, objective, outcome, self._converged(outcome), rate, safe_rate)
 
     def trial(self, problem: Problem, penalty: Penalty, start: Floats | None = None) -> Floats:
-        """A θ for those rows, near enough to the optimum to compare it with others."""
-        return trial(problem.mean_loss(self.scaling(penalty).basis), penalty, start)
+        """A quick fit to compare with others. With no penalty, one-sided levels get a light one."""
+        loss = problem.mean_loss(self.scaling(penalty).basis)
+        if not penalty and self.can_hold_back and (levels := self.one_sided(problem)):
+            loss = replace(loss, basis=replace(loss.basis, penalty=levels.penalty()))
+            penalty = self.light_ridge
+        return trial(loss, penalty, start)
+
+    def _holding_back(
+        self, problem: Problem, objective: Objective, start: Floats | None, history: History
+    ) -> Solution:
+        loss, levels, options = objective.loss, self.one_sided(problem), self._options
+        if levels and start is None and options.iterations is options.tolerance is None:
+            start = levels.pushed(self.trial(problem, Penalty()), loss.basis)
+        outcome = descend(newton.iterates(objective, start), self._limits(loss), history)
+        converged, held_back = self._converged(outcome), None
+        if outcome.stop is Stop.SEPARATED or (levels and converged):
+            held_back = hold_back(loss, outcome.last.theta, self.light_ridge)
+            converged = held_back is not None
+        return Solution(self.best_scaling, objective, outcome, converged, held_back=held_back)
 
     def _fixed_rate_descent(self, objective: Objective) -> BatchDescent:
         if self.name == "gd":
@@ -169,33 +182,3 @@ def trial(loss: MeanLoss, penalty: Penalty, start: Floats | None = None) -> Floa
     )
     limits = Limits(iterations=200, tolerance=tolerance)
     return descend(iterates, limits, History()).last.theta
-
-
-def not_converged(solution: Solution, options: Options, separated: bool) -> Notice:
-    outcome, rate, safe_rate = solution.outcome, solution.learning_rate, solution.safe_rate
-    if separated:
-        advice = "There is no optimum to reach. Set l2 above 0."
-    elif outcome.stop is Stop.STALLED:
-        advice = "Rounding error hides any further progress. Raise tolerance, or add an l2."
-    elif rate is None or safe_rate is None:
-        advice = "Raise iterations."
-    elif rate > safe_rate and outcome.overshooting:
-        advice = f"The cost is not falling steadily. Lower learning_rate to {safe_rate:g}."
-    else:
-        changes = {
-            f"raise learning_rate to {safe_rate:g}": rate < safe_rate / 1.5,
-            "raise iterations": True,
-            "set standardize to true": not options.standardize,
-        }
-        advice = f"To get there, {', '.join(filter(changes.get, changes))}, or use solver 'auto'."
-    steps = f"{outcome.iterations:,} step{'' if outcome.iterations == 1 else 's'}"
-    return Notice("not_converged", f"After {steps}, θ is not at the optimum. {advice}")
-
-
-def _divergence(solution: Solution) -> str:
-    if solution.outcome.iterations == 0 or solution.safe_rate is None:
-        return "The cost overflows at the start. Give a smaller initial_theta, or leave it out."
-    return (
-        "The cost grew instead of falling, because the steps are too long for this data. "
-        f"Set learning_rate to {solution.safe_rate:g}, or leave it out."
-    )

@@ -52,7 +52,7 @@ def test_classification_agrees_with_statsmodels(classes, peer):
     [
         (0, {"l2": 1}, "penalty"),
         (0, {"learning_rate": 0.01, "iterations": 3}, "optimum"),
-        (2, {"class_weight": "balanced"}, "Weights"),
+        (2, {"class_weight": "balanced"}, "class_weight"),
     ],
 )
 def test_figures_that_are_not_valid_are_null_with_a_reason(classes, options, word):

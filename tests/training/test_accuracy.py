@@ -189,10 +189,17 @@ def separated(kind):
     return table.assign(c=np.where(table.y * (table.index < 20), "a", ["b", "c"] * 150)), {"c"}
 
 
-@pytest.mark.parametrize(
-    "kind", ["one column", "two together", "a flag", "a difference of flags", "a level"]
-)
-def test_separation_is_named_and_never_called_converged(kind):
+@pytest.mark.parametrize("kind", ["a flag", "a difference of flags", "a level"])
+def test_a_few_separated_rows_leave_the_other_terms_unpenalised(kind):
+    table, columns = separated(kind)
+    for model in (fit(table), fit(table, validation="none"), exact(table)):
+        assert warned(model, "separation") == columns
+        assert (model.fit.l2, model.fit.converged) == (0, True)
+        assert None not in model.inference.std_errors[1:4]
+
+
+@pytest.mark.parametrize("kind", ["one column", "two together"])
+def test_complete_separation_is_named_and_never_called_converged(kind):
     table, columns = separated(kind)
     default, unpenalised = fit(table, validation="none"), exact(table)
     assert warned(default, "separation") == warned(unpenalised, "separation") == columns

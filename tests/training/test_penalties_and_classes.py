@@ -100,11 +100,11 @@ def test_thousands_of_levels(classes):
 @pytest.mark.parametrize(
     "options", [{}, {"l2": 3, "degree": 2}, {"learning_rate": 0.2, "iterations": 9}], ids=str
 )
-def test_a_weight_counts_a_row_that_many_times(options, classes):
+def test_a_count_stands_for_that_many_rows(options, classes):
     table = synthetic(120, 2, classes).assign(kind=list("abc") * 40)
     table.loc[::9, "x0"] = np.nan
     counts = np.random.default_rng(0).integers(0, 4, 120)
-    weighted = exact(table.assign(w=counts), weights="w", **options)
+    weighted = exact(table.assign(w=counts), counts="w", **options)
     repeated = exact(table.loc[table.index.repeat(counts)], **options)
     np.testing.assert_allclose(weighted.theta, repeated.theta, rtol=1e-7)
     assert weighted.inference.std_errors == pytest.approx(repeated.inference.std_errors)

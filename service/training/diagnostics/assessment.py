@@ -10,7 +10,7 @@ from service.training.diagnostics.copies import copies
 from service.training.diagnostics.leakage import leakage
 from service.training.diagnostics.outliers import outliers
 from service.training.diagnostics.verdict import diagnose
-from service.training.solver import Solution
+from service.training.solution import Solution
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from service.descent.hessian import MAX_EXACT, Hessian
+from service.descent.hessian import MAX_EXACT
 from service.families.gaussian import Gaussian
 from service.features.plan import Plan
 from service.features.scaling import Scaling
@@ -24,8 +24,8 @@ def constant(plan: Plan, always: bool = False) -> list[Notice]:
     return [Notice("constant", detail, names)] if names else []
 
 
-def collinear(data: TrainingSet, scaling: Scaling, known: Hessian | None) -> list[Notice]:
-    """`known` is a Hessian that was measured anyway; if it has full rank, so do the rows."""
+def collinear(data: TrainingSet, scaling: Scaling, is_determined: bool) -> list[Notice]:
+    """`is_determined` spares the search, where the fit has already shown that there is none."""
     plan, terms, rows = data.plan, data.plan.size, data.problem.extent.rows
     if plan.has_text:
         return []
@@ -34,7 +34,7 @@ def collinear(data: TrainingSet, scaling: Scaling, known: Hessian | None) -> lis
             f"There are {terms:,} terms but {rows:,} rows, so many θ fit these rows equally well."
         )
         return [Notice("more_terms_than_rows", detail)]
-    if terms > MAX_EXACT or (known and not known.singular):
+    if terms > MAX_EXACT or is_determined:
         return []
     problem = data.problem
     squares = problem if problem.family.is_least_squares else replace(problem, family=Gaussian())

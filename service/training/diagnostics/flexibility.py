@@ -9,7 +9,8 @@ import numpy as np
 from service.blocks import Block, Design, Floats, Mask
 from service.descent.basis import Basis
 from service.descent.penalty import Penalty
-from service.training.solver import Solution, trial
+from service.training.solution import Solution
+from service.training.solver import trial
 from service.training.training_set import TrainingSet
 
 MAX_CURVED, MAX_PAIRED = 24, 6

@@ -10,7 +10,8 @@ from service.descent.penalty import Penalty
 from service.families import Evaluation
 from service.features.attribution import Attribution
 from service.notices import Notice, quoted
-from service.training.solver import Solution, trial
+from service.training.solution import Solution
+from service.training.solver import trial
 from service.training.training_set import TrainingSet
 
 SAMPLE_ROWS = 2000

@@ -9,7 +9,7 @@ import numpy as np
 from service.families import Evaluation
 from service.notices import quoted
 from service.training.diagnostics.flexibility import gain_from_curves
-from service.training.solver import Solution
+from service.training.solution import Solution
 from service.training.splits.scheme import Split
 from service.training.validation.validator import Validator
 

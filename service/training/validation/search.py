@@ -8,14 +8,15 @@ from functools import partial
 import numpy as np
 
 from service.descent.penalty import Penalty
+from service.notices import Notice
 from service.training.options import Options
 from service.training.splits.scheme import Split
-from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
-# A model that was not asked to be penalised is, only for a gain in held-out loss above this.
-WORTHWHILE = 0.01
-AMPLE_ROWS = 100
+# A model that was not asked to be penalised is, only if that saves one of these shares of the
+# held-out loss by at least that many standard errors. A few far rows make a vast gain noisy.
+CLEAR_GAINS = {0.05: 3.0, 0.1: 2.0, 0.25: 1.0}
+AMPLE_ROWS = 20
 # Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
 STEPS = (1.0, 0.5, 0.25)
 MAX_DOWN, MAX_UP = 4, 12
@@ -40,16 +41,20 @@ class Search:
     needed: bool = False
 
     @staticmethod
-    def of(options: Options, data: TrainingSet) -> "Search":
+    def of(options: Options, light_ridge: Penalty) -> "Search":
         l2, l1 = (0.0 if isinstance(s, str | None) else s for s in (options.l2, options.l1))
         optional = options.l2 is None and not options.l1 and options.chosen_solver == "auto"
         tunes_l2 = options.l2 == "auto" or (optional and options.l1 is None)
-        unit_exponent = round(math.log10(data.problem.extent.weight / data.observations))
+        unit_exponent = round(math.log10(light_ridge.l2))
         return Search(Penalty(l2, l1), tunes_l2, options.l1 == "auto", optional, unit_exponent)
 
     @property
     def open(self) -> bool:
         return self.tunes_l2 or self.tunes_l1
+
+    @property
+    def must_pay(self) -> bool:
+        return self.optional and not self.needed
 
     @property
     def fallback(self) -> Penalty:
@@ -63,16 +68,14 @@ class Search:
             return self.fallback
         loss = partial(validator.held_out_loss, splits)
         rows = sum(validator.problem(split.test).extent.rows for split in splits)
-        must_pay = self.optional and not self.needed
-        if must_pay and _no_penalty_can_pay(validator, splits, rows):
+        if self.must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
         penalty = self._walk(
             validator,
             loss,
             MIN_GAIN_PER_DECADE / rows if validator.data.target.family.can_separate else 0,
         )
-        pays = not must_pay or loss(penalty) < (1 - WORTHWHILE) * loss(Penalty())
-        return penalty if pays else Penalty()
+        return Penalty() if self.must_pay and not _pays(validator, splits, penalty) else penalty
 
     def _walk(
         self, validator: Validator, loss: Callable[[Penalty], float], min_gain: float
@@ -88,12 +91,30 @@ class Search:
         return penalty
 
 
+def penalised(validator: Validator, penalty: Penalty) -> Notice:
+    with_it, without = (validator.held_out_loss(validator.tuning, p) for p in (penalty, Penalty()))
+    detail = (
+        f"An l2 of {penalty.l2:g} was chosen, since it lowers the loss on held-out rows by "
+        f"{1 - with_it / without:.0%}. It shrinks θ, and leaves no standard errors or p-values. "
+        "For the textbook fit, set l2 to 0."
+    )
+    return Notice("penalised", detail)
+
+
+def _pays(validator: Validator, splits: Sequence[Split], penalty: Penalty) -> bool:
+    unpenalised = validator.held_out_loss(splits, Penalty())
+    if not validator.held_out_loss(splits, penalty) < (1 - min(CLEAR_GAINS)) * unpenalised:
+        return False
+    gain, error = validator.loss_difference(splits, Penalty(), penalty)
+    return any(gain > max(share * unpenalised, z * error) for share, z in CLEAR_GAINS.items())
+
+
 def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int) -> bool:
     """With many rows to a term, one fit usually proves it, and spares the search."""
     if rows < AMPLE_ROWS * len(splits) * validator.data.plan.size:
         return False
     unpenalised = validator.held_out_loss(splits, Penalty())
-    return validator.least_possible_loss(splits) >= (1 - WORTHWHILE) * unpenalised
+    return validator.least_possible_loss(splits) >= (1 - min(CLEAR_GAINS)) * unpenalised
 
 
 def _downhill(loss: Callable[[float], float], start: float, min_gain: float) -> float:

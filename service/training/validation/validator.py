@@ -13,7 +13,8 @@ from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
 from service.families import Evaluation, Family
 from service.training.problem import Problem
-from service.training.solver import Solution, Solver
+from service.training.solution import Solution
+from service.training.solver import Solver
 from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
 
@@ -68,7 +69,7 @@ class Validator:
         weight, total, *squares = sums
         mean = total / weight
         variance = np.polyval(squares, -mean)
-        return float(mean), float(math.sqrt(max(variance, 0)) / weight)
+        return float(mean), float(math.sqrt(max(float(variance), 0)) / weight)
 
     def least_possible_loss(self, splits: Sequence[Split]) -> float:
         """That of fits to the test rows themselves, which no other θ can beat."""

@@ -1,0 +1,89 @@
+"""Holds back the few directions in which a separated θ runs away, and leaves the others alone.
+
+At the limit of the descent the separated rows cost nothing, so the other directions are those of a
+fit to the other rows, as in R. A ridge then places θ along the free directions alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import helmert
+
+from service.blocks import Block, Floats, NoBlocksError
+from service.descent.inverse import Inverse
+from service.descent.mean_loss import MeanLoss
+from service.descent.objective import Objective
+from service.descent.penalty import Penalty
+
+# A direction is free if its rows have less than this share of the curvature that they could have.
+SATURATED = 1e-7
+# Of a free direction's usual move.
+NOTICEABLE_MOVE = 1e-5
+# Where more rows than this are separated, it is no matter of a few terms.
+MAX_SEPARATED_SHARE = 0.5
+MAX_STEPS = 100
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    theta: Floats
+    # Where the separated rows cost nothing. Statistics are measured there.
+    limit: Floats
+    # Of the curvature at the limit. Its null directions are those of collinear terms.
+    inverse: Inverse
+    # Orthonormal columns.
+    free: Floats
+    separated_rows: float
+
+
+def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | None:
+    """`runaway` is where an unpenalised descent stopped. None if too much is separated."""
+    rows, outputs = loss.bound().inverses[0], loss.family.outputs
+    # Softmax ignores a shift common to all classes.
+    contrasts = helmert(outputs).T if outputs > 1 else np.eye(1)
+    whitening = np.kron(contrasts, rows.root)
+    shares, vectors = np.linalg.eigh(whitening.T @ loss.hessian(runaway).cores[0] @ whitening)
+    directions, is_free = whitening @ vectors, shares < SATURATED
+    if is_free.all() or not is_free.any():
+        return None
+
+    mix = directions[:, is_free] @ np.random.default_rng(0).uniform(1, 2, is_free.sum())
+    moved = loss.source.derive(partial(_moved_rows, loss.basis.coefficients(mix))).keep()
+    try:
+        count, weight = moved.reduce(lambda block: (block.observations, block.total_weight))
+    except NoBlocksError:
+        return None
+    if weight > MAX_SEPARATED_SHARE * loss.extent.weight:
+        return None
+
+    root = directions[:, ~is_free] / np.sqrt(shares[~is_free])
+    inverse = Inverse(root, np.kron(contrasts, rows.null))
+    limit = runaway - inverse.solve(loss.evaluate(runaway)[1])
+    free = np.linalg.qr(directions[:, is_free]).Q
+    theta = _least_along(Objective(replace(loss, source=moved), ridge), limit, free.T)
+    return HeldBack(theta, limit, inverse, free, count)
+
+
+def _moved_rows(change: Floats, block: Block) -> Iterator[Block]:
+    moves = np.abs(np.atleast_2d(block.design.scores(change))).max(axis=0)
+    if len(rows := np.flatnonzero(moves > NOTICEABLE_MOVE)):
+        yield block.take(rows)
+
+
+def _least_along(objective: Objective, theta: Floats, directions: Floats) -> Floats:
+    """By Newton's method, from where the ridge alone is least."""
+    loss, ridge = objective.loss, objective.regulariser.gradient
+    stiffness = ridge(directions) @ directions.T
+    shift = np.linalg.lstsq(stiffness, directions @ ridge(theta))[0]
+    point = objective.at(theta - shift @ directions)
+    for _ in range(MAX_STEPS):
+        curvature = stiffness + loss.along(loss.basis.coefficients(point.theta), directions)[1]
+        step = np.linalg.lstsq(curvature, directions @ point.gradient)[0] @ directions
+        while (reached := objective.at(point.theta - step)).cost > point.cost * (1 + 1e-12):
+            step /= 2
+        point = reached
+        if np.abs(step).max() < 1e-9:
+            break
+    return point.theta
