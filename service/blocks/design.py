@@ -190,8 +190,16 @@ class Block:
     def row_weights(self) -> Floats:
         return np.ones(self.rows) if self.weights is None else self.weights
 
+    @property
+    def row_counts(self) -> Floats:
+        return np.ones(self.rows) if self.counts is None else self.counts
+
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
+
+    def recounted(self, counts: Floats) -> "Block":
+        """The same rows, standing for other numbers of observations."""
+        return replace(self, weights=self.row_weights / self.row_counts * counts, counts=counts)
 
     def only(self, columns: NDArray[np.intp]) -> "Block":
         return replace(self, design=self.design.only(columns))

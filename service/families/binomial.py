@@ -38,7 +38,7 @@ class Binomial(ClassFamily, frozen=True, tag="binomial"):
         totals = np.bincount(actual, block.weights, 2)[:, None].astype(np.float64)
         ranking = Ranking.of(scores, actual == 1, block.weights)
         loss = self.total_loss(block, scores)
-        return ClassificationMetrics(block.rows, loss, totals, (ranking,), baseline)
+        return ClassificationMetrics(block.observations, loss, totals, (ranking,), baseline)
 
 
 def _capped_exp(exponents: Floats) -> Floats:

@@ -73,4 +73,4 @@ class Multinomial(ClassFamily, frozen=True, tag="multinomial"):
         odds = np.log(chances / (1 - chances))
         rankings = (Ranking.of(odds[k], actual == k, weights, classes) for k in range(classes))
         loss = self.total_loss(block, scores)
-        return ClassificationMetrics(block.rows, loss, confusion, tuple(rankings), baseline)
+        return ClassificationMetrics(block.observations, loss, confusion, tuple(rankings), baseline)

@@ -155,11 +155,11 @@ def _check_inference(model: Model) -> None:
 def _check_metrics(model: Model) -> None:
     own, classes = FIGURES_BY_TASK[model.task], len(model.classes or ())
     of_any_task = set().union(*FIGURES_BY_TASK.values())
-    for part in ("train", "validation"):
-        if (found := model.metrics[part]) is None:
+    for part in ("train", "validation", "forward"):
+        if (found := model.metrics.get(part)) is None:
             continue
         path, needed = f"metrics.{part}", ["rows", "baseline"] if model.target else []
-        if part == "validation":
+        if part != "train":
             needed.append("method")
         require(found.keys() >= set(needed), path, f"have {', '.join(needed)}")
         for figures in (found, found.get("baseline", found)):

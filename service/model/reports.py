@@ -1,6 +1,6 @@
 """What a model says of its own quality. These are plain dicts, so a new key is `NotRequired`."""
 
-from typing import Annotated, Literal, TypedDict, TypeVar
+from typing import Annotated, Literal, NotRequired, TypedDict, TypeVar
 
 from msgspec import Meta
 
@@ -44,6 +44,8 @@ class Method(TypedDict, total=False):
     group: Name
     order: Name
     dataset: Name
+    # Whether rows with equal features were kept on one side.
+    together: bool
 
 
 class Measurement(Figures, total=False):
@@ -57,6 +59,8 @@ class Measurement(Figures, total=False):
 class Metrics(TypedDict):
     train: Measurement
     validation: Measurement | None
+    # On the latest rows of a dated table, after training on the others.
+    forward: NotRequired[Measurement]
 
 
 class AtThreshold(TypedDict):
@@ -93,6 +97,7 @@ class Losses(TypedDict):
     train: Figure
     validation: Figure
     baseline: Figure
+    forward: NotRequired[Figure]
 
 
 class LearningCurve(TypedDict):
@@ -104,7 +109,7 @@ class LearningCurve(TypedDict):
 class Diagnosis(TypedDict):
     """How well the model generalises, and what to try next."""
 
-    verdict: Literal["underfit", "overfit", "good"]
+    verdict: Literal["suspect", "underfit", "overfit", "weak", "good"]
     advice: Prose
     cost: Losses
     learning_curve: LearningCurve

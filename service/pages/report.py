@@ -43,6 +43,8 @@ class Metric(NamedTuple):
     value: str
     baseline: str | None
     train: str | None
+    # On a dated table's latest rows.
+    forward: str | None
 
 
 def of(subject: Subject) -> dict[str, Any]:
@@ -65,8 +67,9 @@ def of(subject: Subject) -> dict[str, Any]:
 def metrics(parts: Mapping[str, Any]) -> list[Metric]:
     shown = parts["validation"] or parts["train"]
     baseline, train = shown.get("baseline", {}), parts["train"] if parts["validation"] else {}
+    others = baseline, train, parts.get("forward", {})
     return [
-        Metric(name, _written(key, shown) or "–", _written(key, baseline), _written(key, train))
+        Metric(name, _written(key, shown) or "–", *(_written(key, each) for each in others))
         for key, name in METRICS.items()
         if key in shown
     ]

@@ -27,6 +27,8 @@ class Problem:
     central_score: float = 0.0
     # Whether the blocks are kept, or made anew for every pass.
     held: bool = True
+    # Whether a row may stand for several observations.
+    counted: bool = False
     # Whether least squares may rest on a Gram matrix alone, which a union sums from its `parts`.
     rough: bool = False
     parts: list["Problem"] = field(default_factory=list)
@@ -54,6 +56,19 @@ class Problem:
         share = min(rows / self.extent.rows, 1)
         return Block.join(self.source.map(partial(_drawn, share)).gather())
 
+    def draw(self, observations: int) -> Block:
+        """A `sample` of the table that the counts stand for: each row is one observation."""
+        if not self.counted:
+            return self.sample(observations)
+        share = min(observations / self.observations, 1)
+        return Block.join(self.source.map(partial(thinned, share)).gather())
+
+    @cached_property
+    def observations(self) -> float:
+        if not self.counted:
+            return float(self.extent.rows)
+        return self.source.reduce(lambda block: block.observations)
+
     @staticmethod
     def union(parts: list["Problem"], source: Source[Block] | None = None) -> "Problem":
         """`source` gives the same rows, where that is quicker than each part's own in turn."""
@@ -78,3 +93,14 @@ class Problem:
 def _drawn(share: float, block: Block) -> Block:
     random = np.random.default_rng(block.rows)
     return block.take(random.choice(block.rows, math.ceil(share * block.rows), replace=False))
+
+
+def thinned(chances: Floats | float, block: Block) -> Block:
+    """A row for each observation that is drawn, with these chances by row."""
+    random = np.random.default_rng(block.rows)
+    if block.counts is None:
+        return block.take(np.flatnonzero(random.random(block.rows) < chances))
+    drawn = random.binomial(block.counts.astype(np.int64), np.minimum(chances, 1))
+    drawn[0] += not drawn.any()
+    rows = random.permutation(np.repeat(np.arange(block.rows), drawn))
+    return block.take(rows).recounted(np.ones(len(rows)))

@@ -16,11 +16,12 @@ from service.model.model import MAX_THETA
 from service.model.rows import BlockEncoder, Weighting
 from service.model.target import Target
 from service.notices import Notice
-from service.table import StoredTable
+from service.table import Chunk, StoredTable
 from service.training.options import Options
 from service.training.problem import Problem
 from service.training.roles import ColumnRoles
 from service.training.splits.scheme import Scheme, choose_scheme
+from service.training.splits.together import keep_together
 from service.training.survey import survey
 
 SAMPLE_ROWS = 4000
@@ -38,11 +39,15 @@ class TrainingSet:
     class_factors: Floats | None
     scheme: Scheme | None
     notices: Sequence[Notice]
+    # The rows as they are stored.
+    chunks: Source[Chunk]
+    # Whether memory would hold the rows cut up in further ways.
+    has_spare_memory: bool
 
     @cached_property
     def sample(self) -> Block:
         """The rows that the diagnosis looks at."""
-        return self.problem.sample(SAMPLE_ROWS)
+        return self.problem.draw(SAMPLE_ROWS)
 
 
 def load(
@@ -59,7 +64,9 @@ def load(
     _check_size(target.family.outputs * plan.size)
 
     factors = target.balancing_factors() if options.class_weight else None
-    scheme, notices = choose_scheme(options, roles, seen.outline, rows, plan, target)
+    scheme, notices = choose_scheme(
+        options, roles, seen.outline, rows, int(seen.observations), plan, target
+    )
     placer = scheme.placer if scheme else None
     source = BlockEncoder(Encoder(plan), target, roles.weighting, factors, placer).blocks(
         seen.chunks
@@ -70,9 +77,13 @@ def load(
     source, held = _held(source, size, memory_bytes, spill_to)
     central_score = target.family.central_score(target.baseline)
     extent = Extent(rows, seen.weight, cells)
-    problem = Problem(source, extent, target.family, seen.unit, central_score, held)
+    counted = roles.weighting.counts is not None
+    problem = Problem(source, extent, target.family, seen.unit, central_score, held, counted)
     if any(term.needs_means for term in plan.terms):
         plan = plan.with_means(problem.source.reduce(_row_sum) / seen.weight)
+    if scheme and scheme.is_random:
+        scheme, repeated = keep_together(scheme, options, problem, plan, target)
+        notices += repeated
     return TrainingSet(
         plan,
         target,
@@ -82,6 +93,8 @@ def load(
         factors,
         scheme,
         [*seen.notices, *notices],
+        seen.chunks,
+        2 * size <= memory_bytes,
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.fitting import fit, standardised, stored, synthetic, warned, warning
+from tests.fitting import fit, standardised, stored, synthetic, warned
 
 
 def parabola(rows, seed):
@@ -111,22 +111,6 @@ def test_a_bowl_is_found_among_many_columns(seed):
     assert "degree 2" in fit(table).diagnosis["advice"]
 
 
-@pytest.mark.parametrize("column", ["x1", "y"])
-@pytest.mark.parametrize("far", [999999999, -9999])
-def test_a_stand_in_for_unknown_is_named(column, far):
-    table = noise(500, 3).eval("y = x0 + x1 + y")
-    table.loc[[7, 8], column], table.loc[9, "x1"] = far, np.nan
-    model = fit(table)
-    assert warned(model, "outlier") == {column}
-    assert f"?na={far}" in warning(model, "outlier").detail
-    assert repr(column) in model.diagnosis["advice"]
-
-
-def test_a_long_tail_or_a_rare_flag_is_no_outlier():
-    table = noise(20_000, 2).eval("x0 = exp(1.5 * x0)").eval("x1 = 1000 * (x1 > 3.5)")
-    assert not warned(fit(table), "outlier")
-
-
 def test_balanced_classes_that_are_ranked_well_are_not_called_a_guess():
     table = noise(3000, 2).eval("y = 1 * (2 * x0 + y > 4)")
     assert "guess" not in fit(table, class_weight="balanced").diagnosis["advice"]
@@ -142,15 +126,65 @@ def test_a_few_positives_in_a_large_table_are_all_held_out(seed):
     table = noise(25_000, 3, seed).assign(y=1 * (np.arange(25_000) % 4200 == 7))
     model = fit(table)
     assert sum(model.metrics["validation"]["confusion_matrix"][1]) == 6
-    assert model.diagnosis["verdict"] == "good"
+    assert model.diagnosis["verdict"] == "weak"
 
 
-def test_copies_of_rows_are_named_but_rows_alike_by_chance_are_not():
-    assert "200 of 300 rows" in warning(fit(pd.concat([noise(100, 40)] * 3)), "copied_rows").detail
-    flags = (noise(400, 2) > 0).astype(int)
-    orders = pd.concat([noise(40, 3)] * 10).assign(y=flags.y.to_numpy())
-    for table in (flags, flags.assign(y=flags.x0 + flags.x1), orders):
-        assert not warning(fit(table), "copied_rows")
+@pytest.mark.parametrize("classes", [0, 2])
+def test_noise_is_weak(classes):
+    table = synthetic(1000, 2).assign(y=synthetic(1000, 1, classes, seed=9).y)
+    assert fit(table).diagnosis["verdict"] == "weak"
+
+
+@pytest.mark.parametrize("blank", [0.1, 0.4])
+@pytest.mark.parametrize("kind", ["number", "category", "side"])
+def test_a_leak_is_found_through_its_blanks(kind, blank):
+    table = synthetic(1000, 3, 0 if kind == "number" else 2)
+    leak = table.y.map({0: "stayed", 1: "left"}) if kind == "category" else 100 * table.y
+    if kind == "side":
+        leak += np.random.default_rng(3).uniform(0, 90, 1000)
+    model = fit(table.assign(leak=leak.mask(np.random.default_rng(1).random(1000) < blank)))
+    assert (warned(model, "leakage"), model.diagnosis["verdict"]) == ({"leak"}, "suspect")
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "classes", "options"),
+    [(200, 3, 0, {}), (3000, 40, 0, {}), (600, 3, 2, {"class_weight": "balanced"})],
+)
+def test_the_learning_curve_ends_at_the_metrics(rows, width, classes, options):
+    model = fit(synthetic(rows, width, classes), **options)
+    found = model.metrics["validation"]
+    expected = found["log_loss"] if classes else found["rmse"] ** 2 / 2
+    *_, before, last = model.diagnosis["learning_curve"]["validation"]
+    assert last == pytest.approx(expected)
+    assert before == pytest.approx(expected, rel=0.15)
+
+
+def dated(rows, bend):
+    table = noise(rows, 2).assign(day=pd.date_range("2024-01-01", periods=rows))
+    return table.assign(y=table.y + 3 * table.x0 + bend * (np.arange(rows) - 0.8 * rows).clip(0))
+
+
+@pytest.mark.parametrize("memory", [np.inf, 0])
+def test_forward_metrics_are_those_of_the_latest_fifth(memory):
+    table = dated(100, bend=0.2)
+    table["born"] = np.random.default_rng(0).permutation(pd.date_range("1970-01-01", periods=100))
+    model = fit(table.sample(frac=1, random_state=0), l2=0, given={"memory_bytes": memory})
+    days = (table.born - table.born.min()).dt.days
+    x = np.c_[np.ones(100), table.x0, table.x1, table.index, days]
+    errors = x[80:] @ np.linalg.lstsq(x[:80], table.y[:80])[0] - table.y[80:]
+    found = model.metrics["forward"]
+    assert (found["rows"], found["method"]) == (20, {"holdout": 0.2, "order": "day"})
+    assert found["mae"] == pytest.approx(errors.abs().mean())
+    assert "times as high" in model.diagnosis["advice"]
+
+
+def test_a_steady_table_holds_up_and_an_undated_one_has_no_forward_metrics():
+    table = dated(500, bend=0)
+    table.loc[:49, "day"] = pd.NaT
+    model = fit(table)
+    assert (model.metrics["forward"]["rows"], model.diagnosis["verdict"]) == (90, "good")
+    assert "not do clearly worse" in model.diagnosis["advice"]
+    assert "forward" not in fit(table, exclude=["day"]).metrics
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_the_method_follows_the_size_or_the_request(classes, rows, asked, method
 
 def test_rows_of_one_group_are_held_out_together():
     customers = synthetic(40, 30).assign(y=synthetic(40, 1, seed=5).y, customer=range(40))
-    table = pd.concat([customers] * 5)
+    table = pd.concat([customers] * 5).assign(visit=range(0, 400, 2))
     assert fit(table, exclude=["customer"]).metrics["validation"]["r2"] > 0.5
     assert fit(table, validation={"group": "customer"}).metrics["validation"]["r2"] < 0.1
 

@@ -16,7 +16,8 @@ Metrics = dict[str, Any]
 class ClassificationMetrics:
     """With two classes there is one ranking, and `confusion` has one column."""
 
-    rows: int
+    # As many as the counts stand for.
+    rows: float
     total_loss: float
     confusion: Floats
     rankings: tuple[Ranking, ...]
@@ -71,7 +72,7 @@ class ClassificationMetrics:
         return (
             model
             | _label_figures(confusion)
-            | {"rows": self.rows, "baseline": baseline | _label_figures(guesses)}
+            | {"rows": int(self.rows), "baseline": baseline | _label_figures(guesses)}
         )
 
 

@@ -15,7 +15,8 @@ from service.blocks.moments import Moments
 class RegressionMetrics:
     """`sums` holds Σw·e², Σw·|e| and Σw·loss, for the model and then for the baseline."""
 
-    rows: int
+    # As many as the counts stand for.
+    rows: float
     sums: Floats
     targets: Moments
 
@@ -28,7 +29,8 @@ class RegressionMetrics:
         weighted = block.weighted(errors)
         squares = np.einsum("ij,ij->i", weighted, errors)
         sums = np.array([squares, weighted.sum(axis=1), squares / 2 if losses is None else losses])
-        return RegressionMetrics(block.rows, sums.T, Moments.of([block.targets], block.weights))
+        targets = Moments.of([block.targets], block.weights)
+        return RegressionMetrics(block.observations, sums.T, targets)
 
     def __add__(self, other: "RegressionMetrics") -> "RegressionMetrics":
         rows, sums = self.rows + other.rows, self.sums + other.sums
@@ -49,7 +51,7 @@ class RegressionMetrics:
 
     def metrics(self, threshold: float | None = None) -> dict[str, Any]:
         model, baseline = (self._figures(*sums[:2]) for sums in self.sums.tolist())
-        return model | {"rows": self.rows, "baseline": baseline}
+        return model | {"rows": int(self.rows), "baseline": baseline}
 
     def _figures(self, squared: float, absolute: float) -> dict[str, Any]:
         weight, variation = float(self.targets.weight[0]), float(self.targets.spread[0]) ** 2

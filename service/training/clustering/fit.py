@@ -18,6 +18,7 @@ from service.notices import Notice
 from service.training.checks import check_distinct_rows, check_initial_theta, check_start_in_reach
 from service.training.clustering.traits import describe_clusters
 from service.training.diagnostics import collinearity
+from service.training.diagnostics.outliers import outliers
 from service.training.options import Options
 from service.training.training_set import TrainingSet
 
@@ -85,6 +86,7 @@ def cluster(data: TrainingSet, options: Options, history: History) -> Model:
         },
         warnings=[
             *collinearity.constant(plan, always=True),
+            *outliers(data),
             *_warnings(converged, silhouette, space),
         ],
         clusters=describe_clusters(view, space, sums, evidence),

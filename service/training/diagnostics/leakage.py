@@ -10,6 +10,8 @@ from service.descent.penalty import Penalty
 from service.families import Evaluation
 from service.features.attribution import Attribution
 from service.notices import Notice, quoted
+from service.training.diagnostics.blanks import Blanks
+from service.training.problem import thinned
 from service.training.solution import Solution
 from service.training.solver import trial
 from service.training.training_set import TrainingSet
@@ -23,6 +25,7 @@ LEFT_OVER = {"regression": 0.001, "classification": 0.01}
 MAX_TOGETHER = {"regression": 5, "classification": 2}
 # A penalty or an early stop blunts even a model that was given the answer.
 SUSPICIOUS = 0.1
+MAX_BLANK = 0.6
 LIGHT_L2 = 1e-4
 
 
@@ -32,13 +35,19 @@ def leakage(
     task, columns = data.target.family.task, data.plan.columns
     # A line through its points, or a text that is sorted well, is simply a good model.
     earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
-    suspicious = held_out.unexplained <= SUSPICIOUS
-    if earned or data.problem.extent.rows < MIN_ROWS or not (suspicious or separating):
+    # A column gives nothing away in the rows where it is blank.
+    blanks = Blanks.of(data.plan)
+    unanswered = min(data.plan.average[list(blanks.positions.values())].sum(), MAX_BLANK)
+    suspicious = held_out.unexplained <= SUSPICIOUS + unanswered
+    if earned or data.observations < MIN_ROWS or not (suspicious or separating):
         return []
     sample = _sample(data)
 
     def reveals(names: Sequence[str]) -> bool:
-        return _left_over_by(data, solution, sample, names) <= LEFT_OVER[task]
+        tried, given = [sample], np.flatnonzero(~blanks.rows(sample.design, *names))
+        if max((1 - MAX_BLANK) * sample.rows, 2 * MIN_ROWS) <= len(given) < sample.rows:
+            tried.append(sample.take(given))
+        return any(_left_over_by(data, solution, rows, names) <= LEFT_OVER[task] for rows in tried)
 
     suspects = _suspects(data, solution, sample) if suspicious else []
     found = {name for name in suspects if reveals([name])} | _splitting(data, sample, separating)
@@ -56,31 +65,31 @@ def leakage(
 
 def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> set[str]:
     """Numbers on which two classes do not overlap. A penalised fit blurs a skewed one's edge."""
-    cells = data.plan.numbers.of_quantities(sample.design.dense)
-    sides = [cells[:, sample.targets == label] for label in (0, 1)]
-    if len(data.target.classes) != 2 or min(side.shape[1] for side in sides) < MIN_ROWS / 2:
+    if len(data.target.classes) != 2:
         return set()
-    return {
-        quantity.column
-        for quantity, first, second in zip(data.plan.numbers.quantities, *sides, strict=False)
-        if quantity.column in separating
-        and (first.max() < second.min() or second.max() < first.min())
-    }
+    numbers, blanks, found = data.plan.numbers, Blanks.of(data.plan), set()
+    for name, cells in zip(numbers.inputs, numbers.of_quantities(sample.design.dense), strict=True):
+        if name in separating:
+            given = ~blanks.rows(sample.design, name)
+            first, second = (cells[given & (sample.targets == label)] for label in (0, 1))
+            is_ample = min(len(first), len(second)) >= MIN_ROWS / 2
+            if is_ample and (first.max() < second.min() or second.max() < first.min()):
+                found.add(name)
+    return found
 
 
 def _sample(data: TrainingSet) -> Block:
     """Sorted by class, with enough of each however rare."""
     problem, shares = data.problem, data.target.baseline
     if not data.target.classes:
-        return problem.sample(SAMPLE_ROWS)
-    chances = SAMPLE_ROWS / len(shares) / problem.extent.rows / np.array(shares)
+        return problem.draw(SAMPLE_ROWS)
+    chances = SAMPLE_ROWS / len(shares) / data.observations / np.array(shares)
     sample = Block.join(problem.source.map(partial(_drawn_by_class, chances)).gather())
     return sample.take(sample.targets.argsort(kind="stable"))
 
 
 def _drawn_by_class(chances: np.ndarray, block: Block) -> Block:
-    draws = np.random.default_rng(block.rows).random(block.rows)
-    return block.take(np.flatnonzero(draws < chances[block.targets.astype(np.intp)]))
+    return thinned(chances[block.targets.astype(np.intp)], block)
 
 
 def _suspects(data: TrainingSet, solution: Solution, sample: Block) -> list[str]:

@@ -1,46 +1,84 @@
-"""Values so far from all others that they alone decide the fit: 999999999 for "unknown"."""
+"""Names values that stand in for "unknown", such as -999, or are far enough to sway the fit."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from service.blocks import Floats
 from service.families import Evaluation
 from service.families.metrics.regression import RegressionMetrics
+from service.model.rows import Weighting
 from service.notices import Notice
+from service.table import Chunk
+from service.training.diagnostics.blanks import Blanks
+from service.training.diagnostics.stand_ins import MIN_VALUES, Ends
 from service.training.training_set import TrainingSet
 
-MIN_VALUES = 10
-# Far is this many times the range of the other values beyond them.
-FAR = 30
+MAX_NOTICES = 10
+# As a share of a column's range, what the design's cells may be off by.
+ROUNDING = 1e-14
 
 
-def outliers(data: TrainingSet, trained: Evaluation) -> Iterator[Notice]:
-    sample = data.sample
-    numbers = data.plan.numbers
-    for quantity, cells in zip(
-        numbers.quantities, numbers.of_quantities(sample.design.dense), strict=True
-    ):
-        if not quantity.is_date:
-            # Missing cells hold the mean, which a far value drags along with it.
-            given = cells[cells != (quantity.mean - quantity.centre) / quantity.scale]
-            values = given * quantity.scale + quantity.centre
-            yield from _far_ends(quantity.column, values, quantity.low, quantity.high)
+def outliers(data: TrainingSet, trained: Evaluation | None = None) -> list[Notice]:
+    """A sample picks the columns that are worth a look at every row."""
+    dates = {each.column for each in data.plan.numbers.quantities if each.is_date}
+    names = [
+        name
+        for name, values, low, high in _sampled(data, trained)
+        if _is_doubtful(values, low, high, name not in dates)
+    ]
+    if not names:
+        return []
+    found = data.chunks.reduce(partial(_ends, names, data.weighting))
+    notices = (_notice(name, ends, name in dates) for name, ends in zip(names, found, strict=True))
+    return [notice for notice in notices if notice][:MAX_NOTICES]
+
+
+def _sampled(
+    data: TrainingSet, trained: Evaluation | None
+) -> Iterator[tuple[str, Floats, float, float]]:
+    """Each numeric column's name, some of its values, and its lowest and highest."""
+    sample, numbers, blanks = data.sample, data.plan.numbers, Blanks.of(data.plan)
     if isinstance(trained, RegressionMetrics):
         ends = float(trained.targets.low[0]), float(trained.targets.high[0])
-        yield from _far_ends(data.target.column.name, sample.targets, *ends)
+        yield data.target.column.name, sample.targets, *ends
+    columns = numbers.of_quantities(sample.design.dense)
+    for each, cells in zip(numbers.quantities, columns, strict=True):
+        values = cells[~blanks.rows(sample.design, each.column)] * each.scale + each.centre
+        yield each.column, values, each.low, each.high
 
 
-def _far_ends(name: str, values: Floats, low: float, high: float) -> Iterator[Notice]:
-    rounding = 1e-12 * (high - low)
-    inner = np.unique(values[(values > low + rounding) & (values < high - rounding)])
-    if len(inner) < MIN_VALUES:
-        return
-    for end, gap in ((low, inner[0] - low), (high, high - inner[-1])):
-        if gap > FAR * (inner[-1] - inner[0]):
-            detail = (
-                f"Column {name!r} holds {end:.15g}, while its usual values run from {inner[0]:.4g} "
-                f"to {inner[-1]:.4g}. That sways the fit. Correct it or, if it means missing, "
-                f"upload the file with ?na={end:.15g}."
-            )
-            yield Notice("outlier", detail, [name])
+def _is_doubtful(values: Floats, low: float, high: float, may_be_codes: bool) -> bool:
+    rounding = ROUNDING * (high - low)
+    values = np.append(values, [low, high])
+    for exact in (0, low, high):
+        values[np.abs(values - exact) <= rounding] = exact
+    ends = Ends.of(values)
+    # Beside a value such as 1e30, the design rounds all others to one.
+    if len(ends.values) < MIN_VALUES and rounding > 1e-3:
+        return True
+    return len(ends.values[ends.usual(may_be_codes)]) < len(ends.values)
+
+
+def _ends(names: list[str], weighting: Weighting, chunk: Chunk) -> tuple[Ends, ...]:
+    return tuple(Ends.of(chunk.numbers(name), weighting.counts_in(chunk)) for name in names)
+
+
+def _notice(name: str, ends: Ends, is_date: bool) -> Notice | None:
+    usual = ends.usual(may_be_codes=not is_date)
+    if not (rows := int(np.delete(ends.counts, usual).sum())):
+        return None
+    spell = _date if is_date else "{:.15g}".format
+    far, others = list(map(spell, np.delete(ends.values, usual))), ends.values[usual]
+    spelling = ", spelled as in the file" if is_date else ""
+    detail = (
+        f"Column {name!r} holds {' and '.join(far)} in {rows:,} row{'s' * (rows > 1)}, while its "
+        f"other values run from {spell(others[0])} to {spell(others[-1])}. That sways the fit. "
+        f"Correct it or, if it means missing, upload the file with ?na={','.join(far)}{spelling}."
+    )
+    return Notice("outlier", detail, [name])
+
+
+def _date(days: float) -> str:
+    return str(np.datetime64(int(days // 1), "D"))

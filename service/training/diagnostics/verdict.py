@@ -1,16 +1,16 @@
-"""Whether a model is too simple, too flexible or about right, and what to try next."""
+"""Whether a model is suspect, too simple, too flexible, weak or good, and what to try next."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from service.families import Evaluation
-from service.notices import quoted
+from service.notices import Notice, quoted
 from service.training.diagnostics.flexibility import gain_from_curves
+from service.training.diagnostics.forward import Forward
+from service.training.diagnostics.learning_curve import learning_curve
 from service.training.solution import Solution
-from service.training.splits.scheme import Split
+from service.training.splits.together import COPIED_ROWS
 from service.training.validation.validator import Validator
 
 # Overfit: the cost on new rows is this many times that on the training rows.
@@ -20,12 +20,14 @@ UNDERFIT_GAIN = 0.1
 # Differences in cost, as shares of what a guess costs.
 CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
 LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
+# Fewer of the latest rows say too little to change a verdict.
+MIN_FORWARD_ROWS = 20
 
-CURVE_STRIDES = (16, 8, 4, 2, 1)
-MIN_CURVE_ROWS = 4
-# The curve is averaged over all splits up to this much work, and ends at about this many cells.
-AVERAGED_CURVE_WORK = 2**21
-MAX_CURVE_CELLS = 2**22
+DOUBTS = {
+    "leakage": "the target follows almost exactly from {}",
+    "outlier": "far values or stand-ins for missing ones sway the fit, in {}",
+    COPIED_ROWS: "many rows are copies of others",
+}
 
 
 def diagnose(
@@ -33,22 +35,54 @@ def diagnose(
     solution: Solution,
     trained: Evaluation,
     held_out: Evaluation,
-    outlying: Sequence[str],
+    latest: Forward | None,
+    warnings: Sequence[Notice],
 ) -> dict[str, Any]:
-    """`outlying` names the columns that hold a value far from all others."""
     verdict, advice = _verdict(validator, solution, trained, held_out)
-    if outlying:
-        advice = f"First see to the far value in {quoted(outlying)}, which can sway this. {advice}"
+    cost = {"train": trained.loss, "validation": held_out.loss, "baseline": held_out.baseline_loss}
+    if latest:
+        later = latest.evaluation
+        cost["forward"] = later.loss
+        worse = later.loss - held_out.loss > NOTICEABLE_GAP * held_out.baseline_loss
+        worse &= later.loss > OVERFIT_RATIO * held_out.loss > 0
+        fails = worse and later.rows >= MIN_FORWARD_ROWS and _is_a_guess(validator, later)
+        if verdict == "good" and fails:
+            verdict = "weak"
+            advice = "The model fits the period that it saw, but hardly beats a guess beyond it."
+        advice += f" {_of_later_rows(latest, held_out, worse)}"
+    if doubts := "; ".join(_doubts(warnings)):
+        otherwise = "" if verdict == "good" and not latest else f" Apart from that: {advice}"
+        verdict = "suspect"
+        advice = f"Do not rely on this model yet: {doubts}. Its warnings say what to do.{otherwise}"
     return {
         "verdict": verdict,
         "advice": advice,
-        "cost": {
-            "train": trained.loss,
-            "validation": held_out.loss,
-            "baseline": held_out.baseline_loss,
-        },
-        "learning_curve": _learning_curve(validator, solution),
+        "cost": cost,
+        "learning_curve": learning_curve(validator, solution, held_out),
     }
+
+
+def _doubts(warnings: Sequence[Notice]) -> Iterator[str]:
+    for code, words in DOUBTS.items():
+        if found := [warning for warning in warnings if warning.code == code]:
+            yield words.format(quoted(name for warning in found for name in warning.columns))
+
+
+def _of_later_rows(latest: Forward, held_out: Evaluation, worse: bool) -> str:
+    rows = f"On the latest rows by {latest.column!r}, after training on the earlier ones,"
+    if not worse:
+        return f"{rows} it does not do clearly worse (metrics.forward)."
+    return (
+        f"{rows} its cost is {latest.evaluation.loss / held_out.loss:,.1f} times as high. For rows "
+        "still to come, expect the figures in metrics.forward, and retrain often."
+    )
+
+
+def _is_a_guess(validator: Validator, tested: Evaluation) -> bool:
+    # Weighted classes make the probabilities poor on purpose, however well the rows are ranked.
+    if validator.data.class_factors is not None and (tested.auc or 0) > USEFUL_AUC:
+        return False
+    return tested.loss >= (1 - LITTLE_SKILL) * tested.baseline_loss
 
 
 def _verdict(
@@ -74,17 +108,14 @@ def _verdict(
             "The model is clearly worse on new rows than on those it learned from (high variance). "
             f"Try to {', '.join(changes[:-1])} or {changes[-1]}."
         )
-    # Weighted classes make the probabilities poor on purpose, however well the rows are ranked.
-    weighted = validator.data.class_factors is not None
-    ranks_well = weighted and (held_out.auc or 0) > USEFUL_AUC
-    if held_out.loss > (1 - LITTLE_SKILL) * held_out.baseline_loss and not ranks_well:
-        return "good", (
+    if _is_a_guess(validator, held_out):
+        return "weak", (
             "The model is neither too simple nor too flexible, but it is hardly better than a "
             "guess: these columns say little about the target. Look for ones that say more."
         )
     return "good", (
-        "The model does about as well on new rows as on its training rows, and a more flexible "
-        "one is not clearly better. To improve on it, add columns that say something new."
+        "The model does about as well on held-out rows as on its training rows, and a more "
+        "flexible one is not clearly better. To improve on it, add columns that say something new."
     )
 
 
@@ -102,38 +133,3 @@ def _loosening(solution: Solution, needs_curves: bool, degree: int) -> str:
     if not solution.scaling.plan.intercept:
         return "Try it with an intercept."
     return "A few far values pull the fit away from the rest: look for outliers in the features."
-
-
-def _learning_curve(validator: Validator, solution: Solution) -> dict[str, list[float]]:
-    """The cost on the rows trained on and on held-out rows, as the training rows double."""
-    loss = solution.objective.loss
-    averaged = loss.extent.cells * loss.size * loss.family.outputs <= AVERAGED_CURVE_WORK
-    splits: Sequence[Split] = validator.splits[-5 if averaged else -1 :]
-    extent = validator.problem(splits[-1].train).extent
-    points = [
-        np.mean([_curve_point(validator, solution, split, stride) for split in splits], axis=0)
-        for stride in _strides(extent.rows, extent.cells)
-    ]
-    rows, train, held_out = np.array(points).T.tolist()
-    return {"rows": [round(count) for count in rows], "train": train, "validation": held_out}
-
-
-def _strides(rows: int, cells: int) -> list[int]:
-    """On a large table the smaller points are the telling ones, and the cheap ones."""
-    spacing = max(cells // MAX_CURVE_CELLS, 1)
-    strides = [stride * spacing for stride in CURVE_STRIDES[:-1]]
-    return [stride for stride in strides if rows // stride >= MIN_CURVE_ROWS] + [1]
-
-
-def _curve_point(
-    validator: Validator, solution: Solution, split: Split, stride: int
-) -> tuple[int, float, float]:
-    basis, penalty = solution.scaling.basis, solution.penalty
-    problem = validator.problem(split.train)
-    if stride == 1:
-        theta = validator.theta(split.train, penalty)
-    else:
-        problem = problem.of_block(problem.sample(problem.extent.rows // stride))
-        theta = validator.solver.trial(problem, penalty)
-    held_out = validator.problem(split.test).mean_loss(basis).evaluate(theta)[0]
-    return problem.extent.rows, problem.mean_loss(basis).evaluate(theta)[0], held_out

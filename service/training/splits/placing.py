@@ -10,6 +10,7 @@ from service.blocks import Block, Floats, Source
 from service.features.distances import Remoteness
 from service.features.plan import Plan
 from service.features.survey import Tally, looked_up
+from service.model.rows import Weighting
 from service.table import Chunk
 
 ORDER_SAMPLE = 200_000
@@ -24,10 +25,18 @@ def at_random(seed: int, classes: bool, rare: list[int], plan: Plan | None) -> P
     return partial(_stratified, seed, classes, rare, Remoteness(plan) if plan else None)
 
 
-def by_order(name: str, chunks: Source[Chunk], rows: int) -> Placer:
+def by_order(name: str, chunks: Source[Chunk], rows: int, weighting: Weighting) -> Placer:
     stride = rows // ORDER_SAMPLE + 1
-    times = np.concatenate(chunks.reduce(lambda chunk: [chunk.numbers(name)[::stride].copy()]))
-    return partial(_by_order, name, np.sort(times[~np.isnan(times)]))
+    times, counts = np.hstack(chunks.reduce(partial(_counted_times, name, weighting, stride)))
+    order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
+    earlier = np.append(0, counts[order].cumsum())
+    return partial(_by_order, name, times[order], earlier / max(earlier[-1], 1))
+
+
+def _counted_times(name: str, weighting: Weighting, stride: int, chunk: Chunk) -> list[Floats]:
+    counts = weighting.counts_in(chunk)
+    counts = np.ones(chunk.rows) if counts is None else counts
+    return [np.array([chunk.numbers(name)[::stride], counts[::stride]])]
 
 
 def by_group(name: str, chunks: Source[Chunk], seed: int) -> Placer:
@@ -51,16 +60,22 @@ def _stratified(
         order = np.lexsort((remoteness(block.design).astype(np.float32), block.targets))
     random = np.random.default_rng([seed, block.rows, int(block.targets.sum()) if classes else 0])
     strata = block.targets[order] if classes else np.zeros(block.rows)
-    places = np.full(block.rows, KEPT)
+    places = np.empty(block.rows)
+    places[order] = evenly_by_stratum(strata, rare, random)
+    return places
+
+
+def evenly_by_stratum(strata: Floats, rare: list[int], random: np.random.Generator) -> Floats:
+    places = np.full(len(strata), KEPT)
     for stratum in np.setdiff1d(strata, rare):
-        members = order[strata == stratum]
+        members = np.flatnonzero(strata == stratum)
         places[members] = (random.permutation(len(members)) + random.random()) / len(members)
     return places
 
 
-def _by_order(name: str, times: Floats, chunk: Chunk, _: Block) -> Floats:
+def _by_order(name: str, times: Floats, earlier: Floats, chunk: Chunk, _: Block) -> Floats:
     """Equal times share a place. A row with no time is always trained on."""
-    places = np.searchsorted(times, chunk.numbers(name)) / max(len(times), 1)
+    places = earlier[np.searchsorted(times, chunk.numbers(name))]
     return np.where(chunk.missing(name), KEPT, np.minimum(places, np.nextafter(KEPT, 0)))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from service.blocks import Source
 from service.features.plan import Plan
+from service.model.rows import Weighting
 from service.model.target import Target
 from service.notices import Notice, quoted
 from service.table import Chunk
@@ -16,6 +17,7 @@ from service.training.checks import check_folds
 from service.training.options import Options
 from service.training.roles import ColumnRoles
 from service.training.splits import placing
+from service.training.splits.partition import Partition
 from service.training.splits.placing import KEPT, Placer
 
 MIN_ROWS = 10
@@ -42,17 +44,24 @@ class Split:
     # Splits of `train` alone, on which a penalty is chosen without seeing `test`.
     inner: Sequence["Split"] = ()
 
+    def shifted(self, by: int) -> "Split":
+        """The same split of a later partition."""
+        train, test = (frozenset(part + by for part in side) for side in (self.train, self.test))
+        return Split(train, test, [split.shifted(by) for split in self.inner])
+
 
 @dataclass(frozen=True)
 class Scheme:
-    """Part i has the places from cut i − 1 up to cut i. The last cut is KEPT."""
-
     placer: Placer
-    cuts: Sequence[float]
+    partitions: Sequence[Partition]
     splits: Sequence[Split]
     # The splits on which the final model's penalty is chosen.
     tuning: Sequence[Split]
     method: dict[str, Any]
+
+    @property
+    def is_random(self) -> bool:
+        return self.method.keys() <= {"folds", "holdout"}
 
 
 def choose_scheme(
@@ -60,6 +69,7 @@ def choose_scheme(
     roles: ColumnRoles,
     chunks: Source[Chunk],
     rows: int,
+    observations: int,
     plan: Plan,
     target: Target,
 ) -> tuple[Scheme | None, list[Notice]]:
@@ -67,14 +77,16 @@ def choose_scheme(
     if options.validation == "none" or roles.target is None:
         return None, []
     asked = options.split
-    check_folds(options, rows)
-    counts = chunks.reduce(partial(_class_counts, target)) if target.classes else np.empty(0)
+    check_folds(options, observations)
+    counts = np.empty(0)
+    if target.classes:
+        counts = chunks.reduce(partial(_class_counts, target, roles.weighting))
     rare = np.flatnonzero(counts < MIN_CLASS_ROWS).tolist()
-    if "dataset" not in asked and (reason := _why_not(rows, rare, target, bool(asked))):
+    if "dataset" not in asked and (reason := _why_not(observations, rare, target, bool(asked))):
         return None, [not_validated(reason)]
 
     entries = plan.size * target.family.outputs
-    large = rows >= (LARGE_WIDE_ROWS if entries > WIDE_ENTRIES else LARGE_ROWS)
+    large = observations >= (LARGE_WIDE_ROWS if entries > WIDE_ENTRIES else LARGE_ROWS)
     notices = []
     if roles.splitter is None:
         placer = placing.at_random(
@@ -82,28 +94,29 @@ def choose_scheme(
         )
         notices += [_too_rare(target, rare)] if rare and "dataset" not in asked else []
     elif "order" in asked:
-        placer = placing.by_order(roles.splitter.name, chunks, rows)
+        placer = placing.by_order(roles.splitter.name, chunks, rows, roles.weighting)
     else:
         placer = placing.by_group(roles.splitter.name, chunks, options.seed)
-    scarce = bool(target.classes) and rows - counts.max() < AMPLE_MINORITY_ROWS
-    return _scheme(placer, asked, large and not scarce), notices
+    scarce = bool(target.classes) and observations - counts.max() < AMPLE_MINORITY_ROWS
+    seed = None if roles.splitter else options.seed
+    return lay_out(placer, asked, large and not scarce, seed), notices
 
 
 def not_validated(reason: str) -> Notice:
     return Notice("not_validated", f"The model was not validated: {reason}.")
 
 
-def _scheme(placer: Placer, asked: Mapping[str, Any], large: bool) -> Scheme:
+def lay_out(placer: Placer, asked: Mapping[str, Any], large: bool, seed: int | None) -> Scheme:
+    """With a seed, a row's counts are shared among the parts."""
     method = {key: asked[key] for key in ("group", "order", "dataset") if key in asked}
     if "dataset" in asked or "holdout" in asked or (large and "folds" not in asked):
         held = 0 if "dataset" in asked else asked.get("holdout", HOLDOUT)
         cuts, split = _holdout(held, once=large or "order" in asked)
-        return Scheme(
-            placer, cuts, [split], split.inner, ({"holdout": held} if held else {}) | method
-        )
+        method = ({"holdout": held} if held else {}) | method
+        return Scheme(placer, [Partition(cuts, seed=seed)], [split], split.inner, method)
     folds = asked.get("folds", FOLDS)
     cuts, splits = _forward(folds) if "order" in asked else _folds(folds)
-    return Scheme(placer, cuts, splits, splits, {"folds": folds} | method)
+    return Scheme(placer, [Partition(cuts, seed=seed)], splits, splits, {"folds": folds} | method)
 
 
 def _too_rare(target: Target, rare: list[int]) -> Notice:
@@ -120,8 +133,9 @@ def _why_not(rows: int, rare: list[int], target: Target, asked: bool) -> str | N
     return None
 
 
-def _class_counts(target: Target, chunk: Chunk) -> np.ndarray:
-    return np.bincount(target.encode(chunk).astype(np.intp), minlength=len(target.classes))
+def _class_counts(target: Target, weighting: Weighting, chunk: Chunk) -> np.ndarray:
+    classes = target.encode(chunk).astype(np.intp)
+    return np.bincount(classes, weighting.counts_in(chunk), len(target.classes))
 
 
 def _even_cuts(parts: int) -> list[float]:

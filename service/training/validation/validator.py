@@ -1,13 +1,13 @@
 """Fits on some parts of the rows, judged on the others."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial, reduce
 
 import numpy as np
 
-from service.blocks import Block, Floats, Mask, Source, add
+from service.blocks import Block, Floats, Source, add
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
@@ -15,6 +15,7 @@ from service.families import Evaluation, Family
 from service.training.problem import Problem
 from service.training.solution import Solution
 from service.training.solver import Solver
+from service.training.splits.partition import Partition
 from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
 
@@ -32,8 +33,11 @@ class Validator:
         self.data = data
         self.solver = solver
         self.method = scheme.method
-        self._edges = np.array([0.0, *scheme.cuts, math.inf])
-        self._parts = self._cut()
+        self._whole = replace(data.problem, rough=self._may_be_rough())
+        self._partitions: list[Partition] = []
+        self._parts: dict[int, Problem] = {}
+        for partition in scheme.partitions:
+            self._cut(partition)
         if external is not None:
             self._parts[EXTERNAL] = data.problem.on(external)
         self.problem = lru_cache(MAX_UNIONS)(self._union)
@@ -46,8 +50,8 @@ class Validator:
 
     def _union(self, parts: Parts) -> Problem:
         # Streamed parts each read the whole table, so several are read in one go.
-        streamed = not self.data.problem.held and EXTERNAL not in parts
         members = [self._parts[part] for part in sorted(parts)]
+        streamed = not members[0].held and EXTERNAL not in parts
         return Problem.union(members, self._rows(parts) if streamed else None)
 
     def held_out_loss(self, splits: Sequence[Split], penalty: Penalty) -> float:
@@ -68,8 +72,8 @@ class Validator:
             sums += test.source.reduce(partial(_difference_sums, test.family, both))
         weight, total, *squares = sums
         mean = total / weight
-        variance = np.polyval(squares, -mean)
-        return float(mean), float(math.sqrt(max(float(variance), 0)) / weight)
+        variance = float(np.polyval(squares, -mean))
+        return float(mean), float(math.sqrt(max(variance, 0)) / weight)
 
     def least_possible_loss(self, splits: Sequence[Split]) -> float:
         """That of fits to the test rows themselves, which no other θ can beat."""
@@ -77,16 +81,23 @@ class Validator:
 
     def evaluate(self, solution: Solution, penalties: Sequence[Penalty]) -> Evaluation:
         """Pools the test rows of `splits`, each fitted with its own penalty."""
-        data, evaluations = self.data, []
         self.fits = [
             (split, self._coefficients(split, penalty, solution))
             for split, penalty in zip(self.splits, penalties, strict=True)
         ]
-        for split, coefficients in self.fits:
-            source = self.problem(split.test).source
-            evaluations.append(data.target.evaluate(source, coefficients, data.class_factors))
-        pooled: Evaluation = reduce(add, evaluations)
+        pooled: Evaluation = reduce(add, (self._evaluation(*fit) for fit in self.fits))
         return pooled
+
+    def evaluate_second_part(self, partition: Partition, solution: Solution) -> Evaluation:
+        """Of a further partition, after training on its first with the solution's penalty."""
+        self._cut(partition := partition.after(self._partitions[-1]))
+        split = Split(frozenset([partition.first]), frozenset([partition.first + 1]))
+        return self._evaluation(split, self._coefficients(split, solution.penalty, solution))
+
+    def _evaluation(self, split: Split, coefficients: Floats) -> Evaluation:
+        data, source = self.data, self.problem(split.test).source
+        evaluation: Evaluation = data.target.evaluate(source, coefficients, data.class_factors)
+        return evaluation
 
     def _coefficients(self, split: Split, penalty: Penalty, solution: Solution) -> Floats:
         if EXTERNAL in split.test:
@@ -134,16 +145,19 @@ class Validator:
             return None
         return self._thetas[min(known, key=lambda key: (_gap(key[1], penalty), -len(key[0])))]
 
-    def _cut(self) -> dict[int, Problem]:
-        """The parts that have rows."""
-        whole, parts = replace(self.data.problem, rough=self._may_be_rough()), {}
-        rows, weights = whole.source.reduce(partial(_part_sizes, self._edges))
-        for part in np.flatnonzero(rows).tolist():
-            cells = whole.extent.cells * int(rows[part]) // whole.extent.rows
-            source = self._rows(frozenset([part]))
-            source = source.keep() if whole.held else source
-            parts[part] = whole.on(source, Extent(int(rows[part]), float(weights[part]), cells))
-        return parts
+    def _cut(self, partition: Partition) -> None:
+        """Adds the parts that have rows."""
+        whole = self._whole
+        held = whole.held and (not self._partitions or self.data.has_spare_memory)
+        self._partitions.append(partition)
+        sizes = zip(partition.parts, *whole.source.reduce(partition.sizes), strict=True)
+        for part, rows, weight in sizes:
+            if rows:
+                cells = whole.extent.cells * int(rows) // whole.extent.rows
+                source = self._rows(frozenset([part]))
+                extent = Extent(int(rows), float(weight), cells)
+                problem = whole.on(source.keep() if held else source, extent)
+                self._parts[part] = replace(problem, held=held)
 
     def _may_be_rough(self) -> bool:
         problem = self.data.problem
@@ -157,7 +171,8 @@ class Validator:
         return bool(np.abs(scaled).max(initial=0) < MAX_ROUGH_CONDITION)
 
     def _rows(self, parts: Parts) -> Source[Block]:
-        return self.data.problem.source.derive(partial(_within, self._edges, parts))
+        partition = next(each for each in self._partitions if min(parts) in each.parts)
+        return self.data.problem.source.derive(partial(partition.within, parts))
 
     def _with_rows(self, splits: Sequence[Split]) -> tuple[Split, ...]:
         present = frozenset(self._parts)
@@ -176,24 +191,7 @@ def _difference_sums(family: Family, both: Sequence[Floats], block: Block) -> Fl
     """Σw and Σwd, then the coefficients of Σw²(d + x)² over observations, as a polynomial in x."""
     first, second = (family.losses_and_slopes(block.targets, block.scores(c))[0] for c in both)
     gaps, weights = first - second, block.row_weights
-    squared = weights**2 if block.counts is None else weights**2 / block.counts
+    squared = weights**2 / block.row_counts
     return np.array(
         [weights.sum(), weights @ gaps, squared.sum(), 2 * squared @ gaps, squared @ gaps**2]
     )
-
-
-def _members(edges: Floats, part: int, block: Block) -> Mask:
-    assert block.places is not None
-    return np.asarray((block.places >= edges[part]) & (block.places < edges[part + 1]))
-
-
-def _part_sizes(edges: Floats, block: Block) -> tuple[Floats, Floats]:
-    members = np.array([_members(edges, part, block) for part in range(len(edges) - 1)])
-    rows = np.count_nonzero(members, axis=1)
-    return rows, rows if block.weights is None else members @ block.weights
-
-
-def _within(edges: Floats, parts: Parts, block: Block) -> Iterator[Block]:
-    rows = np.flatnonzero(np.any([_members(edges, part, block) for part in parts], axis=0))
-    if len(rows):
-        yield block.take(rows)
