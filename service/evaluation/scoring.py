@@ -15,7 +15,7 @@ from service.families.metrics.ranking import MAX_EXACT_SCORES
 from service.features.encoder import Encoder
 from service.features.plan import Plan
 from service.model.model import Model
-from service.model.rows import BlockEncoder, usable_chunks
+from service.model.rows import UNWEIGHTED, BlockEncoder, Weighting, usable_chunks
 from service.model.target import Target
 from service.table import Chunk, ColumnSpec, Description, StoredTable
 from service.table.cells.names import match
@@ -77,14 +77,17 @@ def _evaluations(model: Model, target: Target, block: Block) -> Iterator[Classif
 
 
 def labelled_chunks(
-    dataset: Labelled, wanted: Sequence[ColumnSpec], required: Sequence[str]
+    dataset: Labelled,
+    wanted: Sequence[ColumnSpec],
+    required: Sequence[str],
+    weighting: Weighting = UNWEIGHTED,
 ) -> Source[Chunk]:
     """The wanted columns under the model's names for them, however the dataset spells those."""
     present = [column.name for column in dataset.description.columns]
     names = [column.name for column in wanted]
     theirs = dict(zip(names, (present[i] for i in match(names, present)), strict=True))
     respelled = [replace(column, name=theirs[column.name]) for column in wanted]
-    chunks = usable_chunks(dataset.table, respelled, [theirs[name] for name in required])
+    chunks = usable_chunks(dataset.table, respelled, [theirs[name] for name in required], weighting)
     if not any(True for _ in chunks.blocks(range(len(chunks.seeds)))):
         raise InvalidInputError("no_rows", f"No row of the dataset has a value of {required[0]!r}.")
     return chunks.map(
@@ -98,9 +101,12 @@ def labelled_blocks(
     target: Target,
     complete: bool = False,
     class_factors: Floats | None = None,
+    weighting: Weighting = UNWEIGHTED,
 ) -> Source[Block]:
     """Rows with no target are left out, and if `complete` those that miss a feature too."""
     wanted = [target.column, *plan.columns]
     required = [column.name for column in (wanted if complete else wanted[:1])]
-    block_encoder = BlockEncoder(Encoder(plan), target, class_factors=class_factors)
-    return block_encoder.blocks(labelled_chunks(dataset, wanted, required))
+    weighting = weighting.among([column.name for column in dataset.description.columns])
+    wanted += [ColumnSpec(name, "number") for name in weighting.names]
+    block_encoder = BlockEncoder(Encoder(plan), target, weighting, class_factors)
+    return block_encoder.blocks(labelled_chunks(dataset, wanted, required, weighting))

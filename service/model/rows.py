@@ -11,7 +11,7 @@ from service.blocks import Block, Floats, Mask, Runner, Source, Threads
 from service.errors import invalid_option
 from service.features.encoder import Encoder
 from service.model.target import Target
-from service.table import Chunk, ColumnSpec, StoredTable, Words
+from service.table import Chunk, ColumnSpec, StoredTable, Words, fold
 
 # Large enough that Python's share of a pass is small, and small enough to stay in the cache
 # between the two products of a gradient.
@@ -31,6 +31,15 @@ class Weighting:
     @property
     def names(self) -> list[str]:
         return [name for name in (self.weights, self.counts) if name is not None]
+
+    def among(self, present: Sequence[str]) -> "Weighting":
+        """Those of the columns that another table has, as it spells them."""
+        spellings = {fold(name): name for name in present}
+        found = (
+            name if name is None or name in present else spellings.get(fold(name))
+            for name in (self.weights, self.counts)
+        )
+        return Weighting(*found)
 
     def of(self, chunk: Chunk) -> Floats | None:
         """Their product, as a new array: a view would keep the whole chunk in memory."""

@@ -81,6 +81,8 @@ def _validator(
     external = None
     if named is not None:
         complete = options.missing == "drop"
-        blocks = labelled_blocks(named, data.plan, data.target, complete, data.class_factors)
+        blocks = labelled_blocks(
+            named, data.plan, data.target, complete, data.class_factors, data.weighting
+        )
         external = replace(blocks, runner=data.problem.source.runner)
     return Validator(data, data.scheme, solver, external)

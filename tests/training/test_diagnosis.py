@@ -179,10 +179,10 @@ def test_forward_metrics_are_those_of_the_latest_fifth(memory):
 
 
 def test_a_steady_table_holds_up_and_an_undated_one_has_no_forward_metrics():
-    table = dated(500, bend=0)
+    table = dated(1000, bend=0)
     table.loc[:49, "day"] = pd.NaT
     model = fit(table)
-    assert (model.metrics["forward"]["rows"], model.diagnosis["verdict"]) == (90, "good")
+    assert (model.metrics["forward"]["rows"], model.diagnosis["verdict"]) == (190, "good")
     assert "not do clearly worse" in model.diagnosis["advice"]
     assert "forward" not in fit(table, exclude=["day"]).metrics
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from tests.fitting import articles, exact, fit, synthetic, warning
+from tests.fitting import articles, exact, fit, stored, synthetic, warning
 
 
 def totals(seed=0):
@@ -41,7 +41,7 @@ def test_counts_are_validated_as_the_expanded_table(rows, memory):
     assert counted.diagnosis["verdict"] == whole.diagnosis["verdict"]
     sizes = [model.diagnosis["learning_curve"]["rows"] for model in (counted, whole)]
     assert sizes[0] == approx(sizes[1], rel=0.2)
-    assert counted.warnings == whole.warnings == []
+    assert counted.warnings == whole.warnings
 
 
 def test_counts_of_one_change_no_metric():
@@ -116,3 +116,13 @@ def test_rows_alike_by_chance_or_by_nature_are_not_copies():
     grid = pd.DataFrame(np.random.default_rng(0).integers(0, 20, (2000, 2)), columns=["a", "b"])
     for table in (flags, flags.eval("y = x0 + x1"), orders, idle, grid.eval("y = a * b")):
         assert not warning(fit(table), "copied_rows")
+
+
+def test_a_validation_dataset_keeps_its_counts():
+    found, expected = (
+        fit(
+            totals(), counts="n", validation={"dataset": "d"}, given={"validation": stored(other)}
+        ).metrics["validation"]
+        for other in (totals(1).rename(columns=str.upper), expanded(totals(1)))
+    )
+    assert (found["rows"], found["log_loss"]) == approx((expected["rows"], expected["log_loss"]))

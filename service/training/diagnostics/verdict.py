@@ -20,8 +20,6 @@ UNDERFIT_GAIN = 0.1
 # Differences in cost, as shares of what a guess costs.
 CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
 LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
-# Fewer of the latest rows say too little to change a verdict.
-MIN_FORWARD_ROWS = 20
 
 DOUBTS = {
     "leakage": "the target follows almost exactly from {}",
@@ -44,8 +42,10 @@ def diagnose(
         later = latest.evaluation
         cost["forward"] = later.loss
         worse = later.loss - held_out.loss > NOTICEABLE_GAP * held_out.baseline_loss
-        worse &= later.loss > OVERFIT_RATIO * held_out.loss > 0
-        fails = worse and later.rows >= MIN_FORWARD_ROWS and _is_a_guess(validator, later)
+        # The mean of a few rows' losses strays this far by chance: two of its standard errors.
+        ratio = max(OVERFIT_RATIO, 1 + 2 * math.sqrt(2 / later.rows))
+        worse &= later.loss > ratio * held_out.loss > 0
+        fails = worse and _is_a_guess(validator, later)
         if verdict == "good" and fails:
             verdict = "weak"
             advice = "The model fits the period that it saw, but hardly beats a guess beyond it."
