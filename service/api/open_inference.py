@@ -1,7 +1,10 @@
 """/v2: the Open Inference Protocol, with its extension for binary tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from difflib import get_close_matches
 from importlib import metadata
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -23,6 +26,7 @@ from service.store.resources import Paging
 routes = Routes("inference", __name__, description="The Open Inference Protocol, version 2.")
 
 MAX_VERSIONS = 100
+MAX_PARAMETERS = 100
 REQUEST = protocols.InferenceRequest()
 JSON_OR_BINARY = {"application/json": {"schema": REQUEST}, BINARY: {"schema": replies.FILE}}
 ERROR = {"application/json": {"schema": protocols.InferenceError}}
@@ -159,4 +163,15 @@ def _request() -> tuple[dict[str, Any], bytes]:
         detail = f"{JSON_LENGTH} must be a number of bytes up to the body's {len(body):,}."
         raise BadRequestError("bad_tensor", detail)
     header = body[:length]
-    return validation.load(REQUEST, foreign.loads(header)), body[len(header) :]
+    asked = validation.load(REQUEST, document := foreign.loads(header))
+    _refuse_misspellings(document.get("parameters") or {})
+    return asked, body[len(header) :]
+
+
+def _refuse_misspellings(parameters: Iterable[str]) -> None:
+    """Other servers' parameters are ignored, but to ignore `treshold` would give wrong answers."""
+    known = [field.name for field in fields(PredictOptions)]
+    for name in islice(parameters, MAX_PARAMETERS):
+        if name not in known and (near := get_close_matches(name[:100].lower(), known, 1, 0.8)):
+            detail = f"There is no parameter {name[:100]!r}. Did you mean {near[0]!r}?"
+            raise InvalidInputError("invalid_option", detail)

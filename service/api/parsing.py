@@ -7,6 +7,8 @@ from service.table.rows import TooLargeToParseError
 
 MAX_PARSED_BYTES = 256 * 2**20
 MAX_PARSED_MODEL_BYTES = 288 * 2**20
+# A model's levels get room beyond that: training can make millions, and an export must open.
+BYTES_PER_LEVEL, MAX_LEVEL_BYTES = 600, 2**30
 # For the objects that each mark stands for, and the parser's own notes. Two quotes make a string.
 BYTES_BY_MARK = {b",": 48, b"[": 144, b"{": 160, b":": 24, b'"': 20}
 PIECE_BYTES = 2**20
@@ -27,7 +29,8 @@ def is_affordable_model(body: bytes) -> bool:
     """Its parser makes no copy of it, but its strings are copied into names and into storage."""
     objects, quoted = _measure(body)
     strings = quoted * (4 + 2 * _character_bytes(body))
-    return len(body) + objects + strings <= MAX_PARSED_MODEL_BYTES
+    for_levels = min(body.count(b'",') * BYTES_PER_LEVEL, MAX_LEVEL_BYTES)
+    return len(body) + objects + strings <= MAX_PARSED_MODEL_BYTES + for_levels
 
 
 def check_affordable(body: bytes) -> None:

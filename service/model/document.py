@@ -39,9 +39,10 @@ def parse(text: bytes | bytearray) -> dict[str, Any]:
     except msgspec.ValidationError:
         msgspec.json.decode(text, type=msgspec.Raw)  # Raises, if it is not even JSON.
         raise _refusal("", "must be an object") from None
-    for name, raw in document.items():
+    # The tables come first, so that their floats are freed before the plan's levels are made.
+    for name in sorted(document, key=lambda name: name not in TABLES):
         with _naming_faults(name[:100]):
-            document[name] = msgspec.json.decode(raw)
+            document[name] = msgspec.json.decode(document[name])
             if name in TABLES:
                 document[name] = _array(Floats, document[name])
     return document

@@ -24,7 +24,7 @@ from service.model.target import Target
 from service.table.code_pages import is_code_page
 
 # The reply names every entry of θ, and each name repeats those of its columns.
-MAX_NAME_BYTES, BYTES_PER_NAME = 36 * 2**20, 64
+MAX_TERM_CHARACTERS = 2**27
 MAX_LABEL_CHARACTERS = 2**27
 MAX_KNOTS = 100
 # How a column of numbers spells labels that were given as strings.
@@ -133,9 +133,8 @@ def _check_names(plan: Plan) -> None:
     """Before any is listed."""
     size = 0
     for columns, run in groupby(chain.from_iterable(term.owners() for term in plan.terms)):
-        stem = "".join(columns)
-        size += (BYTES_PER_NAME + len(stem) * (1 if stem.isascii() else 4)) * len(list(run))
-        require(size <= MAX_NAME_BYTES, "plan", "have fewer terms, or shorter column names")
+        size += sum(map(len, columns)) * len(list(run))
+        require(size <= MAX_TERM_CHARACTERS, "plan", "have fewer terms, or shorter column names")
 
 
 def _check_inference(model: Model) -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
+import orjson
 from msgspec import Meta, Struct, structs
 
 from service.blocks import Floats
@@ -31,6 +32,7 @@ else:
     from service.model.reports import Curves, Diagnosis, Metrics
 
 MAX_THETA = 2_000_000
+NAMES_AT_ONCE = 2**14
 Strength = Annotated[int, Meta(ge=0, le=2**63 - 1)] | Annotated[float, Meta(ge=0)]
 
 
@@ -130,9 +132,23 @@ class Model:
         }
 
     def describe(self, arrays: bool = False) -> dict[str, Any]:
-        """With the bulky fields too. With `arrays` θ stays one, in a quarter of the memory."""
+        """With the bulky fields too. With `arrays` they are for orjson, in far less memory."""
+        terms = self._terms_as_json() if arrays else self.terms
         theta = np.ascontiguousarray(self.theta) if arrays else self.theta.tolist()
         clusters = {"clusters": self.clusters.descriptions} if self.clusters else {}
         # What the model is comes before how it was fitted.
         heading = dict.fromkeys(("task", "target", "features"))
-        return heading | {"terms": self.terms, "theta": theta} | self.outline() | clusters
+        return heading | {"terms": terms, "theta": theta} | self.outline() | clusters
+
+    def _terms_as_json(self) -> orjson.Fragment:
+        """Never all as Python's strings at once, since there may be millions."""
+        names, start = np.empty(self.plan.size, np.dtypes.StringDType()), 0
+        for term in self.plan.terms:
+            names[start : start + len(term.entries)] = term.names()
+            start += len(term.entries)
+        parts = np.array_split(self.plan.order, 1 + len(names) // NAMES_AT_ONCE)
+        pieces = [orjson.dumps(names[part].tolist())[1:-1] for part in parts]
+        del names
+        pieces[0] = b"[" + pieces[0]
+        pieces[-1] += b"]"
+        return orjson.Fragment(b",".join(pieces))

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 import pandas as pd
 import pytest
+from pyarrow import parquet
 from pytest import approx
 
 from service.features.plan import Plan
@@ -21,7 +22,8 @@ from tests.fitting import as_json, fit
 from tests.running import Service, ok, refusal
 
 MAX_MEGABYTES = 600
-CSV = {"Accept": "text/csv"}
+SETTINGS = DEFAULTS | {"THETA_WEB_PROCESSES": 1}
+CSV, PARQUET = {"Accept": "text/csv"}, {"Accept": "application/vnd.apache.parquet"}
 TABLE = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (1000, 50))).add_prefix("x")
 LABELS = [f"c{row % 100}" for row in range(1000)]
 PENALISED = Inference(reason="Penalised.")
@@ -36,8 +38,7 @@ def peak_megabytes(process):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    settings = DEFAULTS | {"THETA_WEB_PROCESSES": 1}
-    with Service(tmp_path_factory.mktemp("memory"), **settings) as service:
+    with Service(tmp_path_factory.mktemp("memory"), **SETTINGS) as service:
         service.fit(name="line")
         service.fit(TABLE.assign(y=LABELS).to_csv(index=False), name="wide", l2=10)
         yield service
@@ -47,6 +48,13 @@ def running(tmp_path_factory):
 def service(running):
     yield running
     assert max(map(peak_megabytes, running.processes())) < MAX_MEGABYTES
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """The allocators of Polars and Arrow keep an unsteady amount of what earlier requests freed."""
+    with Service(tmp_path, **SETTINGS) as service:
+        yield service
 
 
 def test_too_large_a_reply_is_refused_on_every_route(service):
@@ -91,7 +99,7 @@ def test_a_table_too_large_to_parse_whole_is_read_as_a_file(service):
     assert "in the query" in refusal(service.ask("line", rows, keep=["id"]), 413)
 
 
-def test_the_largest_model_of_text_imports_predicts_and_exports(service):
+def test_the_largest_model_of_text_imports_predicts_and_exports(fresh):
     texts = pd.DataFrame({"t": [f"w{row % 7} w{row % 9}" for row in range(300)], "y": LABELS[:300]})
     small = fit(texts, l2=1, validation="none", types={"t": "text"})
     words = ["😀", *(f"w{index}" for index in range(19_998))]
@@ -102,12 +110,13 @@ def test_the_largest_model_of_text_imports_predicts_and_exports(service):
         small, plan=plan, coefficients=weights, theta=weights[:, :-1], inference=PENALISED
     )
     document = as_json(model)
-    assert service.post("/v1/models?name=text", data=document).ok
-    assert service.get("/v1/models/text/export").content.strip() == document
+    assert fresh.post("/v1/models?name=text", data=document).ok
+    assert fresh.get("/v1/models/text/export").content.strip() == document
     best = model.classes[(weights[:, 0] + weights[:, 1]).argmax()]
-    assert service.predict("text", [{"t": "😀"}] * 3000, explain=True)["predictions"][-1] == best
-    page = ok(service.get("/v1/models/text/summary?term=t:"))
+    assert fresh.predict("text", [{"t": "😀"}] * 3000, explain=True)["predictions"][-1] == best
+    page = ok(fresh.get("/v1/models/text/summary?term=t:"))
     assert (len(page["terms"]), page["total_terms"]) == (20_000, 99 * len(words))
+    assert max(map(peak_megabytes, fresh.processes())) < MAX_MEGABYTES
 
 
 def model_of_levels(columns, name="c{}"):
@@ -123,23 +132,25 @@ def model_of_levels(columns, name="c{}"):
     return replace(small, plan=plan, inference=PENALISED, scatter=None, **tables)
 
 
-def test_a_model_of_half_a_million_levels_imports_predicts_and_exports(service):
-    model = model_of_levels(50)
-    assert service.post("/v1/models?name=levels", data=(document := as_json(model))).ok
-    assert service.get("/v1/models/levels/export").content.strip() == document
+@pytest.mark.parametrize(("columns", "megabytes"), [(100, MAX_MEGABYTES), (199, 900)])
+def test_a_model_of_millions_of_levels_imports_predicts_and_exports(fresh, columns, megabytes):
+    model = model_of_levels(columns)
+    imported = ok(fresh.post("/v1/models?name=levels", data=(document := as_json(model))))
+    assert imported["terms"] == model.terms
     row = {column.name: "l0" for column in model.wanted}
-    assert service.predict("levels", [row])["predictions"] == [approx(model.theta[0])]
+    assert fresh.predict("levels", [row])["predictions"] == [approx(model.theta[0])]
+    assert fresh.get("/v1/models/levels/export").content.strip() == document
+    assert max(map(peak_megabytes, fresh.processes())) < megabytes
 
 
-@pytest.mark.parametrize(
-    ("columns", "name", "complaint"),
-    [
-        (199, "c{}", "fewer values"),
-        (80, "c{}", "fewer terms"),
-        (20, "😀" * 100 + "{}", "shorter column names"),
-    ],
-    ids=["values", "terms", "names"],
-)
-def test_a_model_too_large_for_memory_is_refused(service, columns, name, complaint):
-    document = as_json(model_of_levels(columns, name))
-    assert complaint in refusal(service.post("/v1/models", data=document), 422)
+def test_a_model_whose_names_would_fill_memory_is_refused(service):
+    document = as_json(model_of_levels(20, "😀" * 900 + "{}"))
+    assert "shorter column names" in refusal(service.post("/v1/models", data=document), 422)
+
+
+def test_a_parquet_reply_does_not_gather_its_rows(fresh):
+    fresh.fit(TABLE.assign(y=LABELS).to_csv(index=False), name="wide", l2=10)
+    sent = {"data": pd.concat([TABLE] * 6).to_csv(index=False), "params": {"explain": True}}
+    reply = fresh.post("/v1/models/wide/predict", headers=PARQUET, **sent)
+    assert parquet.read_metadata(io.BytesIO(reply.content)).num_rows == 6000
+    assert max(map(peak_megabytes, fresh.processes())) < MAX_MEGABYTES

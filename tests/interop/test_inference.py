@@ -134,6 +134,12 @@ def test_options_and_warnings_carry_over(service, client, binary):
         client.infer("plane", inputs, parameters={"strict": True}, **auth())
 
 
+@pytest.mark.parametrize("name", ["treshold", "Threshold"])
+def test_a_misspelt_parameter_is_refused(client, name):
+    with pytest.raises(triton.InferenceServerException, match="Did you mean 'threshold'"):
+        client.infer("churn", customers(), parameters={name: 0.9}, **auth())
+
+
 def test_parameters_of_other_servers_are_passed_over(client):
     inputs = customers()
     others = {"timeout": 10**6, "priority": 2, "sequence_id": 7, "parameters": {"trace": "on"}}
