@@ -16,11 +16,15 @@ from service.table import Chunk
 # Postgres raises an error where a product would round to 0.
 MIN_PRODUCT = 1e-240
 
-# `month` and `weekday` take days since 1970, and count from January and Monday as 0. Systems differ
-# on a missing operand of `least`, `greatest`, `lookup` and `search`, so `coalesce` it first.
+# In hours. As a fraction of a day, 08:00 may fall just short of the hour.
+HOUR_SLACK = 1e-7
+
+# `month`, `weekday` and `hour` take days since 1970, and count from January, Monday and midnight
+# as 0. Systems differ on a missing operand of `least`, `greatest`, `lookup` and `search`, so
+# `coalesce` it first.
 Function = Literal[
     "add", "subtract", "multiply", "divide", "least", "greatest", "exp", "log", "coalesce",
-    "is_missing", "month", "weekday", "scale", "lookup", "search", "shared",
+    "is_missing", "month", "weekday", "hour", "scale", "lookup", "search", "shared",
 ]  # fmt: skip
 
 

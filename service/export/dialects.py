@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from service.export.formula import inexpressible
+from service.expressions import HOUR_SLACK
 from service.families import Label
 
 # SQLite allows a function 127 arguments, and it and DuckDB an expression 1,000 levels.
 GROUP = 50
+# Whole days, which keep the hours of the year 1 above zero.
+_HOURS_BEFORE_1970 = 24_000_000
 # Templates of the expression tree's functions. Postgres raises an error where exp() rounds to 0.
 FUNCTIONS = {
     "add": "({0} + {1})",
@@ -23,6 +26,7 @@ FUNCTIONS = {
     "is_missing": "CASE WHEN {0} IS NULL THEN 1 ELSE 0 END",
     "month": "(extract(month FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER)) - 1)",
     "weekday": "(extract(isodow FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER)) - 1)",
+    "hour": f"((CAST(floor({{0}} * 24 + {HOUR_SLACK}) AS BIGINT) + {_HOURS_BEFORE_1970}) % 24)",
 }
 
 
@@ -33,6 +37,10 @@ class Dialect:
     title: str
     number: str
     days: str
+    # A time as its own clock shows it, a time of day in hours, and a cell's text made plain by {1}.
+    local: str
+    hours: str
+    rewritten: str
     functions: Mapping[str, str]
     greatest: str
     # Ends a subquery, so that its expressions are not copied to every place that uses them.
@@ -126,6 +134,14 @@ _SQLITE = Dialect(
         "round((julianday({0}) - 2440587.5) * 864e5) / 864e5",
         "an ISO date",
     ),
+    local="(CASE WHEN {0} GLOB '*:*[-+][0-9][0-9]:[0-9][0-9]' "
+    "THEN substr({0}, 1, length({0}) - 6) ELSE {0} END)",
+    hours=_sqlite_reading(
+        "{0} NOT GLOB '*[^0-9:.]*' AND {0} GLOB '*:*' AND julianday(_PADDED) > 0",
+        "round((julianday(_PADDED) - 2451544.5) * 864e5) / 36e5",
+        "a time of day",
+    ).replace("_PADDED", "CASE WHEN {0} GLOB '?:*' THEN '0' || {0} ELSE {0} END"),
+    rewritten="(CASE WHEN typeof({0}) = 'text' THEN {1} ELSE {0} END)",
     functions={
         **FUNCTIONS,
         "least": "min({0}, {1})",
@@ -133,6 +149,7 @@ _SQLITE = Dialect(
         "exp": "exp(max({0}, -700e0))",
         "month": "(strftime('%m', {0} + 2440587.5) - 1)",
         "weekday": "((strftime('%w', {0} + 2440587.5) + 6) % 7)",
+        "hour": f"(CAST({{0}} * 24 + {HOUR_SLACK} + {_HOURS_BEFORE_1970} AS INTEGER) % 24)",
     },
     greatest="max",
     fence=" LIMIT -1 OFFSET 0",
@@ -143,6 +160,9 @@ _POSTGRES = Dialect(
     title="Postgres",
     number="nullif(CAST({0} AS DOUBLE PRECISION), 'NaN')",
     days="CAST(round(extract(epoch FROM {0}) * 1e6) AS DOUBLE PRECISION) / 864e8",
+    local="CAST({0} + INTERVAL '0 days' AS TIMESTAMP)",
+    hours="CAST(round(extract(epoch FROM CAST({0} AS TIME)) * 1e6) AS DOUBLE PRECISION) / 36e8",
+    rewritten="{1}",
     functions=FUNCTIONS | {"scale": "CASE WHEN abs({0}) < {2} THEN 0 ELSE {0} * {1} END"},
     greatest="greatest",
     fence=" OFFSET 0",

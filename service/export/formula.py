@@ -15,6 +15,8 @@ from service.model import Model
 from service.notices import quoted
 from service.table import ColumnSpec, RowReader
 from service.table.cells.dates import ORDERS, read_date
+from service.table.cells.names import bare_number
+from service.table.cells.notation import plain_text
 from service.table.cells.numerals import MISSING_WORDS
 
 Key = TypeVar("Key")
@@ -71,7 +73,8 @@ def missing_numbers(column: ColumnSpec) -> list[float]:
     if column.type != "date":
         return _numbers(column.spelling.na)
     order = ORDERS.index(column.spelling.dates or "ymd")
-    return list(filter(math.isfinite, (read_date(text)[order] for text in column.spelling.na)))
+    texts = (plain_text(text, column.spelling) for text in column.spelling.na)
+    return list(filter(math.isfinite, (read_date(text)[order] for text in texts)))
 
 
 def slots_by_text(level: Level, column: ColumnSpec) -> dict[str, int]:
@@ -82,6 +85,8 @@ def slots_by_text(level: Level, column: ColumnSpec) -> dict[str, int]:
     cells: dict[str, object] = {case(text): case(text) for text in known for case in CASES}
     # How a number or a boolean may look once another system has made text of it.
     printed: dict[str, object] = {f"{text}.0": int(text) for text in known if WHOLE.fullmatch(text)}
+    for number in filter(None, map(bare_number, level.known)):
+        printed |= {number: number} | ({f"{number}.0": number} if "." not in number else {})
     printed |= {text: text for text in ("1", "0", "true", "false")}
     return _slots(level, column, printed | cells)
 

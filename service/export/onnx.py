@@ -10,7 +10,7 @@ import orjson
 
 from service.export import formula, tensors
 from service.export.graph import ML, Graph, Value
-from service.expressions import Call, Column, Expression, Level
+from service.expressions import HOUR_SLACK, Call, Column, Expression, Level
 from service.model import Model
 from service.table import ColumnSpec
 
@@ -111,7 +111,7 @@ class _Writer:
         return self.matrix(each) if isinstance(each[0], Expression) else np.array(each, float)
 
     def _cell(self, column: ColumnSpec) -> Value:
-        cell = self.graph.input(column.name, *INPUTS[column.type])
+        cell = self.graph.input(column.name, *_input(column))
         for number in formula.missing_numbers(column) if column.type != "category" else ():
             cell = cell.then("Equal", number).then("Where", np.nan, cell)
         return cell
@@ -121,6 +121,14 @@ class _Writer:
         slots = formula.slots_by_text(level, column) | {"": formula.missing_slot(level, column)}
         table = {"keys_strings": list(slots), "values_int64s": list(slots.values())}
         return cell.then("LabelEncoder", domain=ML, default_int64=level.unknown, **table).double()
+
+
+def _input(column: ColumnSpec) -> tuple[type, str]:
+    (kind, about), spelling = INPUTS[column.type], column.spelling
+    if column.type == "date" and spelling.local:
+        return kind, about.replace("UTC", "by the local clock")
+    unit = "hours since midnight" if spelling.clock else spelling.unit
+    return kind, about.replace("A number", f"A number of {unit}") if unit else about
 
 
 def _call(graph: Graph, function: str, table: Sequence[float], first: Any, *others: Any) -> Value:
@@ -136,6 +144,9 @@ def _call(graph: Graph, function: str, table: Sequence[float], first: Any, *othe
         case "search":
             below = graph.apply("Unsqueeze", first, [2]).then("Less", np.array(table, float))
             return below.then("Not").double().then("ReduceSum", [2], keepdims=0)
+        case "hour":
+            hours = graph.apply("Mul", first, 24.0).then("Add", HOUR_SLACK).then("Floor")
+            return hours - hours.then("Div", 24.0).then("Floor") * 24.0
         case "month" | "weekday":
             holes = graph.apply("IsNaN", first)
             days = holes.then("Where", 0.0, first).then("Floor").whole()

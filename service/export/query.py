@@ -80,10 +80,27 @@ class Query:
         cell = f"t.{self.sql.name(column.name)}"
         if column.type == "category" and not column.spelling.decimal:
             return f"trim(CAST({cell} AS TEXT))"
-        number = (self.sql.days if column.type == "date" else self.sql.number).format(cell)
+        number = self._number(cell, column)
         if stand_ins := ", ".join(map(self.sql.matches, formula.missing_numbers(column))):
             return f"CASE WHEN {number} NOT IN ({stand_ins}) THEN {number} END"
         return number
+
+    def _number(self, cell: str, column: ColumnSpec) -> str:
+        sql, spelling = self.sql, column.spelling
+        if column.type == "date":
+            return sql.days.format(sql.local.format(cell) if spelling.local else cell)
+        if spelling.clock:
+            return sql.hours.format(cell)
+        if not (spelling.unit or spelling.bounds):
+            return sql.number.format(cell)
+        text = f"trim(CAST({cell} AS TEXT))"
+        if spelling.bounds:
+            text = f"ltrim({text}, '<>=≤≥ ')"
+        if spelling.unit:
+            stem = f"length({text}) - {len(spelling.unit)}"
+            has_unit = f"{stem} > 0 AND substr({text}, {stem} + 1) = {sql.literal(spelling.unit)}"
+            text = f"CASE WHEN {has_unit} THEN trim(substr({text}, 1, {stem})) ELSE {text} END"
+        return sql.number.format(sql.rewritten.format(cell, text))
 
     def _call(self, node: Call) -> Fragment:
         parts = [self.write(operand) for operand in node.operands]

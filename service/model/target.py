@@ -15,10 +15,11 @@ from service.errors import InvalidInputError, invalid_option
 from service.families import AnyFamily, Evaluation, Label
 from service.families.gaussian import Gaussian
 from service.features.survey import Tally, looked_up
-from service.features.terms.category import in_order
+from service.features.terms.category import NUMBER, in_order
 from service.fields import Cell, Number, Real
 from service.notices import quoted
 from service.table import Chunk, ColumnProfile, ColumnSpec, Words, fold, spell_number
+from service.table.cells.names import bare_number
 
 BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?")
 # Beside such codes as EU and APAC, NA is one too.
@@ -101,7 +102,8 @@ def learn_classes(
         detail = f"The rows that can be used have one value of {column.name!r}: nothing to learn."
         raise InvalidInputError("one_class", detail)
     labels, weights = [_as_given(value, column) for value in values], [tally[v] for v in values]
-    ordered = column.type == "number" or bool(column.spelling.decimal or column.spelling.boolean)
+    ordered = column.type == "number" or column.spelling.boolean
+    ordered = ordered or bool(column.spelling.decimal) or all(map(NUMBER.fullmatch, values))
     if len(labels) == 2 and _positive_index(labels, weights, ordered, positive, previous) == 0:
         return labels[::-1], weights[::-1]
     return labels, weights
@@ -122,6 +124,7 @@ def find_label(label: Label, classes: Sequence[Label]) -> int | None:
         if all(spelling == spell_number(float(spelling)) for spelling in spellings):
             text = spell_number(float(text))
     loose = [index for index, spelling in enumerate(spellings) if fold(spelling) == fold(text)]
+    loose = loose or [at for at, spelling in enumerate(spellings) if bare_number(spelling) == text]
     return loose[0] if len(loose) == 1 else None
 
 

@@ -16,6 +16,7 @@ import polars as pl
 from service import abandonment
 from service.errors import InvalidInputError
 from service.table.cells.column import Cells
+from service.table.cells.notation import notation_of
 from service.table.cells.numerals import MARKS
 from service.table.cells.values import bad_cell
 from service.table.chunk import Chunk, Numbers, Words
@@ -24,6 +25,7 @@ from service.table.limits import check_width
 from service.table.options import ColumnSpec
 from service.table.prefetch import prefetched
 from service.table.profile.evidence import Evidence, Example, gather_evidence
+from service.table.profile.hints import gather_hints
 from service.table.profile.types import ColumnDecision
 
 # Each thread holds a batch, so this bounds memory.
@@ -116,6 +118,7 @@ def _float_columns(part: _ConvertedBatch) -> Iterator[str]:
     """Columns of numbers whose decimal point is beyond doubt."""
     for spec in part.specs:
         is_number = spec.type == "number" and spec.spelling.decimal == "."
+        is_number = is_number and not notation_of(spec.spelling)
         if is_number and part.evidence[spec.name].best(MARKS) == ["."]:
             yield spec.name
 
@@ -123,6 +126,8 @@ def _float_columns(part: _ConvertedBatch) -> Iterator[str]:
 def _convert_batch(conversion: Conversion, batch: Batch, specs: Specs | None) -> _ConvertedBatch:
     cells, rows = conversion.select(batch), len(batch.row_numbers)
     evidence = {name: gather_evidence(column, batch.row_numbers) for name, column in cells.items()}
+    for name, column in cells.items():
+        evidence[name].add(gather_hints(name, column, conversion.source.strings.get(name, False)))
     if specs is None:
         specs = [decision.spec for decision in conversion.decide(evidence)]
     columns: dict[str, Numbers | Words] = {}
@@ -130,7 +135,7 @@ def _convert_batch(conversion: Conversion, batch: Batch, specs: Specs | None) ->
     for spec in specs:
         # A key of JSON objects may be absent from a whole batch.
         column = cells.get(spec.name) or Cells(pl.Series(np.full(rows, np.nan)), ())
-        columns[spec.name] = read = _read(column, spec)
+        columns[spec.name] = read = _read(column.without_notation(spec.spelling), spec)
         if not isinstance(read, Words) and (unread := np.isinf(read)).any():
             row = int(unread.argmax())
             bad_cells[spec.name] = Example(int(batch.row_numbers[row]), column.text(row))

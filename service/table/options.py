@@ -45,6 +45,14 @@ class Spelling:
     dates: DateOrder | None = None
     boolean: bool = False
     na: Sequence[str] = ()
+    # 12 kg is 12, <0.5 is 0.5, and 17:30 is 17.5.
+    unit: Annotated[str, Meta(min_length=1, max_length=100)] | None = None
+    bounds: bool = False
+    clock: bool = False
+    # A time with an offset keeps its clock, and is not moved to UTC.
+    local: bool = False
+    # 24-Jan-01 is in 2024.
+    year_first: bool = False
 
     def __post_init__(self) -> None:
         # A list read back from JSON must compare and hash like the tuple that was stored.

@@ -13,6 +13,7 @@ from service.table import ColumnProfile, ColumnSpec, Description
 from service.table.cells.names import match
 from service.table.cells.values import read_values
 from service.training import checks
+from service.training.class_codes import class_code_notices
 from service.training.options import Options
 
 WEIGHING = ("weights", "counts")
@@ -55,6 +56,7 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
     splitter = _splitter(options, table, target)
 
     features, notices = _features(options, table, target, weighting, splitter)
+    notices += class_code_notices(target, options, table.rows)
     if target and target.distinct == 1:
         detail = f"The target {target.name!r} has one value, so there is nothing to learn."
         notices.append(Notice("constant", detail, [target.name]))

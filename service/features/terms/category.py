@@ -18,6 +18,7 @@ from service.features.terms.term import UNSEEN, Indexes, Oddity, Request, Term, 
 from service.fields import Cell
 from service.notices import quoted
 from service.table import Chunk, Words, fold
+from service.table.cells.names import bare_number
 from service.table.cells.values import BOOLEANS
 
 # Once a column has more than MANY_LEVELS, those with fewer than RARE_ROWS share one slot.
@@ -33,6 +34,8 @@ class Category(Factor, frozen=True, tag="category"):
 
     pooled: Annotated[list[Cell], Meta(max_length=MAX_POOLED)]
     has_missing: bool
+    # Whether 2139 stands for the level 02139, if for no other.
+    matches_numbers: bool = False
 
     types = ("category",)
 
@@ -64,7 +67,7 @@ class Category(Factor, frozen=True, tag="category"):
         if None in tally:
             weights.append(tally[None])
         shares = (np.array(weights) / sum(weights)).tolist()
-        return cls(column, levels, shares, reference, pooled, None in tally)
+        return cls(column, levels, shares, reference, pooled, None in tally, matches_numbers=True)
 
     @property
     def labels(self) -> list[str]:
@@ -114,8 +117,17 @@ class Category(Factor, frozen=True, tag="category"):
                 slots[key] = self.unknown
         return slots
 
+    @cached_property
+    def _slot_of_number(self) -> dict[str, int]:
+        slots: dict[str, int] = {}
+        for level, slot in self._slot_of.items() if self.matches_numbers else ():
+            if (number := bare_number(level)) and slots.setdefault(number, slot) != slot:
+                slots[number] = self.unknown
+        return slots
+
     def _loosely(self, value: str) -> int:
-        return self._slot_of_folded.get(self._key(value), self.unknown)
+        slot = self._slot_of_folded.get(key := self._key(value))
+        return self._slot_of_number.get(key, self.unknown) if slot is None else slot
 
     def _key(self, value: str) -> str:
         """The same for 2 and 2.0, and for yes and true where the levels are answers."""

@@ -12,6 +12,7 @@ import polars as pl
 from service.table.cells import dates, numerals
 from service.table.cells.distinct import Distinct
 from service.table.cells.names import SPACES
+from service.table.cells.notation import notation_of, plain_text
 from service.table.cells.values import spell_level, spell_value
 from service.table.chunk import Numbers, Words
 from service.table.options import DecimalMark, Spelling, Way
@@ -21,23 +22,31 @@ _NO_STRINGS = pl.Series(dtype=pl.String)
 
 class Cells:
     def __init__(self, series: pl.Series, na: Sequence[str], quick: bool = True) -> None:
-        self._series = _without(series, na) if na else series
+        self.series = _without(series, na) if na else series
         self._na = na
         # `plain` is NaN for all but ordinary numbers. They fit `mark`, or both if it is None.
-        self.mark = _clear_mark(self._series)
-        self.plain = _plain(self._series, self.mark) if quick else np.full(len(series), np.nan)
+        self.mark = _clear_mark(self.series)
+        self.plain = _plain(self.series, self.mark) if quick else np.full(len(series), np.nan)
         self.is_other = np.isnan(self.plain)
         self.others = Distinct(self._other_strings())
 
     def text(self, row: int) -> str:
-        return spell_value(self._series[row])
+        return spell_value(self.series[row])
+
+    def without_notation(self, spelling: Spelling) -> "Cells":
+        pattern = notation_of(spelling)
+        if not (pattern and self.others.texts and self.others.matches(pattern).any()):
+            return self
+        texts = [*(plain_text(text, spelling) for text in self.others.texts), None]
+        rewritten = pl.Series(texts, dtype=pl.String).gather(self.others.codes)
+        return Cells(rewritten.fill_null(self.series), self._na)
 
     def measures(self, way: Way) -> Numbers:
         """Numbers or dates: NaN for a missing cell, and infinity for one that is unreadable."""
         if way in dates.ORDERS and not self.is_other.all():
             return Cells(self._as_strings(), self._na, quick=False).measures(way)
         if self._was_cast_otherwise(way):
-            return Cells(self._series, self._na, quick=False).measures(way)
+            return Cells(self.series, self._na, quick=False).measures(way)
         if not self.others.texts:
             return self.plain
         reading = self.others.reading(way)
@@ -56,20 +65,20 @@ class Cells:
         return Words(np.where(blank[distinct.codes], np.int32(-1), distinct.codes), values)
 
     def _was_cast_otherwise(self, way: Way) -> bool:
-        if self._series.dtype != pl.String or way == (self.mark or ".") or self.is_other.all():
+        if self.series.dtype != pl.String or way == (self.mark or ".") or self.is_other.all():
             return False
-        return self._series.str.contains(self.mark or ".", literal=True).any()
+        return self.series.str.contains(self.mark or ".", literal=True).any()
 
     def _other_strings(self) -> pl.Series:
-        series, others = self._series, np.count_nonzero(self.is_other)
+        series, others = self.series, np.count_nonzero(self.is_other)
         if series.dtype != pl.String or others == series.null_count():
             return _NO_STRINGS
         return series if others == len(series) else series.set(pl.Series(~self.is_other), None)
 
     def _as_strings(self) -> pl.Series:
-        if self._series.dtype == pl.String:
-            return self._series
-        distinct, codes = np.unique(self._series.to_numpy(), return_inverse=True)
+        if self.series.dtype == pl.String:
+            return self.series
+        distinct, codes = np.unique(self.series.to_numpy(), return_inverse=True)
         return pl.Series([spell_value(number) for number in distinct.tolist()]).gather(codes)
 
 

@@ -25,8 +25,8 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, len(name))
 }
-_MONTH = f"(?:{'|'.join(_MONTHS)})"
-SHORT_MONTH = f"{_MONTH}-[0-9]{{2}}"  # How Excel saves a month.
+MONTH = f"(?:{'|'.join(_MONTHS)})"
+SHORT_MONTH = f"{MONTH}-[0-9]{{2}}"  # How Excel saves a month.
 _DAY = "[0-9]{1,2}(?:st|nd|rd|th)?"
 _YEAR = "(?:[0-9]{4}|[0-9]{2})"
 _CALENDAR = "|".join(
@@ -35,13 +35,12 @@ _CALENDAR = "|".join(
         "[0-9]{4} ?[年년] ?[0-9]{1,2} ?[月월] ?[0-9]{1,2} ?[日일]",
         "[12][0-9]{3}[-/][0-9]{2}|[0-9]{2}[-/](?:19|20)[0-9]{2}",
         f"[0-9]{{1,2}}[-/][0-9]{{1,2}}[-/]{_YEAR}",
-        # With points, a short form such as 1.2.10 is more likely a version.
-        r"[0-9]{1,2}\. ?[0-9]{1,2}\. ?[0-9]{4}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}",
-        f"{_DAY}[-/. ]{{0,2}}{_MONTH}[-/., ]{{0,2}}{_YEAR}",
-        f"{_MONTH}[-/. ]{{1,2}}{_DAY}[-/, ]{{1,2}}{_YEAR}",
-        f"{_MONTH}[-/., ]{{1,2}}[0-9]{{4}}",
+        rf"[0-9]{{1,2}}\. ?[0-9]{{1,2}}\. ?{_YEAR}",
+        f"{_DAY}[-/. ]{{0,2}}{MONTH}[-/., ]{{0,2}}{_YEAR}",
+        f"{MONTH}[-/. ]{{1,2}}{_DAY}[-/, ]{{1,2}}{_YEAR}",
+        f"{MONTH}[-/., ]{{1,2}}[0-9]{{4}}",
         SHORT_MONTH,
-        f"[0-9]{{4}}[-/ ]{_MONTH}[-/ ][0-9]{{1,2}}",
+        f"[0-9]{{4}}[-/ ]{MONTH}[-/ ][0-9]{{1,2}}",
     ]
 )
 _CLOCK = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)? ?([ap]m)?"
@@ -52,7 +51,14 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? )?"
 GRAMMAR = f"(?i)^{_WEEKDAY}({_CALENDAR})(?:(?:[t:]|,? +){_CLOCK}{_ZONE})?$"
 _DATE = re.compile(GRAMMAR, re.ASCII)
 # These read as numbers unless a date is asked for.
-DIGITS_ONLY = "^([12][0-9]{3})(?:([0-9]{2})([0-9]{2}))?$"
+DIGITS_ONLY = "^([12][0-9]{3})(?:([0-9]{2})([0-9]{2})?)?$"
+# ISO 8601's basic form, as in 20141013T093000Z.
+COMPACT = (
+    "(?i)^([12][0-9]{3})-?([0-9]{2})-?([0-9]{2})[t _]?([0-9]{2}):?([0-9]{2})(?::?([0-9]{2}))?"
+    "((?:[.,][0-9]+)?(?:z| ?utc| ?[-+][0-9:]{2,5})?)$"
+)
+# With points, a short form such as 1.2.10 is more likely a version.
+VERSION = r"^(?:[0-9]\.[0-9]{1,2}|[0-9]{2}\.[0-9])\.[0-9]{2}$"
 # A short last field that could be a year of either century.
 EITHER_CENTURY = (
     r"(?i)^(?:(?:[0-9]{1,2}|[a-z]+)[-/. ]+[0-9a-z]+|[a-z]+)[-/., ]+[3-6][0-9](?:$| [0-9]+:)"
@@ -68,7 +74,15 @@ def read_date(text: str) -> tuple[float, ...]:
         return tuple((day + time) / DAY_MICROSECONDS for day in _midnights(calendar))
     if found := re.fullmatch(DIGITS_ONLY, text):
         return read_date("-".join(found.groups("01")))
+    if found := re.fullmatch(COMPACT, text):
+        spelled = "{}-{}-{} {}:{}:{}{}".format(*found.groups("00"))
+        return read_date(spelled) if _DATE.fullmatch(spelled) else _NO_DATE
     return _NO_DATE
+
+
+def full_year(year: str) -> int:
+    century = 0 if len(year) == 4 else 1900 if int(year) >= FIRST_SHORT_YEAR % 100 else 2000
+    return century + int(year)
 
 
 def likely(orders: Sequence[DateOrder], example: str) -> Sequence[DateOrder]:
@@ -85,7 +99,7 @@ def spell_date(days: float) -> str:
 @lru_cache(maxsize=2**14)
 def _midnights(calendar: str) -> tuple[float, ...]:
     fields = re.findall("[0-9]+", calendar)
-    if name := re.search(_MONTH, calendar.lower()):
+    if name := re.search(MONTH, calendar.lower()):
         *day, year = fields if len(fields[0]) < 4 else fields[::-1]
         return (_midnight(year, str(_MONTHS[name[0]]), *day),) * len(ORDERS)
     if len(fields[0]) == 4:
@@ -98,9 +112,8 @@ def _midnights(calendar: str) -> tuple[float, ...]:
 
 
 def _midnight(year: str, month: str, day: str = "1") -> float:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= FIRST_SHORT_YEAR % 100 else 2000
     try:
-        moment = datetime(century + int(year), int(month), int(day), tzinfo=UTC)
+        moment = datetime(full_year(year), int(month), int(day), tzinfo=UTC)
     except ValueError:
         return math.nan
     return (moment - _EPOCH).days * DAY_MICROSECONDS

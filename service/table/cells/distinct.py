@@ -18,6 +18,7 @@ _NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
 _MORE_THAN_A_WORD = "(?i)" + "|".join(pattern.removeprefix("(?i)") for pattern in _NO_WORDS)
 # Each call of Polars has a fixed cost, which a table of thousands of columns multiplies.
 _FEW, _SHORT = 16, 64
+_COMPACT = dates.COMPACT.removeprefix("(?i)")
 _ISO_SECONDS = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9]:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?Z?$"
 
 
@@ -54,6 +55,15 @@ class Distinct:
     def extracts(self, pattern: str, among: NDArray[np.bool_]) -> set[str]:
         return set(self._narrowed.filter(among).str.extract(pattern, 0).drop_nulls().unique())
 
+    def without(self, *patterns: str) -> "Distinct":
+        """The same texts, in the same places, with these parts cut out."""
+        texts = self._narrowed
+        for pattern in patterns:
+            texts = texts.str.replace(pattern, "")
+        rest = Distinct(texts.clear())
+        rest.codes, rest.texts = self.codes, texts.to_list()
+        return rest
+
     def reading(self, way: Way) -> Numbers:
         """Each text as a number or a date, or NaN."""
         return self._numbers[way] if way in numerals.MARKS else self._dates[way]
@@ -89,7 +99,7 @@ class Distinct:
     @cached_property
     def _dates(self) -> dict[str, Numbers]:
         days = np.full((len(dates.ORDERS), len(self.texts)), np.nan)
-        if (dated := self.matches(f"{dates.GRAMMAR}|{dates.DIGITS_ONLY}")).any():
+        if (dated := self.matches(f"{dates.GRAMMAR}|{dates.DIGITS_ONLY}|{_COMPACT}")).any():
             # Timestamps are mostly distinct, and too many to read one by one.
             if (iso := self.matches(_ISO_SECONDS)).any():
                 days[:, iso] = _read_timestamps(self._narrowed.filter(iso))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from service.notices import Notice, quoted
-from service.table.cells.names import fold
+from service.table.cells.names import fold, name_words
 from service.table.cells.numerals import MISSING_WORDS
 
 _THINGS = "row|record|serial|user|customer|client|order|invoice|case|account|item|product|patient"
@@ -23,8 +23,7 @@ _MEASUREMENT = re.compile(r"-?[0-9][0-9.,]* ?[^\s0-9]{1,6}[23]?")
 
 
 def is_id_name(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.:-]", " ", name)
-    return bool(_ID_NAME.fullmatch(fold(words)))
+    return bool(_ID_NAME.fullmatch(name_words(name)))
 
 
 def is_frame_index(name: str) -> bool:

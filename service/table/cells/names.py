@@ -1,5 +1,6 @@
 """Names of columns and levels: how they are tidied, and when two spellings are the same."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,20 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """The key that is the same whatever the letter case, Unicode form and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text.strip(SPACES)).casefold().split())
+
+
+def name_words(name: str) -> str:
+    """The same for orderDate, ORDER_DATE and order.date."""
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.:-]", " ", name))
+
+
+def bare_number(text: str) -> str | None:
+    """A code as the number that a spreadsheet would make of it: 02139 as 2139, 1.10 as 1.1."""
+    found = re.fullmatch(r"(?:\+|(-))?([0-9]+)(?:\.([0-9]+))?", text)
+    if not found:
+        return None
+    sign, whole, fraction = found.groups("")
+    return f"{sign}{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".removesuffix(".")
 
 
 def spell_number(number: float) -> str:

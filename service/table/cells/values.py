@@ -10,6 +10,7 @@ from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.cells.dates import ORDERS, likely, read_date, spell_date
 from service.table.cells.names import spell_number, tidy
+from service.table.cells.notation import plain_text
 from service.table.cells.numerals import MARKS, MISSING_WORDS, numbers_among, read_number
 from service.table.chunk import Numbers, Words
 from service.table.options import ColumnSpec, Spelling
@@ -80,6 +81,8 @@ def spell_level(value: object, spelling: Spelling) -> str:
     text = spell_value(value)
     if spelling.na and _is_na(value, text, spelling):
         return ""
+    if spelling.is_typed:
+        text = plain_text(text, spelling)
     if spelling.is_typed and text.lower() in MISSING_WORDS:
         return ""
     if spelling.dates:
@@ -95,6 +98,8 @@ def spell_level(value: object, spelling: Spelling) -> str:
 
 def bad_cell(wanted: ColumnSpec, place: str, text: str, remedy: str) -> InvalidInputError:
     kind = "a finite number" if wanted.type == "number" else "a date"
+    if wanted.spelling.clock or wanted.spelling.unit:
+        kind = "a time of day" if wanted.spelling.clock else f"a number of {wanted.spelling.unit}"
     detail = f"Column {wanted.name!r} holds {text[:80]!r} at {place}, which is not {kind}"
     return InvalidInputError("bad_cell", f"{detail} written like the others. {remedy}")
 
@@ -155,9 +160,10 @@ def _read_cell(
 ) -> tuple[float, ...]:
     """A cell's value in each way of reading it; nothing if it is missing."""
     text = spell_value(value)
-    return (
-        () if text.lower() in MISSING_WORDS or _is_na(value, text, spelling) else read(value, text)
-    )
+    plain = plain_text(text, spelling) if isinstance(value, str) else text
+    if text.lower() in MISSING_WORDS or text in spelling.na or _is_na(value, plain, spelling):
+        return ()
+    return read(value, plain)
 
 
 def _is_na(value: object, text: str, spelling: Spelling) -> bool:

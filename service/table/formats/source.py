@@ -46,6 +46,9 @@ class TableSource:
     float_columns: set[str] = field(default_factory=set)
     # Whether a column's cells were all strings, in a format that tells "1" from 1.
     strings: Mapping[str, bool] = field(default_factory=dict)
+    # Columns that the format declares to be categories, and to be times in UTC.
+    categories: frozenset[str] = frozenset()
+    in_utc: frozenset[str] = frozenset()
 
     def warn(self, notice: Notice) -> None:
         if notice not in self.notices:

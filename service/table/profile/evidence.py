@@ -1,21 +1,26 @@
 """Counts of the ways in which a column's cells can be read. They add up over batches."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, islice
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from service.table.cells import notation
 from service.table.cells.column import Cells
-from service.table.cells.dates import EITHER_CENTURY, ORDERS, SHORT_MONTH
+from service.table.cells.dates import EITHER_CENTURY, ORDERS, SHORT_MONTH, VERSION
 from service.table.cells.distinct import Distinct
-from service.table.cells.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS
+from service.table.cells.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS, narrowed
 
 _Way = TypeVar("_Way", bound=str)
 _Masks = dict[str, NDArray[np.bool_]]
 _WAYS = {"number": MARKS, "date": ORDERS}
+# Enough different values, or units, to tell few from many.
+MAX_VALUES = 21
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,17 @@ class Evidence:
     currencies: set[str] = field(default_factory=set)
     # The earliest and the latest day in each order, where the orders differ.
     ends: dict[str, list[float]] = field(default_factory=dict)
+    units: set[str] = field(default_factory=set)
+    # Some of the cells that are measures or quoted numbers.
+    values: set[str] = field(default_factory=set)
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
         self.fits.update(later.fits)
         self.examples = later.examples | self.examples
         self.currencies |= later.currencies
+        self.units = some_of(self.units | later.units)
+        self.values = some_of(self.values | later.values)
         for order, days in later.ends.items():
             days = [*days, *self.ends.get(order, ())]
             self.ends[order] = [min(days), max(days)]
@@ -56,6 +66,10 @@ class Evidence:
         """The ways that read the most cells."""
         most = max(self.fits[way] for way in ways)
         return [way for way in ways if self.fits[way] == most]
+
+
+def some_of(values: Iterable[str]) -> set[str]:
+    return set(islice(values, MAX_VALUES))
 
 
 def gather_evidence(cells: Cells, row_numbers: NDArray[np.intp]) -> Evidence:
@@ -79,13 +93,28 @@ def _evidence_of_others(cells: Cells, row_numbers: NDArray[np.intp]) -> Evidence
     fits = Counter({kind: int(others.counts[which].sum()) for kind, which in kinds.items()})
     if fits["long"]:
         fits["distinct long"] = len(np.unique(others.reading(".")[kinds["long"]]))
-    return Evidence(
+    evidence = Evidence(
         int(others.counts[filled].sum()),
         fits,
         {kind: Example(int(row_numbers[row]), cells.text(row)) for kind, row in rows.items()},
         others.extracts(CURRENCY, kinds["number"]) if kinds and kinds["number"].any() else set(),
         {order: _ends(others.reading(order)) for order in ORDERS if "date" in rows and fits[order]},
     )
+    if fits["unit"]:
+        evidence.units = some_of(others.extracts(notation.UNIT, kinds["unit"]))
+        evidence.values = some_of(compress(others.texts, kinds["measure"]))
+        fits["zero"] = int(np.count_nonzero(cells.plain == 0))
+        fits["zero"] += int(others.counts[others.reading(".") == 0].sum())
+    if fits["named month"]:
+        evidence.ends |= _outer_fields(compress(others.texts, kinds["named month"]))
+    return evidence
+
+
+def _outer_fields(texts: Iterable[str]) -> dict[str, list[float]]:
+    """The ranges of the first and the last field of dates such as 24-Jan-01."""
+    matches = filter(None, (re.match(notation.NAMED_MONTH, narrowed(text)) for text in texts))
+    firsts, lasts = np.array([found.group(1, 3) for found in matches], float).T
+    return {"first field": _ends(firsts), "last field": _ends(lasts)}
 
 
 def _ends(days: NDArray[np.float64]) -> list[float]:
@@ -107,8 +136,33 @@ def _classify(others: Distinct) -> tuple[_Masks, _Masks]:
         kinds["long"] = others.matches(LONG)
     if kinds["date"].any():
         notable["century"] = kinds["date"] & others.matches(EITHER_CENTURY)
+        kinds["version"] = kinds["date"] & others.matches(VERSION)
+        kinds["utc"] = others.matches(notation.UTC)
+        kinds["offset"] = others.matches(notation.OFFSET) & ~kinds["utc"]
+        kinds["named month"] = notable["named month"] = others.matches(notation.NAMED_MONTH)
         notable["month"] = others.matches(f"(?i)^{SHORT_MONTH}$")
     if kinds["number"].any():
         kinds["percentage"] = kinds["number"] & others.matches("%")
     notable["word"] = ~(kinds["number"] | kinds["date"] | others.is_missing)
+    if notable["word"].any():
+        kinds["clock"] = others.matches(notation.CLOCK)
+        candidates = notable["word"] & ~kinds["clock"] & others.matches(notation.MEASURE)
+        if candidates.any():
+            _classify_measures(others, candidates, kinds, notable)
     return kinds, notable
+
+
+def _classify_measures(
+    others: Distinct, candidates: NDArray[np.bool_], kinds: _Masks, notable: _Masks
+) -> None:
+    """Numbers with a unit or a bound. They show the decimal mark as any others do."""
+    bare = others.without(notation.BOUND, f" ?{notation.UNIT}")
+    candidates = candidates & ~bare.matches(CODE)
+    readings = np.where(candidates, [bare.reading(mark) for mark in MARKS], np.nan)
+    for mark, numbers in zip(MARKS, readings, strict=True):
+        kinds[mark] = kinds[mark] | ~np.isnan(numbers)
+    notable["number"] |= np.fmin.reduce(readings) < np.fmax.reduce(readings)
+    kinds["measure"] = measures = ~np.isnan(readings).all(axis=0)
+    kinds["bound"] = notable["bound"] = measures & others.matches(notation.BOUND)
+    kinds["unit"] = measures & others.matches(notation.UNIT)
+    kinds["lettered"] = measures & others.matches(notation.LETTERED)

@@ -65,8 +65,9 @@ class NumberProfiler:
         if self._filled > 1:
             figures["sd"] = math.sqrt(self._squares / (self._filled - 1))
         finite: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
-        unique = distinct == self._filled or distinct >= max(_EXACT_DISTINCT, 0.97 * self._filled)
-        numbers_rows = unique or levels.is_frame_index(spec.name)
+        numbers_rows = _are_nearly_unique(distinct, self._filled) or levels.is_frame_index(
+            spec.name
+        )
         identifier = self._may_identify and numbers_rows and distinct > 1
         return Findings(replace(profile, identifier=identifier, literal="number", **finite))
 
@@ -131,7 +132,7 @@ class WordProfiler:
         if not levels.are_measurements(self._sample):
             return []
         detail = f"Column {name!r} was read as words, since cells such as {min(self._sample)!r}"
-        return [Notice("units", f"{detail} hold a unit. Remove it to get numbers.", [name])]
+        return [Notice("units", f"{detail} do not all have one unit. Convert them to one.", [name])]
 
 
 class Profiler:
@@ -166,4 +167,11 @@ def _are_identifiers(name: str, distinct: int, filled: int) -> bool:
     """Strings that are nearly all different. In a very small table, that may be chance."""
     if filled >= 20:
         return distinct >= 0.75 * filled
-    return distinct == filled >= (2 if levels.is_id_name(name) else 8)
+    if levels.is_id_name(name):
+        return distinct > 1 and _are_nearly_unique(distinct, filled)
+    return distinct == filled >= 8 or distinct == filled - 1 >= 12
+
+
+def _are_nearly_unique(distinct: int, filled: int) -> bool:
+    """A row that was entered twice does not make a feature of an id."""
+    return distinct >= 0.9 * filled or distinct == filled - 1 >= 4

@@ -1,21 +1,21 @@
 """From the evidence to each column's type and spelling, and what the user must be told of it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.dates import FIRST_SHORT_YEAR, ORDERS, likely
-from service.table.cells.levels import is_id_name
 from service.table.cells.numerals import MARKS
 from service.table.cells.values import ambiguous_cell, other_spelling
 from service.table.chunk import ColumnType
 from service.table.formats.source import TableSource
 from service.table.options import ColumnSpec, DateOrder, DecimalMark, ReadOptions, Spelling
+from service.table.profile import kinds
 from service.table.profile.evidence import Evidence
+from service.table.profile.kinds import MIN_TYPE_SHARE, has_no_mark
 
-# A column with this share of numbers or dates is one, and its other cells are mistakes.
-_MIN_TYPE_SHARE = 0.95
+_NAME_ORDER = "Add ?dates=dmy, ?dates=mdy or ?dates=ymd."
 
 
 @dataclass(frozen=True)
@@ -33,31 +33,57 @@ class TypeInference:
         self, evidence: Mapping[str, Evidence], source: TableSource, options: ReadOptions
     ) -> None:
         self._evidence = evidence
-        self._unit = source.unit
+        self._source, self._unit = source, source.unit
+        self._has_true_numbers = any(
+            source.strings.get(name) is False and column.share("number") > 0.5
+            for name, column in evidence.items()
+        )
         self._separator = source.reading.get("separator")
         self._options = options
         self._marks = {"."} if self._separator == "," else set()
         self._orders: set[DateOrder] = set()
         for column in evidence.values():
-            if column.share("number") >= _MIN_TYPE_SHARE and len(marks := column.best(MARKS)) == 1:
+            if column.share("number") >= MIN_TYPE_SHARE and len(marks := column.best(MARKS)) == 1:
                 self._marks.update(marks)
-            if column.share("date") >= _MIN_TYPE_SHARE and len(orders := _best_orders(column)) == 1:
+            if column.share("date") >= MIN_TYPE_SHARE and len(orders := _best_orders(column)) == 1:
                 self._orders.update(orders)
 
     def infer(self, name: str, given: ColumnType | None) -> ColumnDecision:
         """A dataset's column, whose type the user may have given."""
         evidence, na = self._evidence[name], self._options.na or ()
-        kind = given or _kind(name, evidence)
-        if kind in ("number", "date"):
-            return self.settle(ColumnSpec(name, kind, Spelling(na=na)))
-        # Whole numbers that the user calls a category are still numbers: 2.0 is the level 2.
-        whole = (
-            evidence.share("number") == 1 and not evidence.fits["code"] and _has_no_mark(evidence)
-        )
-        spelling = Spelling("." if whole else None, boolean=evidence.share("boolean") == 1, na=na)
-        return ColumnDecision(
-            ColumnSpec(name, kind, spelling), () if given else (*self._type_notices(name),)
-        )
+        kind = given or ("category" if self._is_declared(name) else kinds.kind_of(name, evidence))
+        if kind == "category" or kind == "text":
+            spec = ColumnSpec(name, kind, self._level_spelling(name))
+            return ColumnDecision(spec, () if given else (*self._type_notices(name),))
+        if kind == "number":
+            spelling = kinds.with_number_notation(Spelling(na=na), evidence)
+        else:
+            # Among times that are all in UTC, one with an offset belongs in UTC too.
+            in_utc = evidence.fits["utc"] or name in self._source.in_utc
+            spelling = Spelling(na=na, local=bool(evidence.fits["offset"] or not in_utc))
+        decision = self.settle(spec := ColumnSpec(name, kind, spelling))
+        if kind == "date" and not self._options.dates and _may_start_with_year(evidence):
+            doubt = evidence.examples["named month"]
+            refusal = ambiguous_cell(spec, f"{self._unit} {doubt.place}", doubt.text, _NAME_ORDER)
+            return replace(decision, refusal=refusal)
+        notices = (*decision.notices, *kinds.notation_notices(spec, evidence))
+        return replace(decision, notices=notices)
+
+    def _is_declared(self, name: str) -> bool:
+        """Whether the format itself says that the cells are no quantities."""
+        is_string = self._has_true_numbers and self._source.strings.get(name, False)
+        is_code = is_string and kinds.are_quoted_codes(self._evidence[name])
+        return is_code or (name in self._source.categories and self._evidence[name].filled > 0)
+
+    def _level_spelling(self, name: str) -> Spelling:
+        evidence, na = self._evidence[name], self._options.na or ()
+        is_boolean = evidence.share("boolean") == 1
+        if self._source.strings.get(name) and (is_boolean or self._is_declared(name)):
+            return Spelling(na=na)
+        # Whole numbers that are read as a category are still numbers: 2.0 is the level 2.
+        is_whole = has_no_mark(evidence) or kinds.is_postcode(name, evidence)
+        are_numbers = evidence.share("number") == 1 and not evidence.fits["code"] and is_whole
+        return Spelling("." if are_numbers else None, boolean=is_boolean, na=na)
 
     def settle(self, spec: ColumnSpec) -> ColumnDecision:
         """A column of a known type. Its spelling only breaks ties."""
@@ -66,13 +92,15 @@ class TypeInference:
             return ColumnDecision(spec)
         doubt = evidence.examples.get(spec.type)
         if spec.type == "number":
-            spelling = Spelling(decimal=self._mark(evidence, usual), na=usual.na)
+            spelling = replace(usual, decimal=self._mark(evidence, usual), dates=None)
             remedy = (
                 "Add ?decimal=. if it is a point that marks decimals, or ?decimal=, if a comma."
             )
         else:
-            spelling = Spelling(dates=self._order(evidence, usual), na=usual.na)
-            remedy = "Add ?dates=dmy, ?dates=mdy or ?dates=ymd."
+            spelling = replace(usual, decimal=None, dates=self._order(evidence, usual))
+            if self._options.dates not in (None, usual.dates):
+                spelling = replace(spelling, year_first=self._options.dates == "ymd")
+            remedy = _NAME_ORDER
         settled = ColumnSpec(name, spec.type, spelling)
         if doubt and not (spelling.decimal or spelling.dates):
             place = f"{self._unit} {doubt.place}"
@@ -136,7 +164,14 @@ class TypeInference:
         evidence = self._evidence[name]
         kind = max(("number", "date"), key=evidence.share)
         word, code = evidence.examples.get("word"), evidence.examples.get("code")
-        if code and evidence.share("number") >= _MIN_TYPE_SHARE:
+        if name in self._source.categories:
+            return
+        if not code and (self._is_declared(name) or kinds.is_postcode(name, evidence)):
+            if evidence.share("number") > 0.5:
+                cells = "strings" if self._is_declared(name) else "postcodes, going by its name"
+                detail = f"Column {name!r} holds {cells}, so it is a category."
+                yield Notice("codes", f"{detail} ?types={name}:number reads it as numbers.", [name])
+        elif code and evidence.share("number") >= MIN_TYPE_SHARE:
             detail = (
                 f"Column {name!r} holds codes, such as {code.text[:80]!r}, so it is a category."
             )
@@ -150,24 +185,10 @@ class TypeInference:
             yield Notice(f"mostly_{kind}s", detail, [name])
 
 
-def _kind(name: str, evidence: Evidence) -> ColumnType:
-    if evidence.share("number") >= _MIN_TYPE_SHARE or not evidence.filled:
-        return "category" if _has_codes(name, evidence) and _has_no_mark(evidence) else "number"
-    # One word among measurements is a mistake too, in a table too small to reach the share.
-    if evidence.fits["number"] == evidence.filled - 1 >= 4 and not _has_no_mark(evidence):
-        return "number"
-    return "date" if evidence.share("date") >= _MIN_TYPE_SHARE else "category"
-
-
-def _has_codes(name: str, evidence: Evidence) -> bool:
-    """Very long numbers, such as nanoseconds, are quantities if they differ even as doubles."""
-    codes, long = evidence.fits["code"], evidence.fits["long"]
-    vary = evidence.filled > 2 and evidence.fits["distinct long"] >= 0.75 * long
-    return codes > (long if vary and not is_id_name(name) else 0)
-
-
-def _has_no_mark(evidence: Evidence) -> bool:
-    return len(evidence.best(MARKS)) > 1 and "number" not in evidence.examples
+def _may_start_with_year(evidence: Evidence) -> bool:
+    """Of dates such as 24-Jan-01: whether the last field runs through a month as days would."""
+    last = evidence.span("last field")
+    return last > max(3 * evidence.span("first field"), 26) and evidence.ends["last field"][1] <= 31
 
 
 def _best_orders(evidence: Evidence) -> list[DateOrder]:

@@ -15,7 +15,13 @@ from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.names import refuse_repeats, tidy
 from service.table.formats.format import Format, TableFile
-from service.table.formats.parquet.types import cells_of, holds_strings, readable_fields
+from service.table.formats.parquet.types import (
+    categorical_names,
+    cells_of,
+    holds_strings,
+    is_in_utc,
+    readable_fields,
+)
 from service.table.formats.source import Batch, Batches, TableSource
 from service.table.limits import batch_rows, check_size, check_width
 
@@ -39,13 +45,15 @@ def _open(table_file: TableFile) -> TableSource:
         fields, metadata = list(file.schema_arrow), file.metadata
         check_width(len(fields))
         kinds = {field.name: field.type for field in readable_fields(file)}
-        names = list(kinds)
+        names, categories = list(kinds), frozenset(map(tidy, categorical_names(file)))
         refuse_repeats((tidy(field.name) for field in fields), "in the file")
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), max_bytes)
         check_size(metadata.num_rows * len(names), max_bytes)
     strings = {tidy(name): holds_strings(kind) for name, kind in kinds.items()}
-    source = TableSource(partial(_batches, path, names, max_bytes), strings=strings)
+    in_utc = frozenset(tidy(name) for name, kind in kinds.items() if is_in_utc(kind))
+    batches = partial(_batches, path, names, max_bytes)
+    source = TableSource(batches, strings=strings, categories=categories, in_utc=in_utc)
     if others := [field.name for field in fields if field.name not in kinds]:
         detail = f"Left out, since they hold {_UNREADABLE}: {quoted(others)}."
         if not names:

@@ -1,5 +1,7 @@
 """Which of a Parquet file's columns hold cells, and how each type becomes numbers or text."""
 
+import re
+from base64 import b64decode
 from typing import Any
 
 import polars as pl
@@ -26,6 +28,22 @@ def readable_fields(file: Any) -> list[Any]:
         for field in file.schema_arrow
     )
     return list(filter(_is_readable, fields))
+
+
+def categorical_names(file: Any) -> list[str]:
+    """Arrow restores a dictionary only of strings, but its writer records all of them."""
+    written = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    fields = pa.ipc.read_schema(pa.py_buffer(b64decode(written))) if written else ()
+    enums = [column.path for column in file.schema if column.logical_type.type == "ENUM"]
+    return enums + [
+        field.name
+        for field in fields
+        if pa.types.is_dictionary(field.type) and not _is_one_of("date timestamp", field.type)
+    ]
+
+
+def is_in_utc(kind: Any) -> bool:
+    return pa.types.is_timestamp(kind) and kind.tz in ("UTC", "Etc/UTC", "GMT", "Z", "+00:00")
 
 
 def holds_strings(kind: Any) -> bool:
@@ -86,11 +104,28 @@ def _decimals(array: Any) -> pl.Series:
 def _moments(array: Any) -> pl.Series:
     # Arrow holds a time with a zone in UTC, so this drops only the zone's name.
     is_date = pa.types.is_date(array.type)
+    zone = None if is_date or is_in_utc(array.type) else array.type.tz
     array = array.cast(pa.date32() if is_date else pa.timestamp(array.type.unit))
     days = _ticks(array) // (1 if is_date else _ticks_per_day(array.type))
     late, early = ((sign * days > _MAX_DAYS).fill_null(False) for sign in (1, -1))
     texts = _spelled(array, but=late | early)
+    if zone:
+        texts = _in_zone(pl.Series(pc.if_else((late | early).to_arrow(), None, array)), zone)
     return texts.set(late, "infinity").set(early, "-infinity")
+
+
+def _in_zone(utc: pl.Series, zone: str) -> pl.Series:
+    """Each time as that zone's clocks show it, with its offset to the minute."""
+    moment = pl.first()
+    if fixed := re.fullmatch("([-+])([0-9]{2}):?([0-9]{2})", zone):
+        minutes = pl.lit(int(fixed[1] + "1") * (60 * int(fixed[2]) + int(fixed[3])))
+    else:
+        local = moment.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        minutes = (local.dt.base_utc_offset() + local.dt.dst_offset()).dt.total_minutes()
+    offset = (minutes.abs() // 60 * 100 + minutes.abs() % 60).cast(pl.String).str.zfill(4)
+    sign = pl.when(minutes < 0).then(pl.lit("-")).otherwise(pl.lit("+"))
+    clock = (moment + pl.duration(minutes=minutes)).cast(pl.String)
+    return utc.to_frame().select(clock + sign + offset).to_series()
 
 
 def _times(array: Any) -> pl.Series:
