@@ -26,6 +26,8 @@ def run_onnx(model, rows):
 def _tensor(column, cells):
     if column.type == "category":
         return np.array(["" if cell is None else str(cell) for cell in cells], object)
+    if column.spelling.clock:
+        return pd.to_timedelta(cells).total_seconds().to_numpy() / 3600
     if column.type == "date":
         moments = pd.to_datetime(cells, format="ISO8601", utc=True).tz_localize(None)
         return (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(

@@ -76,7 +76,7 @@ class Calendar(Factor, frozen=True, tag="calendar"):
     @cached_property
     def entries(self) -> Indexes:
         slots = np.arange(self.unknown - self.holds_trend)
-        return slots[slots != self.reference]
+        return slots if self.reference is None else slots[slots != self.reference]
 
     @property
     def stem(self) -> str:

@@ -162,7 +162,7 @@ def _classify_measures(
     for mark, numbers in zip(MARKS, readings, strict=True):
         kinds[mark] = kinds[mark] | ~np.isnan(numbers)
     notable["number"] |= np.fmin.reduce(readings) < np.fmax.reduce(readings)
-    kinds["measure"] = measures = ~np.isnan(readings).all(axis=0)
+    kinds["measure"] = measures = np.asarray(~np.isnan(readings).all(axis=0))
     kinds["bound"] = notable["bound"] = measures & others.matches(notation.BOUND)
     kinds["unit"] = measures & others.matches(notation.UNIT)
     kinds["lettered"] = measures & others.matches(notation.LETTERED)

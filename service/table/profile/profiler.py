@@ -62,7 +62,8 @@ class NumberProfiler:
         if spec.type == "date":
             dates: dict[str, Any] = {name: spell_date(days) for name, days in figures.items()}
             return Findings(replace(profile, **dates))
-        if self._filled > 1:
+        # With no sd, as for a date, a job surveys the rows, which the term for the hour needs.
+        if self._filled > 1 and not spec.spelling.clock:
             figures["sd"] = math.sqrt(self._squares / (self._filled - 1))
         finite: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
         numbers_rows = _are_nearly_unique(distinct, self._filled) or levels.is_frame_index(

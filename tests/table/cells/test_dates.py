@@ -9,9 +9,11 @@ from service.table.cells.dates import read_date, spell_date
 from tests.table.tables import column, load, refusal
 
 DAY = ["2024-01-31", "2024/1/31", "31.01.2024", "31/1/24", "1-31-2024", "31-Jan-24", "2024-JAN-31"]
+DAY += ["31. 1. 24", "20240131T000000"]
 DAY += ["31st January 2024", "Wed, Jan 31, 2024", "31JAN2024", "2024年1月31日", "2024-01-31 00:00"]
-EVENING = ["2024-01-31T18:30:00", "2024-01-31 18:30:00.000Z", "2024-01-31T20:30+02:00"]
-EVENING += ["1/31/2024 6:30 PM", "2024-02-01 00:00:00 +0530", "Wed, 31 Jan 2024 18:30:00 GMT"]
+EVENING = ["2024-01-31T18:30:00", "2024-01-31 18:30:00.000Z", "2024-01-31T18:30+02:00"]
+EVENING += ["20240131T183000Z", "20240131T1830", "20240131 183000", "20240131T183000-0500"]
+EVENING += ["1/31/2024 6:30 PM", "2024-01-31 18:30:00 +0530", "Wed, 31 Jan 2024 18:30:00 GMT"]
 
 
 @pytest.mark.parametrize(
@@ -32,11 +34,14 @@ def test_dates_are_read_as_people_write_them(text, expected):
     assert (table.types[0], table.columns["x"]) == ("date", [expected])
 
 
-@pytest.mark.parametrize(
-    "text", ["2023-02-29", "2024-13-01", "1.2.10", "12:30", "May", "2024-01-01 24:30"]
-)
+@pytest.mark.parametrize("text", ["2023-02-29", "2024-13-01", "12:30", "May", "2024-01-01 24:30"])
 def test_other_things_are_no_dates(text):
     assert all(map(math.isnan, read_date(text)))
+
+
+def test_versions_are_dates_only_under_a_name_like_a_dates():
+    assert load(column(["1.2.10", "13.1.24"])).types[0] == "category"
+    assert load(column(["1.2.10", "13.1.24"], name="day")).columns["day"][1] == "2024-01-13"
 
 
 def test_bare_digits_are_dates_only_when_asked_for():

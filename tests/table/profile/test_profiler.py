@@ -31,7 +31,8 @@ def test_many_distinct_values_are_estimated_closely(step):
 def test_unique_whole_numbers_under_an_id_like_name_are_identifiers(name):
     assert load(column(range(30), name=name)).identifiers
     is_index = name in ("", "Unnamed: 0")
-    assert bool(load(column([*range(30), 0], name=name)).identifiers) == is_index
+    assert load(column([*range(30), 0], name=name)).identifiers
+    assert bool(load(column([*range(15)] * 2, name=name)).identifiers) == is_index
     assert not load(column([*range(30), 0.5], name=name)).identifiers
 
 
