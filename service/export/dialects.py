@@ -50,6 +50,8 @@ class Dialect:
     nul: str | None
     # Whether a backslash in a string may be an escape.
     escapes: bool = False
+    # In place of `local`, for a model whose own times had offsets.
+    zoned: str | None = None
     # The bytes at which a name is cut, and whether quoted names that differ in case are the same.
     max_name_bytes: int | None = None
     ignores_case: bool = True
@@ -160,7 +162,11 @@ _POSTGRES = Dialect(
     title="Postgres",
     number="nullif(CAST({0} AS DOUBLE PRECISION), 'NaN')",
     days="CAST(round(extract(epoch FROM {0}) * 1e6) AS DOUBLE PRECISION) / 864e8",
-    local="CAST({0} + INTERVAL '0 days' AS TIMESTAMP)",
+    # A timestamptz has lost its offset. The cast of these words fails, and so shows them.
+    local="{0}",
+    zoned="CASE WHEN CAST(pg_typeof({0}) AS TEXT) = 'timestamp with time zone' "
+    "THEN CAST('the model needs local times, so use AT TIME ZONE on ' || {0} AS TIMESTAMP) "
+    "ELSE CAST({0} + INTERVAL '0 days' AS TIMESTAMP) END",
     hours="CAST(round(extract(epoch FROM CAST({0} AS TIME)) * 1e6) AS DOUBLE PRECISION) / 36e8",
     rewritten="{1}",
     functions=FUNCTIONS | {"scale": "CASE WHEN abs({0}) < {2} THEN 0 ELSE {0} * {1} END"},

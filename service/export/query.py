@@ -88,7 +88,8 @@ class Query:
     def _number(self, cell: str, column: ColumnSpec) -> str:
         sql, spelling = self.sql, column.spelling
         if column.type == "date":
-            return sql.days.format(sql.local.format(cell) if spelling.local else cell)
+            local = sql.zoned if sql.zoned and spelling.zoned else sql.local
+            return sql.days.format(local.format(cell) if spelling.local else cell)
         if spelling.clock:
             return sql.hours.format(cell)
         if not (spelling.unit or spelling.bounds):

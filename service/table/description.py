@@ -5,10 +5,12 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
+from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.cells.names import match
+from service.table.cells.notation import unit_key
 from service.table.chunk import ColumnType
-from service.table.options import Spelling
+from service.table.options import ColumnSpec, Spelling
 
 JsonType = Literal["number", "boolean", "string"]
 
@@ -32,6 +34,19 @@ class ColumnProfile:
     # The commonest levels of a category, with their counts.
     levels: Mapping[str, int] | None = None
 
+    def has_lost(self, wanted: ColumnSpec) -> str | None:
+        """What the upload took from its cells, and a model that reads them otherwise would need."""
+        ours, theirs = self.spelling, wanted.spelling
+        if ours.zoned and not theirs.local:
+            return "offsets from UTC"
+        if ours.clock and not theirs.clock:
+            return "times of day"
+        as_words = wanted.type != "number" and not theirs.is_typed
+        other_unit = ours.unit and theirs.unit and unit_key(ours.unit) != unit_key(theirs.unit)
+        return (
+            "units or bounds" if other_unit or (as_words and (ours.unit or ours.bounds)) else None
+        )
+
     def to_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if value is not None}
         return fields | {"spelling": asdict(self.spelling)}
@@ -53,6 +68,17 @@ class Description:
 
     def find(self, name: str) -> ColumnProfile:
         return self._by_name.get(name) or self.columns[match([name], list(self._by_name))[0]]
+
+    def check_readable(self, wanted: Sequence[ColumnSpec]) -> None:
+        """Raises unless the table gives a model the values that its file would."""
+        for spec in wanted:
+            if lost := (column := self.find(spec.name)).has_lost(spec):
+                detail = (
+                    f"The dataset's column {column.name!r} was read with its {lost} in another way "
+                    f"than the model's. Upload it with ?types={column.name}:category, which keeps "
+                    "the cells as they are written."
+                )
+                raise InvalidInputError("bad_type", detail)
 
     @cached_property
     def _by_name(self) -> dict[str, ColumnProfile]:

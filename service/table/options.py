@@ -51,6 +51,8 @@ class Spelling:
     clock: bool = False
     # A time with an offset keeps its clock, and is not moved to UTC.
     local: bool = False
+    # Some of the column's own times had one.
+    zoned: bool = False
     # 24-Jan-01 is in 2024.
     year_first: bool = False
 

@@ -1,15 +1,19 @@
 """Hours, zones, measures and codes give the right prediction, in the service and its exports."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 
+import duckdb
 import numpy as np
 import pandas as pd
+import psycopg
 import pytest
 from msgspec import structs
 from pytest import approx
 
-from tests.export.runtimes import run_sql
+from service.export import to_sql
+from tests.export.runtimes import TABLE, connect, load, run_sql
 from tests.export.tables import answer, assert_same
 from tests.fitting import exact, warned
 
@@ -41,6 +45,17 @@ def test_a_zoned_time_keeps_its_weekday_and_hour():
     model, rows = hourly("%Y-%m-%dT%H:%M:%S-08:00")
     assert answer(model, rows).predictions == approx([row["y"] for row in rows])
     assert_same(model, rows, *run_sql("sqlite", None, model, rows))
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "duckdb"])
+def test_sql_refuses_a_type_that_has_lost_the_local_clock(dialect, postgres_url):
+    model, _ = hourly("%Y-%m-%dT%H:%M:%S-08:00")
+    rows = [{"at": "1970-01-03 09:00:00"}]
+    assert run_sql(dialect, postgres_url, model, rows)[0] == approx([180])
+    with closing(connect(dialect, postgres_url)) as database:
+        load(database, dialect, rows, {"at": "TIMESTAMPTZ"})
+        with pytest.raises((duckdb.Error, psycopg.Error), match="needs local times"):
+            database.execute(to_sql(model, dialect, TABLE)).fetchall()
 
 
 @pytest.mark.parametrize("intercept", [True, False])

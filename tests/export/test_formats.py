@@ -165,7 +165,7 @@ def test_sql_carries_chosen_columns_through(dialect, postgres_url):
 
 
 def test_a_moment_with_a_zone_is_read_in_utc(postgres_url):
-    model = exact({"at": ["2024-01-01", "2024-01-02", "2024-01-04"], "y": [0, 24, 72]})
+    model = exact({"at": [f"2024-01-0{day}T00:00Z" for day in (1, 2, 4)], "y": [0, 24, 72]})
     for dialect in DIALECTS:
         with closing(connect(dialect, postgres_url)) as database:
             load(database, dialect, [{"at": "2024-01-01 12:00:00+02:00"}], {"at": "TIMESTAMPTZ"})

@@ -29,6 +29,13 @@ INFINITY = r"(?i)^[-+]?(?:inf|infinity|∞)$"
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
 CURRENCY = rf"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|{_CURRENCY_CODES}|(?:kr|Rs)\.?|zł|Kč)"
 
+# The currencies that a sign may stand for.
+_SIGNS = {
+    "$": "USD CAD AUD NZD MXN BRL HK$",
+    "US$": "USD", "R$": "BRL", "A$": "AUD", "C$": "CAD", "NZ$": "NZD", "€": "EUR", "£": "GBP",
+    "¥": "JPY CNY", "₹": "INR", "Rs": "INR", "kr": "SEK NOK DKK", "zł": "PLN", "Kč": "CZK",
+}  # fmt: skip
+
 _NARROW = {0xFF00 + code: 0x20 + code for code in range(1, 95)} | str.maketrans(
     "\u00a0\u2007\u2009\u202f￥", "    ¥"
 )
@@ -76,6 +83,12 @@ def read_number(text: str, mark: DecimalMark) -> float:
     for pattern, replacement in REWRITES[mark]:
         text = re.sub(pattern, replacement, text)
     return number if math.isfinite(number := float(text)) else math.nan
+
+
+def are_one_currency(signs: set[str]) -> bool:
+    """As $ and USD may be, but not $ and €."""
+    meanings = [set(_SIGNS.get(sign.rstrip("."), sign).split()) for sign in signs]
+    return not meanings or bool(set.intersection(*meanings))
 
 
 def marks_that_fit(text: str) -> list[DecimalMark]:

@@ -38,7 +38,7 @@ class Evidence:
     # The first "word" or "code", and the first doubtful "number", "date", "century" or "month".
     examples: dict[str, Example] = field(default_factory=dict)
     currencies: set[str] = field(default_factory=set)
-    # The earliest and the latest day in each order, where the orders differ.
+    # The earliest and the latest day in each order, where the orders differ, and the like.
     ends: dict[str, list[float]] = field(default_factory=dict)
     units: set[str] = field(default_factory=set)
     # Some of the cells that are measures or quoted numbers.
@@ -105,6 +105,11 @@ def _evidence_of_others(cells: Cells, row_numbers: NDArray[np.intp]) -> Evidence
         evidence.values = some_of(compress(others.texts, kinds["measure"]))
         fits["zero"] = int(np.count_nonzero(cells.plain == 0))
         fits["zero"] += int(others.counts[others.reading(".") == 0].sum())
+    if fits["percentage"]:
+        bare = kinds["number"] & ~kinds["percentage"] & (np.abs(others.reading(".")) > 1)
+        fits["bare percentage"] = int(np.count_nonzero(np.abs(cells.plain) > 1) + bare.sum())
+    if "month" in rows:
+        evidence.ends["month"] = _ends(others.reading("dmy")[notable["month"]])
     if fits["named month"]:
         evidence.ends |= _outer_fields(compress(others.texts, kinds["named month"]))
     return evidence

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.dates import FIRST_SHORT_YEAR, ORDERS, likely
-from service.table.cells.numerals import MARKS
+from service.table.cells.numerals import MARKS, are_one_currency
 from service.table.cells.values import ambiguous_cell, other_spelling
 from service.table.chunk import ColumnType
 from service.table.formats.source import TableSource
 from service.table.options import ColumnSpec, DateOrder, DecimalMark, ReadOptions, Spelling
-from service.table.profile import kinds
+from service.table.profile import doubts, kinds
 from service.table.profile.evidence import Evidence
 from service.table.profile.kinds import MIN_TYPE_SHARE, has_no_mark
 
@@ -60,14 +60,20 @@ class TypeInference:
         else:
             # Among times that are all in UTC, one with an offset belongs in UTC too.
             in_utc = evidence.fits["utc"] or name in self._source.in_utc
-            spelling = Spelling(na=na, local=bool(evidence.fits["offset"] or not in_utc))
+            zoned = bool(evidence.fits["offset"])
+            spelling = Spelling(na=na, local=zoned or not in_utc, zoned=zoned)
         decision = self.settle(spec := ColumnSpec(name, kind, spelling))
-        if kind == "date" and not self._options.dates and _may_start_with_year(evidence):
-            doubt = evidence.examples["named month"]
-            refusal = ambiguous_cell(spec, f"{self._unit} {doubt.place}", doubt.text, _NAME_ORDER)
-            return replace(decision, refusal=refusal)
         notices = (*decision.notices, *kinds.notation_notices(spec, evidence))
-        return replace(decision, notices=notices)
+        refusal = self._doubt(spec, given) or decision.refusal
+        return ColumnDecision(decision.spec, notices, refusal)
+
+    def _doubt(self, spec: ColumnSpec, given: ColumnType | None) -> InvalidInputError | None:
+        evidence = self._evidence[spec.name]
+        if spec.type == "date" and not self._options.dates and doubts.may_start_with_year(evidence):
+            doubt = evidence.examples["named month"]
+            return ambiguous_cell(spec, f"{self._unit} {doubt.place}", doubt.text, _NAME_ORDER)
+        check = doubts.mixed_units if spec.type == "number" else doubts.days_without_year
+        return None if given else check(spec.name, evidence)
 
     def _is_declared(self, name: str) -> bool:
         """Whether the format itself says that the cells are no quantities."""
@@ -151,7 +157,7 @@ class TypeInference:
             detail = f"In column {name!r}, {month.text!r} was read as a month and a year."
             remedy = f"If it is a month and a day, add ?types={name}:category."
             yield Notice("assumed_year", f"{detail} {remedy}", [name])
-        units = sorted(evidence.currencies)
+        units = [] if are_one_currency(evidence.currencies) else sorted(evidence.currencies)
         if 0 < evidence.fits["percentage"] < evidence.fits["number"]:
             units += ["percentages", "other numbers"]
         if len(units) > 1:
@@ -183,12 +189,6 @@ class TypeInference:
                 "they mean missing, list them in ?na=."
             )
             yield Notice(f"mostly_{kind}s", detail, [name])
-
-
-def _may_start_with_year(evidence: Evidence) -> bool:
-    """Of dates such as 24-Jan-01: whether the last field runs through a month as days would."""
-    last = evidence.span("last field")
-    return last > max(3 * evidence.span("first field"), 26) and evidence.ends["last field"][1] <= 31
 
 
 def _best_orders(evidence: Evidence) -> list[DateOrder]:

@@ -102,3 +102,20 @@ def test_a_year_may_come_before_a_months_name():
     assert predicted(["99-Feb-03", "3 Feb 2024"], wanted_by(table)) == ["1999-02-03", "2024-02-03"]
     assert predicted(cells[:1], ColumnSpec("x", "date", Spelling(dates="ymd"))) == ["2001-01-24"]
     assert load(column(f"{day:02}-Jan-24" for day in range(1, 29))).columns["x"][1] == "2024-01-02"
+
+
+@pytest.mark.parametrize(
+    ("cells", "other"),
+    [
+        (["2024-08-03T00:00+02:00"], ColumnSpec("x", "date")),
+        (["07:30"], ColumnSpec("x", "category")),
+        (["1 kg", "2 kg"], ColumnSpec("x", "category")),
+        (["1 kg", "2 kg"], ColumnSpec("x", "number", Spelling(".", unit="lb"))),
+    ],
+)
+def test_a_dataset_is_refused_to_a_model_that_reads_its_cells_otherwise(cells, other):
+    table = load(column(cells))
+    table.description.check_readable([wanted_by(table)])
+    with pytest.raises(InvalidInputError, match="types=x:category"):
+        table.description.check_readable([other])
+    load(column(cells), types={"x": "category"}).description.check_readable([other])

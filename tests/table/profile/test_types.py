@@ -91,9 +91,21 @@ def test_a_mark_that_nothing_settles_is_refused(cell, separator):
 
 def test_guesses_and_mixed_units_are_reported():
     assert load(column(["1,234"])).warnings == {"assumed_thousands"}
-    assert load(column(["$5", "€5"])).warnings == {"mixed_units"}
-    assert load(column(["5%", "5"])).warnings == {"mixed_units"}
-    assert load(column(f"{n}.5 kg" for n in range(12))).warnings == {"units"}
+    assert load(column(["5%", "0.05"])).warnings == {"mixed_units"}
+    assert load(column(f"{n}.5 {'kg' if n % 2 else 'g'}" for n in range(12))).warnings == {"units"}
+    assert not load(column(["$5", "USD 5"])).warnings
+
+
+@pytest.mark.parametrize("cells", [["$5", "€5"], ["US$5", "A$5"], ["5%", "5"]])
+def test_numbers_on_different_scales_are_refused_unless_asked_for(cells):
+    assert refusal(column(cells)).code == "mixed_units"
+    assert load(column(cells), types={"x": "number"}).warnings == {"mixed_units"}
+
+
+def test_days_with_no_year_are_not_taken_for_years():
+    cells = column(f"Jan-{day:02}" for day in range(1, 32))
+    assert refusal(cells).code == "ambiguous_date"
+    assert load(cells, types={"x": "date"}).columns["x"][1] == "2002-01-01"
 
 
 @pytest.mark.parametrize("cell", ["01/02/2024", "24-01-31"])
