@@ -45,7 +45,8 @@ class TypeInference:
         for column in evidence.values():
             if column.share("number") >= MIN_TYPE_SHARE and len(marks := column.best(MARKS)) == 1:
                 self._marks.update(marks)
-            if column.share("date") >= MIN_TYPE_SHARE and len(orders := _best_orders(column)) == 1:
+            dated = column.share("date") - column.share("version")
+            if dated >= MIN_TYPE_SHARE and len(orders := _best_orders(column)) == 1:
                 self._orders.update(orders)
 
     def infer(self, name: str, given: ColumnType | None) -> ColumnDecision:

@@ -42,6 +42,7 @@ def test_other_things_are_no_dates(text):
 def test_versions_are_dates_only_under_a_name_like_a_dates():
     assert load(column(["1.2.10", "13.1.24"])).types[0] == "category"
     assert load(column(["1.2.10", "13.1.24"], name="day")).columns["day"][1] == "2024-01-13"
+    assert refusal("x,version\n01/02/2024,1.13.10\n").code == "ambiguous_date"
 
 
 def test_bare_digits_are_dates_only_when_asked_for():
