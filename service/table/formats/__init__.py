@@ -1,16 +1,13 @@
 """The registry of file formats. A file's content decides which of them opens it."""
 
-import gzip
-import zlib
 from dataclasses import replace
-from pathlib import Path
 
-from service import abandonment
 from service.errors import InvalidInputError
 from service.notices import quoted
 from service.table.formats.csv.reader import CSV
-from service.table.formats.format import Format, TableFile, has_signature
+from service.table.formats.format import Format, TableFile
 from service.table.formats.json.reader import JSON
+from service.table.formats.packing import packing_of, unpack
 from service.table.formats.parquet.reader import PARQUET
 from service.table.formats.source import TableSource
 from service.table.formats.workbook.reader import XLSX
@@ -18,13 +15,14 @@ from service.table.limits import check_size
 
 # The first that matches is taken. Binary formats come first, and CSV, which takes any text, last.
 FORMATS: tuple[Format, ...] = (PARQUET, XLSX, JSON, CSV)
-GZIP_SIGNATURE = b"\x1f\x8b"
 
 
 def open_source(file: TableFile) -> TableSource:
     check_size(file.path.stat().st_size, file.max_bytes)
-    if gzipped := has_signature(file.path, GZIP_SIGNATURE):
-        file = replace(file, path=_gunzip(file))
+    if packing := packing_of(file.path):
+        file = replace(
+            file, path=unpack(file.path, packing, file.scratch / "unpacked", file.max_bytes)
+        )
     if not file.path.stat().st_size:
         raise InvalidInputError("empty_file", "The file is empty.")
     if not (found := next((known for known in FORMATS if known.matches(file)), None)):
@@ -39,20 +37,6 @@ def open_source(file: TableFile) -> TableSource:
     source.reading = {"format": found.name, **source.reading}
     if not found.signatures:
         file.text.report(source)
-    if gzipped:
-        source.reading["compression"] = "gzip"
+    if packing:
+        source.reading["compression"] = packing
     return source
-
-
-def _gunzip(file: TableFile) -> Path:
-    path = file.scratch / "unzipped"
-    try:
-        with gzip.open(file.path) as packed, path.open("wb") as unpacked:
-            while block := packed.read(2**20):
-                check_size(unpacked.tell() + len(block), file.max_bytes)
-                abandonment.check()
-                unpacked.write(block)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        detail = f"The gzip file is damaged or cut short: {error}. Send it with --data-binary."
-        raise InvalidInputError("bad_file", detail) from error
-    return path

@@ -10,9 +10,12 @@ from dataclasses import replace
 from itertools import dropwhile, islice
 
 from service.errors import InvalidInputError, ThetaError
+from service.notices import Notice
 from service.table.cells.dates import read_date
+from service.table.cells.levels import is_id_name
 from service.table.cells.names import fold
 from service.table.cells.numerals import marks_that_fit
+from service.table.formats.grid.header import heads_values, is_value
 from service.table.formats.grid.layout import SAMPLE_ROWS, Row
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
 
@@ -20,12 +23,15 @@ from service.table.limits import MAX_CELL_CHARACTERS, too_long
 _SEPARATORS = "\t;|,"
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+')
+_TABS = re.compile(r'("[^"]*")|\t')
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 
 def records(lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
     """Rows of `lines`, numbered as if `above` lines came before them."""
+    if separator == " ":
+        lines = (_TABS.sub(lambda found: found[1] or " ", line) for line in lines)
     lines = _strip_after_quotes(lines, separator)
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     last = above
@@ -70,29 +76,68 @@ def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
         return ","  # One column, the very one that is wanted.
     scores = {separator: _count_regular_rows(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if scores[best]:
-        return best
-    return " " if _are_spaced(filled) else ","
+    if (not scores[best] or (best == "\t" and _are_tabs_padding(lines))) and _are_spaced(filled):
+        return " "
+    return best if scores[best] else ","
+
+
+def _are_tabs_padding(lines: Sequence[str]) -> bool:
+    """Whether tabs fail to split a table: they vary in number, or leave numbers joined."""
+    rows = [line.strip().split("\t") for line in lines if line.strip()]
+    joined = (cell.split() for cell in rows[-1] if not is_value(cell.strip()))
+    return len(set(map(len, rows))) > 1 or any(
+        len(parts) > 1 and all(map(marks_that_fit, parts)) for parts in joined
+    )
 
 
 def _are_spaced(lines: Sequence[str]) -> bool:
     """Whether spaces split these lines into columns, of which at least two are numbers."""
     # R names no column of row numbers, and numpy starts its header with a #.
-    has_odd_header = len(lines) > 2 and lines[0].startswith(('"', "# ")) and " " in lines[0]
+    has_odd_header = (
+        len(lines) > 2
+        and (lines[0].startswith(('"', "# ")) or lines[1].startswith("1 "))
+        and " " in lines[0]
+    )
     body = lines[1:] if has_odd_header else lines
     widths = {len(_SPACED_CELL.findall(line)) for line in body}
-    if len(widths) != 1 or " " not in lines[-1] or not all(map(math.isnan, read_date(lines[-1]))):
+    if len(widths) != 1 or not all(map(math.isnan, read_date(lines[-1]))):
         return False
     return sum(bool(marks_that_fit(cell.strip('"'))) for cell in lines[-1].split()) > 1
 
 
-def align_header(top: Row, body: Sequence[Row]) -> Row:
-    """The header of a spaced table from R or numpy, with a cell for each column."""
-    widths = {len(row.cells) - len(top.cells) for row in body if row.cells}
-    if top.cells[:1] == ["#"] and widths == {-1}:
-        return replace(top, cells=top.cells[1:])
-    are_numbered = all(row.cells[0] == str(n) for n, row in enumerate(body, 1) if row.cells)
-    return replace(top, cells=["", *top.cells]) if widths == {1} and are_numbered else top
+def align_header(
+    sample: list[Row], lines: Sequence[str], separator: str
+) -> tuple[list[Row], list[Notice]]:
+    """With a cell for each column in the header: numpy writes one more, and R one fewer."""
+    body = [row.cells for row in sample[1:] if len(row.cells) > 1]
+    if not body:
+        return sample, []
+    top, surplus = sample[0], {len(cells) - len(sample[0].cells) for cells in body}
+    if top.cells[:1] == ["#"] and surplus == {-1} and separator == " ":
+        return [replace(top, cells=top.cells[1:]), *sample[1:]], []
+    if surplus != {1} or not top.cells or not _have_row_names(top.cells, body, lines, separator):
+        return sample, []
+    detail = f"The header on line {top.first} is one name short, as R writes it."
+    notice = Notice("assumed_header", f"{detail} The first column was taken for row names.")
+    return [replace(top, cells=["", *top.cells]), *sample[1:]], [notice]
+
+
+def _have_row_names(
+    names: Sequence[str], body: Sequence[Sequence[str]], lines: Sequence[str], separator: str
+) -> bool:
+    """A title, or a separator left unquoted in every row, also makes the rows one cell longer."""
+    firsts = [cells[0] for cells in body]
+    if len(set(firsts)) < len(firsts) or not any(cells[-1] for cells in body):
+        return False
+    are_counted = firsts == [str(number) for number in range(1, len(body) + 1)]
+    if not are_counted and heads_values(body[0][1:], [cells[1:] for cells in body[1:]]):
+        return False
+    if all(line.startswith('"') for line in lines[:2]):
+        return are_counted or len(names) > 1
+    if are_counted:
+        return len(body) > 2 and (separator != "," or not is_id_name(names[0]))
+    are_figures = all(is_value(cell) or cell == "NA" for cells in body[:5] for cell in cells[1:])
+    return separator != "," and are_figures and not any(map(is_value, firsts))
 
 
 def _count_regular_rows(lines: Sequence[str], separator: str) -> int:

@@ -24,16 +24,18 @@ from service.table.formats.csv.dialect import (
     named_separator,
     records,
 )
+from service.table.formats.csv.ragged import RaggedBatch, RaggedRules, ragged_row
 from service.table.formats.format import Format, TableFile
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
-from service.table.formats.source import Batch, Batches, TableSource
+from service.table.formats.source import TableSource
 from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width, too_long
 from service.table.prefetch import prefetched
 
 # Every block starts with this, or Polars could take a row such as x^2,1 for compressed data.
 _LEAD = b"\n"
 _SAMPLE_CHARACTERS = 2**20
+_MAX_CELLS_PER_BYTE = 4
 # Decoding a little at a time stays in the processor's cache, and is several times quicker.
 _READ_CHARACTERS = 2**17
 
@@ -53,13 +55,22 @@ def _open(file: TableFile) -> TableSource:
         separator = find_separator(lines, expected) if named is None else named_separator(named)
         # The sample's last record may go on beyond it.
         sample = list(_records_of(lines, _lines(stream), separator, above))
-    if separator == " " and sample:
-        sample[0] = align_header(sample[0], sample[1:])
+    sample, notices = (
+        align_header(sample, lines, separator) if options.header is not False else (sample, [])
+    )
     layout = find_layout(sample, options, expected)
     line_length = sum(map(len, lines)) // len(sample) + 1
     size = min(line_length * batch_rows(len(layout.names)), MAX_ROW_CHARACTERS)
     reader = _Reader(file, separator, layout, size)
-    source = grid_source(layout, reader.batches, {"separator": separator}, "line")
+    rules = RaggedRules(separator, len(layout.names), bool(options.all_rows), _ends_a_line(file))
+    source: TableSource = grid_source(
+        file,
+        layout,
+        lambda: rules.apply(reader.batches(), source),
+        {"separator": separator},
+        "line",
+    )
+    source.notices += notices
     source.float_columns = reader.float_columns
     return source
 
@@ -72,11 +83,11 @@ class _Reader:
     block_characters: int
     float_columns: set[str] = field(default_factory=set)
 
-    def batches(self) -> Batches:
+    def batches(self) -> Generator[RaggedBatch, None, None]:
         with prefetched(self._blocks()) as splits:
             yield from (split() for split in splits)
 
-    def _blocks(self) -> Generator[Callable[[], Batch], None, None]:
+    def _blocks(self) -> Generator[Callable[[], RaggedBatch], None, None]:
         """A function to parse each block. Another thread calls it while this one reads on."""
         size = self.block_characters
         # The first blocks are small: until their types are known, all cells are read as strings.
@@ -92,14 +103,18 @@ class _Reader:
                     batch, above = self._parse_strictly(block, _lines(stream), above)
                     yield partial(replace, batch)
 
-    def _parse(self, block: bytes, boundaries: Boundaries, above: int) -> Batch:
+    def _parse(self, block: bytes, boundaries: Boundaries, above: int) -> RaggedBatch:
         return (
             self._parse_with_polars(block, boundaries, above)
             or self._parse_strictly(block, (), above)[0]
         )
 
-    def _parse_with_polars(self, block: bytes, boundaries: Boundaries, above: int) -> Batch | None:
+    def _parse_with_polars(
+        self, block: bytes, boundaries: Boundaries, above: int
+    ) -> RaggedBatch | None:
         """The block's rows, or None if they differ in width."""
+        if self.separator == " " and b"\t" in block:
+            return None
         ends, separators = boundaries.ends, boundaries.separators
         names = self.layout.names
         width = separators // len(ends) + 1
@@ -112,7 +127,7 @@ class _Reader:
         if any(surplus.count() for surplus in columns[len(names) :]):
             return None
         firsts = above + 1 + np.concatenate([[0], ends[:-1]])
-        return Batch(dict(zip(names, columns, strict=False)), firsts)
+        return RaggedBatch(dict(zip(names, columns, strict=False)), firsts)
 
     def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
         types = [
@@ -129,15 +144,21 @@ class _Reader:
 
     def _parse_strictly(
         self, block: bytes, further: Iterable[str], above: int
-    ) -> tuple[Batch, int]:
+    ) -> tuple[RaggedBatch, int]:
         names = self.layout.names
         lines = io.StringIO(block[len(_LEAD) :].decode()).readlines()
         cells: list[str | None] = []
-        row_numbers, empty = [], []
+        row_numbers, empty, widths = [], [], {}
         for row in _records_of(lines, further, self.separator, above):
             above = row.last
             if len(row.cells) == len(names) or any(map(tidy, row.cells)):
-                cells += self._fitted(row)
+                if len(row.cells) < len(names) or any(map(tidy, row.cells[len(names) :])):
+                    check_width(len(row.cells))
+                    widths[row.first] = len(row.cells)
+                    # Padding must not make a table far larger than its text.
+                    if len(cells) > _MAX_CELLS_PER_BYTE * len(block):
+                        raise ragged_row(*next(iter(widths.items())), len(names), self.separator)
+                cells += [*row.cells, *repeat(None, len(names) - len(row.cells))][: len(names)]
             elif len(names) == 1:
                 cells.append(None)
             else:
@@ -147,19 +168,7 @@ class _Reader:
         columns = {
             n: pl.Series(cells[i :: len(names)], dtype=pl.String) for i, n in enumerate(names)
         }
-        return Batch(columns, np.array(row_numbers, np.intp), empty), above
-
-    def _fitted(self, row: Row) -> Sequence[str]:
-        width = len(self.layout.names)
-        if len(row.cells) < width or any(map(tidy, row.cells[width:])):
-            check_width(len(row.cells))
-            detail = (
-                f"Line {row.first} has {len(row.cells)} cells, but the table has {width} columns. "
-                f"Add or remove cells there, and quote any that holds {self.separator!r}. If the "
-                "table was misjudged, give its ?separator=, or the lines above it as ?skip=."
-            )
-            raise InvalidInputError("ragged_row", detail)
-        return row.cells[:width]
+        return RaggedBatch(columns, np.array(row_numbers, np.intp), empty, widths), above
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
@@ -168,6 +177,13 @@ def _lines(stream: TextIO) -> Iterator[str]:
             what = "A line (did curl -d, not --data-binary, join them?)"
             raise too_long(what, MAX_ROW_CHARACTERS)
         yield line
+
+
+def _ends_a_line(file: TableFile) -> bool:
+    with file.path.open("rb") as stream:
+        stream.seek(max(file.path.stat().st_size - 4, 0))
+        # UTF-16 and UTF-32 pad a line end with zeros.
+        return stream.read().rstrip(b"\0").endswith((b"\n", b"\r"))
 
 
 def _skip_lines(stream: TextIO, lines: int) -> int:
@@ -210,4 +226,6 @@ def _read_block(stream: TextIO, characters: int) -> bytes:
     return block.getvalue() if block.tell() > len(_LEAD) else b""
 
 
-CSV = Format("csv", _open, options=("columns", "header", "skip", "separator", "encoding"))
+CSV = Format(
+    "csv", _open, options=("columns", "header", "skip", "all_rows", "separator", "encoding")
+)

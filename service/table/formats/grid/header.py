@@ -13,7 +13,7 @@ from service.table.cells.numerals import BOOLEAN, MISSING_WORDS, marks_that_fit
 _MAX_COLUMNS = 100
 _YEAR = re.compile("(19|20)[0-9]{2}")
 _RULE = re.compile(r"[-=_:+| ]*(---|===|___|:-|-:)[-=_:+| ]*")
-_BRACKETED = re.compile(r"[(\[].*[)\]]")
+_SIGN = re.compile(r"[(\[].*[)\]]|\W+")
 
 
 def is_rule(cells: Sequence[str]) -> bool:
@@ -22,7 +22,7 @@ def is_rule(cells: Sequence[str]) -> bool:
 
 
 def are_units(cells: Sequence[str], body: Sequence[Sequence[str]], na: Sequence[str]) -> bool:
-    """Whether a row only labels the figures below it. One bare word there is a mistyped cell."""
+    """Whether a row only labels the figures below it. A lone word may be a mistyped cell."""
     if any(map(is_value, cells[:_MAX_COLUMNS])):
         return False
     words = [
@@ -30,10 +30,10 @@ def are_units(cells: Sequence[str], body: Sequence[Sequence[str]], na: Sequence[
         for position, cell in enumerate(cells[:_MAX_COLUMNS])
         if cell.lower() not in MISSING_WORDS and cell not in na
     ]
-    units = [cell for cell, below in words if _are_values(below)]
+    units = [cell for cell, below in words if are_values(below)]
     if not units or any(cell in below for cell, below in words):
         return False
-    return len(units) > 1 or bool(_BRACKETED.fullmatch(units[0]))
+    return len(units) > 1 or bool(_SIGN.fullmatch(units[0])) or len(words) == 1 < len(cells) - 1
 
 
 def is_header(
@@ -77,12 +77,12 @@ def _is_one_more_text(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool
 def heads_values(top: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether a row holds names above numbers or dates."""
     return any(
-        cell.lower() not in MISSING_WORDS and not is_value(cell) and _are_values(_column(body, i))
+        cell.lower() not in MISSING_WORDS and not is_value(cell) and are_values(_column(body, i))
         for i, cell in enumerate(top[:_MAX_COLUMNS])
     ) or _are_numbered_names(top, body)
 
 
-def _are_values(cells: Sequence[str]) -> bool:
+def are_values(cells: Sequence[str]) -> bool:
     return sum(map(is_value, cells[:5])) > len(cells[:5]) / 2
 
 

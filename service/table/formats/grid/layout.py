@@ -53,7 +53,7 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset
     titles = _count_titles(rows, expected) if options.skip is None else 0
     top, *under = rows[titles:]
     subheads = 0
-    if options.header is None:
+    if options.header is None and not options.all_rows:
         subheads = _count_subheads([row.cells for row in under], options.na or ())
     body = [row.cells for row in under[subheads:]]
     are_given = [*map(fold, top.cells)] == [*map(fold, options.columns or ())]
@@ -177,7 +177,7 @@ def _title_notice(top: Row) -> Notice:
 
 def _subhead_notice(row: Row) -> Notice:
     detail = f"Line {row.first} was taken for units or a rule under the header, and left out."
-    remedy = "If it is data, add ?header=true; if it is the header, ?skip= the lines above it."
+    remedy = "If it is data, add ?all_rows=true; if it is the header, ?skip= the lines above it."
     return Notice("skipped_lines", f"{detail} {remedy}")
 
 

@@ -23,6 +23,7 @@ from service.table.cells.values import spell_value
 from service.table.formats.format import Format, TableFile
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
+from service.table.formats.packing import FAULTS
 from service.table.formats.source import Batch, Batches, TableSource, series_of
 from service.table.limits import (
     MAX_WORKBOOK_MEMORY_BYTES,
@@ -54,16 +55,23 @@ def _open(file: TableFile) -> TableSource:
         raise InvalidInputError("no_rows", f"The table has no rows. {others}")
     layout = find_layout(sample, options, file.expected)
     batches = partial(_batches, dump, layout, len(sample[0].cells))
-    source = grid_source(layout, batches, {"sheet": sheet}, "row")
+    source = grid_source(file, layout, batches, {"sheet": sheet}, "row")
+    if _is_open_document(file.path):
+        source.reading["format"] = "ods"
     if len(shown) > 1 and options.sheet is None:
         source.warn(Notice("assumed_sheet", others))
     return source
 
 
+def _is_open_document(path: Path) -> bool:
+    with suppress(*FAULTS), zipfile.ZipFile(path) as zipped:
+        return "mimetype" in zipped.namelist()
+    return False
+
+
 def _unpacked_bytes(path: Path) -> int:
     # The script has the last word on what is a workbook; an old .xls is no zip file.
-    faults = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError)
-    with suppress(*faults), zipfile.ZipFile(path) as zipped:
+    with suppress(*FAULTS), zipfile.ZipFile(path) as zipped:
         return sum(part.file_size for part in zipped.infolist())
     return 0
 
@@ -98,8 +106,8 @@ def _failure(output: bytes) -> Exception:
         return _too_large()
     if b"No space left" in output:
         return OSError(errno.ENOSPC, "No space left on device")
-    detail = "The file is a damaged or locked workbook, or an archive of something else."
-    return InvalidInputError("bad_file", f"{detail} Send the table itself, plain or gzipped.")
+    detail = "The file is a damaged or locked workbook or archive, or another kind of document."
+    return InvalidInputError("bad_file", f"{detail} Send the table itself.")
 
 
 def _too_large() -> TooLargeError:
@@ -133,7 +141,7 @@ def _batches(dump: Path, layout: Layout, width: int) -> Batches:
 XLSX = Format(
     "xlsx",
     _open,
-    options=("columns", "header", "skip", "sheet"),
+    options=("columns", "header", "skip", "all_rows", "sheet"),
     signatures=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
     unpacked_bytes=_unpacked_bytes,
 )
