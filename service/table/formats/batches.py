@@ -9,6 +9,11 @@ import numpy as np
 import polars as pl
 
 from service.blocks import Mask
+from service.table.cells.column import Cells
+from service.table.cells.dates import ORDERS
+from service.table.cells.names import fold
+from service.table.cells.numerals import MARKS
+from service.table.formats.format import TableFile
 from service.table.formats.source import Batch
 
 B = TypeVar("B", bound=Batch)
@@ -34,6 +39,22 @@ def where(batch: B, keep: Mask) -> B:
     mask = pl.Series(keep)
     columns = {name: cells.filter(mask) for name, cells in batch.columns.items()}
     return replace(batch, columns=columns, row_numbers=batch.row_numbers[keep])
+
+
+def misfits(batch: Batch, file: TableFile) -> Mask:
+    """The rows with a word where a model needs a number or a date."""
+    found = np.zeros(len(batch.row_numbers), bool)
+    for name, series in batch.columns.items():
+        if fold(name) in file.expected and series.dtype == pl.String:
+            readings = np.array([Cells(series, ()).measures(way) for way in (*MARKS, *ORDERS)])
+            are_words = np.isinf(readings).all(axis=0)
+            # With no type to go by, whole numbers may be levels beside the word.
+            values = readings[0][np.isfinite(readings[0])]
+            has_measures = np.any(values % 1) or np.any(np.isinf(readings[0]) & ~are_words)
+            kind = file.given_type(name)
+            if kind in ("number", "date") or (not kind and has_measures and are_words.mean() < 0.5):
+                found |= are_words
+    return found
 
 
 def blank(columns: Iterable[pl.Series]) -> Mask:

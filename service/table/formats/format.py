@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from service.table.cells.names import fold
+from service.table.chunk import ColumnType
 from service.table.formats.source import TableSource
 from service.table.formats.text import TextFile
 from service.table.options import ReadOptions
@@ -20,6 +22,10 @@ class TableFile:
     # The folded names of the columns that a model needs. Empty if all columns are to be read.
     expected: frozenset[str] = frozenset()
     _text: TextFile | None = None
+
+    def given_type(self, name: str) -> ColumnType | None:
+        types = self.options.types or {}
+        return next((kind for key, kind in types.items() if fold(key) == fold(name)), None)
 
     @property
     def text(self) -> TextFile:

@@ -5,8 +5,8 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
-from service.blocks import Mask
 from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.formats.batches import with_last
@@ -36,7 +36,7 @@ class RaggedRules:
         first: tuple[int, int] | None = None
         for batch, is_last in with_last(batches):
             if is_last and batch.row_numbers[-1] in batch.widths and not self.keeps_notes:
-                noted = without_notes(batch, _are_ragged(batch), source)
+                noted = without_notes(batch, _widths(batch), source)
                 is_cut, batch = noted is batch and not self.is_last_line_whole, noted
             else:
                 is_cut = is_last and not self.is_last_line_whole
@@ -76,13 +76,14 @@ def _are_many(counts: Counter[int], rows: int) -> bool:
     return counts.total() >= max(_MIN_SHORT_ROWS, _MIN_SHORT_SHARE * rows)
 
 
-def _are_ragged(batch: RaggedBatch) -> Mask:
-    return np.isin(batch.row_numbers, list(batch.widths))
+def _widths(batch: RaggedBatch) -> NDArray[np.intp]:
+    """Each row's number of cells, or 0 if it fits."""
+    return np.array([batch.widths.get(line, 0) for line in batch.row_numbers.tolist()], np.intp)
 
 
 def _are_shifted(batch: RaggedBatch) -> bool:
     """Whether short rows have words where the others have numbers, or the reverse."""
-    short = _are_ragged(batch)
+    short = _widths(batch) > 0
     for read in map(numbers, batch.columns.values()):
         own, others = (np.isfinite(part[~np.isnan(part)]) for part in (read[short], read[~short]))
         if len(own) and len(others) and abs(own.mean() - others.mean()) > 0.4:

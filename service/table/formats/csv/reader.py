@@ -6,6 +6,7 @@ any other block goes to Python's strict reader, which also knows the line of eac
 
 import io
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice, repeat
@@ -28,7 +29,7 @@ from service.table.formats.csv.ragged import RaggedBatch, RaggedRules, ragged_ro
 from service.table.formats.format import Format, TableFile
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from service.table.formats.grid.reader import grid_source
-from service.table.formats.source import TableSource
+from service.table.formats.source import Batches, TableSource
 from service.table.limits import MAX_COLUMNS, MAX_ROW_CHARACTERS, batch_rows, check_width, too_long
 from service.table.prefetch import prefetched
 
@@ -55,7 +56,7 @@ def _open(file: TableFile) -> TableSource:
         separator = find_separator(lines, expected) if named is None else named_separator(named)
         # The sample's last record may go on beyond it.
         sample = list(_records_of(lines, _lines(stream), separator, above))
-    sample, notices = (
+    sample, row_names = (
         align_header(sample, lines, separator) if options.header is not False else (sample, [])
     )
     layout = find_layout(sample, options, expected)
@@ -70,9 +71,21 @@ def _open(file: TableFile) -> TableSource:
         {"separator": separator},
         "line",
     )
-    source.notices += notices
+    source.notices += row_names
+    if (
+        row_names
+        and not options.columns
+        and all(row.cells[0].isdigit() for row in sample[1:] if len(row.cells) > 1)
+    ):
+        source.batches = partial(_without_row_numbers, source.batches)
     source.float_columns = reader.float_columns
     return source
+
+
+def _without_row_numbers(batches: Callable[[], Batches]) -> Batches:
+    with closing(batches()) as rows:
+        for batch in rows:
+            yield replace(batch, columns=dict(islice(batch.columns.items(), 1, None)))
 
 
 @dataclass(frozen=True)

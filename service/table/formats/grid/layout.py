@@ -82,33 +82,36 @@ def _count_titles(rows: Sequence[Row], expected: frozenset[str]) -> int:
     for count, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         if expected and expected <= set(map(fold, row.cells)):
             return count
-    narrow = _count_narrow_titles(rows)
-    return narrow + _count_wide_titles(rows[narrow:])
-
-
-def _count_wide_titles(rows: Sequence[Row]) -> int:
-    """Titles with as many cells as the table, such as "Sales, 2023", need other signs."""
-    cells, titles = [row.cells for row in rows], 0
+    cells, titles, are_narrow = [row.cells for row in rows], 0, True
+    lower = cells[len(rows) // 2 :]
+    usual = max(median_high(map(_filled, lower)), min(2, median_high(map(_extent, lower))))
     for count, (above, row) in enumerate(pairwise(rows[:-1][:_MAX_TITLE_ROWS]), 1):
-        if is_value(above.cells[0]):
-            break
-        apart = row.first > above.last + 1 and rows[count + 1].first == row.last + 1
-        # Under names of groups, a name that was merged down both rows comes twice.
-        grouping = above.cells[0] == row.cells[0] and "" in above.cells[: _extent(row.cells)]
-        signs, body = sum([apart, _is_remark(above.cells), grouping]), cells[count + 1 :]
-        if (
-            signs
-            and _may_be_names(row.cells, body)
-            and (signs > 1 or heads_values(row.cells, body) or _heads_one_text(row.cells, body))
-        ):
-            if heads_values(cells[0], cells[1:count]):
-                break
+        are_narrow &= _filled(above.cells) < usual
+        apart, body = row.first > above.last + 1, cells[count + 1 :]
+        if are_narrow and _is_narrow_title(above.cells, row.cells, body, apart):
             titles = count
+        elif not are_narrow and is_value(above.cells[0]):
+            break
+        # A title with as many cells as the table, such as "Sales, 2023", needs other signs.
+        elif signs := (apart and rows[count + 1].first == row.last + 1) + _is_remark(above.cells):
+            is_text = len(row.cells) == 1 and len(body) > 2 and heads_phrases(row.cells, body)
+            heads = signs > 1 or is_text or heads_values(row.cells, body)
+            if heads and _may_be_names(row.cells, body):
+                if heads_values(cells[titles], cells[titles + 1 : count]):
+                    break
+                titles = count
     return titles
 
 
-def _heads_one_text(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    return len(cells) == 1 and len(body) > 2 and heads_phrases(cells, body)
+def _is_narrow_title(
+    top: Sequence[str], cells: Sequence[str], body: Sequence[Sequence[str]], apart: bool
+) -> bool:
+    are_words = not any(map(is_value, cells[:SAMPLE_ROWS]))
+    # Names of groups leave gaps above the names of columns. Only an index has none of its own.
+    has_gaps = are_words and _filled(top[1:]) < _filled(cells[1:])
+    if (apart and _extent(top) < _extent(cells)) or (are_words and _extent(top) == 1):
+        return True
+    return (has_gaps or _filled(top) <= _filled(cells) / 2) and heads_values(cells, body)
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
@@ -132,22 +135,6 @@ def _count_subheads(under: Sequence[Sequence[str]], na: Sequence[str]) -> int:
             break
         count += 1
     return count
-
-
-def _count_narrow_titles(rows: Sequence[Row]) -> int:
-    lower = [row.cells for row in rows[len(rows) // 2 :]]
-    usual = max(median_high(map(_filled, lower)), min(2, median_high(map(_extent, lower))))
-    titles = 0
-    for count, (row, below) in enumerate(pairwise(rows[:_MAX_TITLE_ROWS]), 1):
-        if _filled(row.cells) >= usual:
-            break
-        body = [row.cells for row in rows[count + 1 :]]
-        apart = below.first > row.last + 1 and _extent(row.cells) < _extent(below.cells)
-        sparse = _filled(row.cells) <= _filled(below.cells) / 2
-        lone = _extent(row.cells) == 1 and not any(map(is_value, below.cells))
-        if body and (apart or lone or (sparse and heads_values(below.cells, body))):
-            titles = count
-    return titles
 
 
 def _name_columns(written: Sequence[str], header: bool, expected: frozenset[str]) -> list[str]:

@@ -1,10 +1,11 @@
 """Lines under a table that are about it, such as its source."""
 
 import re
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from service.blocks import Mask
 from service.notices import Notice
 from service.table.cells.names import fold
 from service.table.cells.numerals import MISSING_WORDS
@@ -12,33 +13,27 @@ from service.table.cells.values import spell_value
 from service.table.formats.batches import B, blank, where
 from service.table.formats.format import TableFile
 from service.table.formats.grid.header import are_values, is_value
-from service.table.formats.grid.totals import labelled, numbers
+from service.table.formats.grid.totals import BARE_TOTAL, labelled, numbers
 from service.table.formats.source import Batch, TableSource
 
 _MAX_NOTES, _TAIL_ROWS = 20, 200
-_OPENING = re.compile(r"[#*†©]+ ?[^\W\d]|//|\(\w+ |[^\W\d][\w ]{0,30}:")
+_OPENING = re.compile(r"[#*†©]+ ?[^\W\d]|//|```|\(\w+ |[^\W\d][\w ]{0,30}:")
 
 
-def without_notes(batch: B, is_odd: Mask, source: TableSource) -> B:
-    """Notes are last rows of an odd shape, the first with a sign that no row above it shows."""
+def without_notes(batch: B, shapes: NDArray[Any], source: TableSource) -> B:
+    """Notes are last rows of a shape other than 0. The first has a sign that none above has."""
     cells = [*map(spell_value, next(iter(batch.columns.values())).tail(_TAIL_ROWS))]
-    rows, is_odd = batch.row_numbers[-len(cells) :], is_odd[-len(cells) :]
+    rows, shapes = batch.row_numbers[-len(cells) :], shapes[-len(cells) :]
     words = np.array([len(cell.split()) for cell in cells])
-    signs = np.array(
-        [[bool(_OPENING.match(cell)) for cell in cells], np.diff(rows, prepend=rows[0]) > 1]
-    )
+    opens = [bool(_OPENING.match(cell)) for cell in cells]
+    signs = np.array([opens, np.diff(rows, prepend=rows[0]) > 1])
     for at in range(max(len(cells) - _MAX_NOTES, 1), len(cells)):
-        if not is_odd[at:].all() or is_value(cells[at]) or cells[at].lower() in MISSING_WORDS:
+        if not shapes[at:].all() or is_value(cells[at]) or cells[at].lower() in MISSING_WORDS:
             continue
-        is_wordy = words[at] > 2 * words[:at].max() and not is_odd[:at].any()
-        if (
-            is_wordy
-            or any(signs[:, at] & ~signs[:, :at].any(axis=1))
-            or labelled(batch)[at - len(cells) - 1]
-        ):
-            detail = (
-                f"What stands from {source.unit} {rows[at]} on was taken for notes, and left out."
-            )
+        is_wordy = words[at] > 2 * words[:at].max() and shapes[at] not in shapes[:at]
+        has_sign = any(signs[:, at] & ~signs[:, :at].any(axis=1))
+        if is_wordy or has_sign or labelled(batch, BARE_TOTAL)[at - len(cells) - 1]:
+            detail = f"Notes under the table, from {source.unit} {rows[at]} on, were left out."
             source.warn(Notice("skipped_lines", detail))
             return where(batch, batch.row_numbers < rows[at])
     return batch

@@ -10,11 +10,11 @@ import polars as pl
 
 from service.notices import Notice, quoted
 from service.table.cells.names import SPACES
-from service.table.formats.batches import Marked, blank, where, with_last
+from service.table.formats.batches import Marked, blank, misfits, where, with_last
 from service.table.formats.format import TableFile
 from service.table.formats.grid.layout import Layout
 from service.table.formats.grid.notes import without_padded_notes
-from service.table.formats.grid.totals import find_totals, labelled, may_hold_totals
+from service.table.formats.grid.totals import BARE_TOTAL, find_totals, labelled, may_hold_totals
 from service.table.formats.source import Batch, Batches, TableSource
 
 _MAX_EMPTY_ROWS = 10
@@ -27,14 +27,13 @@ def grid_source(
         return _data_rows(read(), layout.header, file, source)
 
     totals = cache(lambda: find_totals(rows()))
-    # In a file to predict for, Total may be a level whatever its figures.
-    drops_totals = len(layout.names) > 1 and not (file.options.all_rows or file.expected)
+    drops_totals = len(layout.names) > 1 and not file.options.all_rows
 
     def batches() -> Batches:
         with closing(rows()) as marked:
             for batch, is_last in marked:
                 if drops_totals and may_hold_totals(batch, is_last):
-                    batch = _without_totals(batch, is_last, totals(), source)
+                    batch = _without_totals(batch, is_last, totals(), file, source)
                 yield batch
 
     reading |= {"header": bool(layout.header), "skip": layout.skip}
@@ -86,12 +85,18 @@ def _without_headers(batch: Batch, header: Sequence[str], source: TableSource) -
     return where(batch, ~again)
 
 
-def _without_totals(batch: Batch, is_last: bool, totals: list[int], source: TableSource) -> Batch:
+def _without_totals(
+    batch: Batch, is_last: bool, totals: list[int], file: TableFile, source: TableSource
+) -> Batch:
     keep = ~np.isin(batch.row_numbers, totals)
-    if totals:
-        detail = f"Totals or averages were left out, at {source.unit} {quoted(totals)}."
+    if file.expected and not keep.all():
+        # Total may be a level, so a row to predict for stays unless it cannot be read.
+        keep |= ~misfits(batch, file)
+    if not keep.all():
+        places = quoted(batch.row_numbers[~keep].tolist())
+        detail = f"Totals or averages were left out, at {source.unit} {places}."
         source.warn(Notice("skipped_lines", f"{detail} ?all_rows=true keeps them."))
-    if is_last and keep[-1] and labelled(batch)[-1]:
+    if is_last and keep[-1] and not file.expected and labelled(batch, BARE_TOTAL)[-1]:
         detail = (
             f"The last {source.unit} is labelled like a total but does not add up, so it is data."
         )

@@ -13,11 +13,11 @@ from service.table.formats.source import Batch
 
 _SUM = "totals?|totale|totaal|sum|suma|summa|summe|ergebnis|итого?|合计|合計|总计|総計|汇总|集計"
 _TOTAL = rf"(?i)^\s*(?:{_SUM}|gesamt|overall)\b|(?:\b|gesamt|eind)(?:{_SUM}):?\s*$"
+BARE_TOTAL = rf"(?i)^\s*(?:grand )?(?:{_SUM}):?\s*$"
 _SUBTOTAL = r"(?i)^\s*(?:sub[- ]?total|sous-total|zwischensumme|小计|小計)"
 _MEAN = r"(?i)^\s*(?:average|avg|mean|mittelwert|moyenne|promedio):?\s*$"
 _MAX_COLUMNS, _MAX_LABEL_COLUMNS, _MAX_GROUPS, _TAIL_ROWS = 100, 3, 256, 200
-# With no label to go by, sums are no chance from this many cells on; fewer do under a blank one.
-_MIN_CELLS, _MIN_CELLS_UNDER_BLANK = 30, 4
+_MIN_CELLS, _MIN_TERMS = 30, 4
 
 
 def labelled(batch: Batch, label: str = _TOTAL) -> Mask:
@@ -34,11 +34,10 @@ def may_hold_totals(batch: Batch, is_last: bool) -> bool:
     """A quick look, which spares most files a second reading."""
     if labelled(batch).any() or (is_last and labelled(batch, _MEAN)[-1]):
         return True
-    tails = (numbers(cells.tail(_TAIL_ROWS)) for cells in batch.columns.values())
-    positive = (tail for tail in tails if np.isfinite(tail[-1]) and not np.any(tail < 0))
-    return is_last and all(
-        tail[-1] >= 0.99 * tail[:-1][tail[:-1] < np.inf].sum() for tail in positive
-    )
+    tails = (numbers(cells.tail(_TAIL_ROWS)) for cells in [*batch.columns.values()][:_MAX_COLUMNS])
+    positive = (tail for tail in tails if 0 < tail[-1] < np.inf and not np.any(tail < 0))
+    exceed = (2.01 * tail[-1] >= tail[tail < np.inf].sum() for tail in positive)
+    return is_last and bool(next(exceed, False)) and all(exceed)
 
 
 def find_totals(batches: Iterable[tuple[Batch, bool]]) -> list[int]:
@@ -77,6 +76,7 @@ class _Ledger:
     def __init__(self) -> None:
         self.open_rows = 0
         self._sums = self._counts = self._terms = np.zeros(1)
+        self._signed: Mask = np.zeros(1, bool)
         self._marks: list[Numbers] = []
 
     def add(self, figures: Numbers) -> None:
@@ -84,6 +84,7 @@ class _Ledger:
         self._sums = self._sums + np.nansum(figures, axis=0)
         self._counts = self._counts + np.isfinite(figures).sum(axis=0)
         self._terms = self._terms + (abs(figures) > 0).sum(axis=0)
+        self._signed = self._signed | (figures < 0).any(axis=0)
 
     def close_group(self) -> None:
         self._marks, self.open_rows = [*self._marks[-_MAX_GROUPS:], self._sums], 0
@@ -100,9 +101,13 @@ class _Ledger:
             # Its other figures may be averages or ratios, and all of them rounded.
             return bool(np.any(np.isclose(own, sums, 0.01, 0) & (terms > 1)))
         if is_mean:
-            return bool(any(terms >= 4)) and np.allclose(own, sums / self._counts[given], 0.01, 0)
-        least = _MIN_CELLS if label not in (None, "") else _MIN_CELLS_UNDER_BLANK
-        return bool(terms.sum() * len(own) >= least) and np.allclose(own, sums, 1e-9, 0)
+            return bool(any(terms >= _MIN_TERMS)) and np.allclose(
+                own, sums / self._counts[given], 0.01, 0
+            )
+        # Among a few rows, or figures of both signs, one may be the others' sum by chance.
+        is_unlikely = not label or terms.sum() * len(own) >= _MIN_CELLS
+        has_terms = any(terms[~self._signed[given]] >= _MIN_TERMS)
+        return bool(is_unlikely and has_terms) and np.allclose(own, sums, 1e-9, 0)
 
 
 def numbers(series: pl.Series) -> Numbers:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from service.notices import Notice
 from service.table.cells.names import fold, refuse_repeats, tidy
 from service.table.cells.values import refuse_nested
 from service.table.formats.format import Format, TableFile
+from service.table.formats.json.epochs import are_epochs, are_milliseconds, as_iso
 from service.table.formats.json.objects import schema_of
 from service.table.formats.json.scanner import Scanner
 from service.table.formats.json.shapes import find_rows
@@ -27,15 +29,18 @@ def _open(file: TableFile) -> TableSource:
 
     def batches() -> Batches:
         with file.text.open() as stream:
-            yield from _Reader(Scanner(stream), file).batches(strings)
+            yield from _Reader(Scanner(stream), file, source).batches(strings)
 
-    return TableSource(batches, strings=strings)
+    source = TableSource(batches, strings=strings)
+    return source
 
 
 class _Reader:
-    def __init__(self, scanner: Scanner, file: TableFile) -> None:
+    def __init__(self, scanner: Scanner, file: TableFile, source: TableSource) -> None:
+        self._file, self._source = file, source
+        self._are_epochs: dict[str, bool] = {}
         self._scanner, self._expected = scanner, file.expected
-        self._parts, self._names = find_rows(scanner, file)
+        self._parts, self._names = find_rows(scanner, file, source)
         self._spellings: dict[str, str] = {}
         self._start = 0
 
@@ -44,7 +49,7 @@ class _Reader:
             columns = {}
             found = self._list_columns(rows) if isinstance(rows, list) else _frame_columns(rows)
             for key, cells, are_strings in found:
-                columns[name := tidy(key)] = cells
+                columns[name := tidy(key)] = self._with_dates(tidy(key), cells)
                 if are_strings is not None:
                     strings[name] = strings.get(name, True) and are_strings
             yield Batch(columns, np.arange(self._start, self._start + len(rows)))
@@ -66,6 +71,20 @@ class _Reader:
         # Where X stands beside x, only a row's other keys tell which of the two it means.
         are_plain_keys = self._names is None and all(self._spellings[key] == key for key in given)
         self._scanner.schema = schema_of(types) if are_plain_keys else None
+
+    def _with_dates(self, name: str, cells: pl.Series) -> pl.Series:
+        """A column's given type says if its numbers are dates. In an upload, its first ones do."""
+        if cells.dtype != pl.Float64 or not cells.count():
+            return cells
+        if name not in self._are_epochs:
+            if kind := self._file.given_type(name):
+                found = kind == "date" and are_milliseconds(cells)
+            elif found := not self._expected and are_epochs(name, cells):
+                detail = f"The numbers in {name!r} were read as dates, in milliseconds since 1970."
+                remedy = f"If they are not, add ?types={name}:number."
+                self._source.warn(Notice("assumed_dates", f"{detail} {remedy}", [name]))
+            self._are_epochs[name] = found
+        return as_iso(cells) if self._are_epochs[name] else cells
 
     def _locate(self, position: int) -> str:
         return f"row {self._start + position}"

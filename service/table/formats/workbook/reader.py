@@ -34,6 +34,8 @@ from service.table.limits import (
 
 _SCRIPT = Path(__file__).with_name("sheet_dump.py")
 _POLL_SECONDS = 0.1
+# A first sheet with only a few phrases introduces the others.
+_MAX_COVER_ROWS = 20
 
 
 def _open(file: TableFile) -> TableSource:
@@ -51,7 +53,11 @@ def _open(file: TableFile) -> TableSource:
         row for row in enumerate(_rows(dump), 1) if row[0] > skip and any(map(spell_value, row[1]))
     )
     sample = [Row(n, n, [*map(spell_value, cells)]) for n, cells in islice(rows, SAMPLE_ROWS)]
-    if len(sample) < 2 and len(shown) > 1 and options.sheet is None:
+    phrases = [cell for row in sample for cell in row.cells if " " in cell]
+    is_cover = len(sample) < 2 or (
+        len(phrases) == len(sample) < _MAX_COVER_ROWS and len(sample[0].cells) == 1
+    )
+    if is_cover and len(shown) > 1 and options.sheet is None:
         raise InvalidInputError("no_rows", f"The table has no rows. {others}")
     layout = find_layout(sample, options, file.expected)
     batches = partial(_batches, dump, layout, len(sample[0].cells))

@@ -7,15 +7,25 @@ the process. So this runs apart, under a limit, and imports nothing of the servi
 import pickle
 import resource
 import sys
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.parsers import expat
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
+
+# The row and column of its first cell, and of its last.
+_Range = tuple[tuple[int, int], tuple[int, int]]
 
 
 def dump(path: Path, asked: str | None) -> None:
@@ -26,17 +36,47 @@ def dump(path: Path, asked: str | None) -> None:
     matches = shown if asked is None else [n for n in names if n.lower() == asked.lower()]
     pickle.dump((names, shown, matches[0] if matches else None), sys.stdout.buffer)
     sheet = workbook.get_sheet_by_name(matches[0]) if matches else None
-    rows = _unmerged(sheet) if sheet else iter(())
+    rows = _unmerged(sheet, _merged_ranges(sheet, path)) if sheet else iter(())
     while batch := [[_plain(cell) for cell in row] for row in islice(rows, 256)]:
         pickle.dump(batch, sys.stdout.buffer)
 
 
-def _unmerged(sheet: CalamineSheet) -> Iterator[list[Any]]:
+def _merged_ranges(sheet: CalamineSheet, path: Path) -> Sequence[_Range]:
+    with suppress(MergedCellsNotSupported):
+        return sheet.merged_cell_ranges or ()
+    return _open_document_ranges(path, sheet.name) if zipfile.is_zipfile(path) else ()
+
+
+def _open_document_ranges(path: Path, name: str) -> list[_Range]:
+    """Calamine does not give those of an ods file."""
+    ranges, row, next_row, column, is_wanted = [], 0, 0, 0, False
+
+    def start(tag: str, given: dict[str, str]) -> None:
+        nonlocal row, next_row, column, is_wanted
+        if tag == "table:table":
+            is_wanted, next_row = given.get("table:name") == name, 0
+        elif tag == "table:table-row":
+            row, column = next_row, 0
+            next_row += int(given.get("table:number-rows-repeated", 1))
+        elif is_wanted and tag in ("table:table-cell", "table:covered-table-cell"):
+            if (down := int(given.get("table:number-rows-spanned", 1))) > 1:
+                across = int(given.get("table:number-columns-spanned", 1))
+                ranges.append(((row, column), (row + down - 1, column + across - 1)))
+            column += int(given.get("table:number-columns-repeated", 1))
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    with zipfile.ZipFile(path) as archive, suppress(KeyError), archive.open("content.xml") as xml:
+        parser.ParseFile(xml)
+    return ranges
+
+
+def _unmerged(sheet: CalamineSheet, ranges: Sequence[_Range]) -> Iterator[list[Any]]:
     """A cell that is merged down a column stands for each of its rows. One across is a title."""
     if sheet.start is None:
         return
     starts = defaultdict(list)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in ranges:
         if left == right >= sheet.start[1]:
             starts[top].append((left - sheet.start[1], bottom))
     merged: dict[int, tuple[int, Any]] = {}

@@ -1,7 +1,7 @@
 import pytest
 
 from service.table import ColumnSpec
-from tests.table.tables import load, refusal, to_predict
+from tests.table.tables import load, to_predict
 
 
 @pytest.mark.parametrize("mark", [";", "|", "\t"])
@@ -26,4 +26,4 @@ def test_spaces_may_follow_a_closing_quote():
 
 
 def test_a_title_and_a_footnote_do_not_hide_the_separator():
-    assert "Line 5 has 1 cells" in refusal("Sales\nx;y\n1;2\n3;4\nSource: us\n").detail
+    assert load("Sales\nx;y\n1;2\n3;4\nSource: us\n").columns == {"x": [1, 3], "y": [2, 4]}

@@ -62,6 +62,7 @@ READ = {"x": [1, 2, 3, 5], "y": [2, 4, 7, 8]}
     [
         "x,y\nm,kg\n",
         "x,y\n,(kg)\n",
+        "x,y\n$,-\n",
         "x,y\n---,-----\n",
         "x,y\nm,m/s\n===\n",
         "Sales, 2023\nx,y\n",
@@ -76,6 +77,12 @@ def test_what_stands_around_the_header_is_left_out_and_reported(head):
     table = load(head + FIGURES)
     assert (table.columns, table.warnings) == (READ, {"skipped_lines"})
     assert to_predict(head + FIGURES, [ColumnSpec("x", "number")])[0] == {"x": READ["x"]}
+
+
+@pytest.mark.parametrize("groups", ["Details,Values,", "day,Values,", ",,Place"])
+def test_names_of_groups_are_not_the_header(groups):
+    text = f"{groups}\nday,x,city\n2024-01-01,1,Nice\n2024-01-02,2,Metz\n"
+    assert list(load(text).columns) == ["day", "x", "city"]
 
 
 def test_a_markdown_table_is_read():

@@ -33,9 +33,9 @@ def test_cells_keep_their_own_types():
     assert columns["day"] == ["2024-02-01T06:00:00Z", None, "2024-02-13"]
 
 
-def test_another_archive_is_refused():
+def test_another_document_is_refused():
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("table.csv", "x\n1\n")
+        archive.writestr("[Content_Types].xml", "<Types/>")
     assert "Send the table itself" in refusal(buffer.getvalue()).detail
 
 
