@@ -62,7 +62,8 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
         notices.append(Notice("constant", detail, [target.name]))
     checks.check_degree(options.degree, features)
     checks.check_start(options, features, target.distinct if target and task != "regression" else 0)
-    checks.check_folds(options, table.rows)
+    if weighting.counts is None:
+        checks.check_folds(options, table.rows)
     if target is None:
         checks.check_clusters(options.clusters, features, table.rows)
     return ColumnRoles(task, target, features, weighting, splitter, notices)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.fitting import articles, stored, synthetic
@@ -16,4 +17,7 @@ def tables():
         return stored(table.assign(shop=shop, w=random.uniform(0.5, 2, ROWS)))
 
     text = stored(articles(1500))
-    return {"numbers": mixed(0), "two": mixed(2), "three": mixed(3), "text": text}
+    dated = synthetic(ROWS // 4, 2, 2).assign(n=np.arange(ROWS // 4) % 3 + 1)
+    dated["day"] = np.datetime64("2024-01-01") + dated.index.to_numpy() // 100
+    copied = stored(pd.concat([dated] * 4))
+    return {"copied": copied, "numbers": mixed(0), "two": mixed(2), "three": mixed(3), "text": text}

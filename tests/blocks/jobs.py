@@ -13,6 +13,8 @@ every_kind_of_job = pytest.mark.parametrize(
         ("two", {"class_weight": "balanced"}),
         ("two", {"learning_rate": 0.5, "iterations": 10, "validation": "none"}),
         ("three", {"missing": "drop", "validation": "none"}),
+        ("copied", {"counts": "n"}),
+        ("copied", {"counts": "n", "features": ["day"]}),
         ("text", {"l2": 1, "validation": {"holdout": 0.2}}),
         ("numbers", {"target": None, "task": "clustering", "clusters": 3}),
     ],

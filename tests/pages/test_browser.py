@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from service.pages.wording import figure
 from tests.fitting import articles
 from tests.running import KEY, LINE, clean_environment, ok, until
 
@@ -138,3 +139,13 @@ def test_deleting_asks_first(page, api, agrees):
     page.get_by_role("button", name="Delete").click()
     expect(page.locator("h1")).to_have_text("Models" if agrees else model[:14])
     assert api.get(f"/v1/models/{model}").ok != agrees
+
+
+def test_a_dated_model_shows_its_latest_rows_and_its_verdict(page, api):
+    lines = (f"2024-{1 + n // 28:02}-{1 + n % 28:02},{n * n % 17}" for n in range(200))
+    upload(page, "\n".join(["day,sales", *lines]))
+    train(page, "sales", name="dated")
+    open_model(page)
+    rmse = ok(api.get("/v1/models/dated"))["metrics"]["forward"]["rmse"]
+    expect(page.locator(".tiles")).to_contain_text(f"latest rows {figure(rmse)}")
+    expect(page.locator("#verdict")).to_contain_text(re.compile("Weak.*latest rows by 'day'"))

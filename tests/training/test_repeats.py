@@ -126,3 +126,13 @@ def test_a_validation_dataset_keeps_its_counts():
         for other in (totals(1).rename(columns=str.upper), expanded(totals(1)))
     )
     assert (found["rows"], found["log_loss"]) == approx((expected["rows"], expected["log_loss"]))
+
+
+def test_a_lone_category_is_not_memorised_from_uneven_copies():
+    table = shops(400).assign(n=np.random.default_rng(1).integers(5, 12, 400))
+    assert fit(expanded(table), features=["shop"]).metrics["validation"]["auc"] < 0.6
+
+
+def test_there_may_be_more_folds_than_counted_rows():
+    model = fit(totals()[:4], counts="n", validation={"folds": 6})
+    assert model.metrics["validation"]["method"] == {"folds": 6}

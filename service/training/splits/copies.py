@@ -28,8 +28,11 @@ def copied_share(census: Census, problem: Problem, plan: Plan, classes: bool) ->
     if np.count_nonzero(extra) < MIN_COPIED_ROWS or not _targets_agree(census):
         return 0.0
     share = float(extra.sum() / census.counts.sum())
-    # Where every row comes a multiple of some number of times, the whole table was repeated.
-    if len(extra) >= MIN_REPEATED_ROWS and np.gcd.reduce(census.counts.astype(np.int64)) > 1:
+    # Chance could explain these repeats column by column, but not why all counts share a factor.
+    # Nor is it any comfort where θ has an entry for nearly every distinct row.
+    is_regular = np.gcd.reduce(census.counts.astype(np.int64)) > 1
+    can_memorise = census.is_whole and 2 * plan.size > len(extra) and share >= MIN_SHARE
+    if len(extra) >= MIN_REPEATED_ROWS and (is_regular or can_memorise):
         return share
     usual = np.argsort(extra)[:-COMMON_ROWS]
     strata = (census.targets[usual] * classes).astype(np.intp)
@@ -37,6 +40,13 @@ def copied_share(census: Census, problem: Problem, plan: Plan, classes: bool) ->
     shares = np.bincount(strata, extra[usual]) / np.bincount(strata, census.counts[usual]).clip(1)
     most = max(shares[ample].max(initial=0), extra[usual].sum() / census.counts[usual].sum())
     return share if most >= MIN_SHARE and most >= MIN_SHARE + _by_chance(problem, plan) else 0.0
+
+
+def is_few_by_nature(problem: Problem) -> bool:
+    """Whether a sample shows only a few distinct features, each with various targets."""
+    sample = problem.draw(SAMPLE_ROWS)
+    census = Census.of(sample)
+    return len(census.groups) < sample.rows / 20 and not _targets_agree(census)
 
 
 def is_totalled(census: Census) -> bool:

@@ -7,9 +7,10 @@ from service.model.target import Target
 from service.notices import Notice
 from service.training.options import Options
 from service.training.problem import Problem
-from service.training.splits.copies import copied_share, is_totalled
+from service.training.splits.copies import copied_share, is_few_by_nature, is_totalled
 from service.training.splits.repeats import Census
 from service.training.splits.scheme import (
+    LARGE_ROWS,
     LARGE_WIDE_ROWS,
     MIN_ROWS,
     Scheme,
@@ -23,6 +24,9 @@ COPIED_ROWS = "copied_rows"
 def keep_together(
     scheme: Scheme, options: Options, problem: Problem, plan: Plan, target: Target
 ) -> tuple[Scheme | None, list[Notice]]:
+    # Such a table's census is the dearest, and would find nothing.
+    if problem.held and problem.extent.rows >= LARGE_ROWS and is_few_by_nature(problem):
+        return scheme, []
     census, classes = problem.source.reduce(Census.of), bool(target.classes)
     if options.weights and not options.counts and is_totalled(census):
         # Holding out a combination's "yes" while training on its "no" would teach the opposite.
