@@ -1,4 +1,4 @@
-"""Picking rows from batches."""
+"""Picking rows from batches, by their place or by what they hold."""
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
@@ -13,6 +13,7 @@ from service.table.cells.column import Cells
 from service.table.cells.dates import ORDERS
 from service.table.cells.names import fold
 from service.table.cells.numerals import MARKS
+from service.table.chunk import Numbers
 from service.table.formats.format import TableFile
 from service.table.formats.source import Batch
 
@@ -66,3 +67,8 @@ def blank(columns: Iterable[pl.Series]) -> Mask:
         if not (empty := empty & found.to_numpy()).any():
             break
     return empty
+
+
+def numbers(series: pl.Series) -> Numbers:
+    """NaN for a missing cell, and infinity for a word."""
+    return min(map(Cells(series, ()).measures, MARKS), key=lambda read: np.isinf(read).sum())

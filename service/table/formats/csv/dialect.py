@@ -17,6 +17,7 @@ from service.table.cells.names import fold
 from service.table.cells.numerals import marks_that_fit
 from service.table.formats.grid.header import heads_values, is_value
 from service.table.formats.grid.layout import SAMPLE_ROWS, Row
+from service.table.formats.grid.notes import NOTE_OPENING
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
 
 # On a tie the earlier wins, since commas also stand in numbers.
@@ -70,6 +71,8 @@ def named_separator(name: str) -> str:
 def find_separator(lines: Sequence[str], expected: frozenset[str]) -> str:
     """The one that splits the most rows into the same number of cells."""
     filled = [line.strip() for line in lines if line.strip()]
+    while len(filled) > 2 and NOTE_OPENING.match(filled[-1]) and not NOTE_OPENING.match(filled[1]):
+        filled.pop()
     if "," in "".join(filled) and "," not in filled[0] and all(map(marks_that_fit, filled[1:])):
         return ";"  # One column, whose commas belong to its numbers.
     if filled and {fold(filled[0])} == expected and not any(s in filled[0] for s in _SEPARATORS):

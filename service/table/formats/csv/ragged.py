@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from service.errors import InvalidInputError
 from service.notices import Notice
-from service.table.formats.batches import with_last
+from service.table.formats.batches import numbers, with_last
 from service.table.formats.grid.notes import without_notes
-from service.table.formats.grid.totals import numbers
 from service.table.formats.source import Batch, Batches, TableSource
 
 # Fewer short rows than this are slips, and no habit of the program that wrote them.

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 from statistics import median_high
 
 from service.errors import InvalidInputError
@@ -129,12 +129,8 @@ def _may_be_names(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
 
 def _count_subheads(under: Sequence[Sequence[str]], na: Sequence[str]) -> int:
     """How many rows between the names and the data are rules or units."""
-    count = 0
-    for cells in under[:2]:
-        if not (is_rule(cells) or are_units(cells, under[count + 1 :], na)):
-            break
-        count += 1
-    return count
+    found = (is_rule(cells) or are_units(cells, under[n:], na) for n, cells in enumerate(under, 1))
+    return len([*takewhile(bool, islice(found, 2))])
 
 
 def _name_columns(written: Sequence[str], header: bool, expected: frozenset[str]) -> list[str]:
@@ -171,17 +167,11 @@ def _subhead_notice(row: Row) -> Notice:
 def _header_notice(top: Row, header: bool | None, options: ReadOptions) -> Notice | None:
     if header is None and options.columns:
         detail = "was taken for data. If it is a header, add ?header=true."
-    elif header is None:
+    elif header is None or (header and any(map(is_value, top.cells))):
         detail = "was taken for the header. If it is data, add ?header=false."
-    elif header and any(map(is_value, top.cells)):
-        detail = (
-            "was taken for the header, though it holds values. If it is data, add ?header=false."
-        )
     elif not header and not options.columns:
-        detail = (
-            "looks like data, so the columns are named c1, c2, …. Name them with ?columns=a,b,c "
-            "or, if it is the header, add ?header=true."
-        )
+        remedy = "Name them with ?columns=a,b,c or, if it is the header, add ?header=true."
+        detail = f"looks like data, so the columns are named c1, c2, …. {remedy}"
     else:
         return None
     return Notice("assumed_header", f"Line {top.first} {detail}")

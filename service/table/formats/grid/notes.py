@@ -13,11 +13,12 @@ from service.table.cells.values import spell_value
 from service.table.formats.batches import B, blank, where
 from service.table.formats.format import TableFile
 from service.table.formats.grid.header import are_values, is_value
-from service.table.formats.grid.totals import BARE_TOTAL, labelled, numbers
+from service.table.formats.grid.totals import BARE_TOTAL, labelled
 from service.table.formats.source import Batch, TableSource
 
 _MAX_NOTES, _TAIL_ROWS = 20, 200
-_OPENING = re.compile(r"[#*†©]+ ?[^\W\d]|//|```|\(\w+ |[^\W\d][\w ]{0,30}:")
+NOTE_OPENING = re.compile(r"[#*†©]+ ?[^\W\d]|//|```|\(\w+ |[^\W\d][\w ]{0,30}:")
+_SOURCE = re.compile(r"(data )?(sources?|quelle|fuente|fonte|bron) ?:", re.I)
 
 
 def without_notes(batch: B, shapes: NDArray[Any], source: TableSource) -> B:
@@ -25,7 +26,7 @@ def without_notes(batch: B, shapes: NDArray[Any], source: TableSource) -> B:
     cells = [*map(spell_value, next(iter(batch.columns.values())).tail(_TAIL_ROWS))]
     rows, shapes = batch.row_numbers[-len(cells) :], shapes[-len(cells) :]
     words = np.array([len(cell.split()) for cell in cells])
-    opens = [bool(_OPENING.match(cell)) for cell in cells]
+    opens = [bool(NOTE_OPENING.match(cell)) for cell in cells]
     signs = np.array([opens, np.diff(rows, prepend=rows[0]) > 1])
     for at in range(max(len(cells) - _MAX_NOTES, 1), len(cells)):
         if not shapes[at:].all() or is_value(cells[at]) or cells[at].lower() in MISSING_WORDS:
@@ -40,13 +41,12 @@ def without_notes(batch: B, shapes: NDArray[Any], source: TableSource) -> B:
 
 
 def without_padded_notes(batch: Batch, file: TableFile, source: TableSource) -> Batch:
-    """In a row as wide as the table, a note stands alone or spills words over the numbers."""
-    (name, first), *rest = ((name, cells.tail(_TAIL_ROWS)) for name, cells in batch.columns.items())
-    is_feature = fold(name) in file.expected and not are_values([*map(spell_value, first.head(5))])
-    if file.options.all_rows or is_feature:
+    """In a row as wide as the table, a note stands alone, unless commas split a source."""
+    name, (first, *rest) = next(iter(batch.columns)), batch.columns.values()
+    has_words = not are_values([*map(spell_value, first.head(5))])
+    if file.options.all_rows or (has_words and (fold(name) in file.expected or not rest)):
         return batch
-    is_odd = blank(cells for _, cells in rest)
-    if not file.expected:
-        second = numbers(rest[0][1])
-        is_odd = is_odd | np.isinf(second) & (np.isfinite(second).mean() > 0.5)
+    is_odd = blank(rest) | np.zeros(len(first), bool)
+    if not (file.expected and has_words):
+        is_odd[-_MAX_NOTES:] |= [bool(_SOURCE.match(str(cell))) for cell in first.tail(_MAX_NOTES)]
     return without_notes(batch, is_odd, source) if is_odd[-1] else batch

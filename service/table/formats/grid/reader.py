@@ -62,11 +62,11 @@ def _data_rows(
                 yield batch
 
     for batch, is_last in with_last(filled()):
+        batch = without_padded_notes(batch, file, source) if is_last else batch
         if is_last and len(batch.columns) == 1:
             rows, [series] = np.arange(len(batch.row_numbers)), batch.columns.values()
             batch = where(batch, rows <= rows[series.is_not_null().to_numpy()].max(initial=-1))
         elif is_last:
-            batch = without_padded_notes(batch, file, source)
             # Blank lines at the end are no rows, but a line of separators may have been one.
             between = [place for place in empty if place < batch.row_numbers[-1]]
             source.empty_rows = sorted([*between, *cleared])[:_MAX_EMPTY_ROWS]

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from service.blocks import Mask
-from service.table.cells.column import Cells
-from service.table.cells.numerals import MARKS
 from service.table.chunk import Numbers
+from service.table.formats.batches import numbers
 from service.table.formats.source import Batch
 
 _SUM = "totals?|totale|totaal|sum|suma|summa|summe|ergebnis|итого?|合计|合計|总计|総計|汇总|集計"
@@ -108,8 +107,3 @@ class _Ledger:
         is_unlikely = not label or terms.sum() * len(own) >= _MIN_CELLS
         has_terms = any(terms[~self._signed[given]] >= _MIN_TERMS)
         return bool(is_unlikely and has_terms) and np.allclose(own, sums, 1e-9, 0)
-
-
-def numbers(series: pl.Series) -> Numbers:
-    """NaN for a missing cell, and infinity for a word."""
-    return min(map(Cells(series, ()).measures, MARKS), key=lambda read: np.isinf(read).sum())

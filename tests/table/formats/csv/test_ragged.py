@@ -70,3 +70,13 @@ def test_tabs_may_stand_among_the_spaces(text):
 
 def test_spaces_in_the_cells_of_a_tabbed_table_stay():
     assert load("full name\tx\ty\nAl Bo\t1\t2\n").columns["full name"] == ["Al Bo"]
+
+
+@pytest.mark.parametrize("text", ["x,y\n1,2\n2,3\n3,5\n", "x y\n1 2\n2 3\n3 5\n", "x\n1\n2\n3\n"])
+@pytest.mark.parametrize("note", ["Source: the fund\n", "\nSource: the fund, 2016\n"])
+def test_a_note_is_found_under_a_narrow_table(text, note):
+    assert load(text + note).columns == load(text).columns
+
+
+def test_a_mistyped_last_row_is_no_note():
+    assert "'oops' at line 22" in refusal(FULL + "the very long name,oops,\n").detail
