@@ -39,6 +39,8 @@ class GramFactor:
         """From `augmented_gram` alone, with a trace of ridge: enough to compare models."""
         ridge = np.diag(ROUGH_RIDGE * gram.diagonal() + np.finfo(float).tiny)
         triangle = np.asarray(np.linalg.cholesky(gram + ridge, upper=True), dtype=np.float64)
+        # A term that these rows lack has no curvature. With a trace of it, rounding would set θ.
+        triangle[gram.diagonal() == 0] = 0
         return GramFactor(_restored(triangle, centre), False)
 
 

@@ -211,3 +211,14 @@ def test_a_rate_that_is_too_large_for_a_fold_alone_does_not_spoil_validation():
     assert fast.metrics["validation"]["r2"] == pytest.approx(
         slow.metrics["validation"]["r2"], abs=0.05
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_levels_that_a_fold_lacks_do_not_wreck_its_fit(seed):
+    random, table = np.random.default_rng(seed), synthetic(600, 3, seed=seed)
+    plain = fit(table, l2=0).metrics["validation"]["rmse"]
+    for name in "abcdef":
+        table[name] = random.choice(list("pqr"), 600)
+        table.loc[random.choice(600, 4, replace=False), name] = list("wxyz")
+    table = table.assign(twin=table.a, total=table.x0 + table.x1)
+    assert fit(table, l2=0).metrics["validation"]["rmse"] == pytest.approx(plain, rel=0.1)
