@@ -4,6 +4,7 @@ At the limit of the descent the separated rows cost nothing, so the other direct
 fit to the other rows, as in R. A ridge then places θ along the free directions alone.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from service.blocks import Block, Floats, NoBlocksError
+from service.descent.hessian import Hessian
 from service.descent.inverse import Inverse
 from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
@@ -21,7 +23,7 @@ from service.descent.penalty import Penalty
 SATURATED = 1e-7
 # Of a free direction's usual move.
 NOTICEABLE_MOVE = 1e-5
-# Where more rows than this are separated, it is no matter of a few terms.
+# Where classes are separated in more rows than this, it is no matter of a few terms.
 MAX_SEPARATED_SHARE = 0.5
 MAX_STEPS = 100
 
@@ -40,7 +42,7 @@ class HeldBack:
 
 def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | None:
     """`runaway` is where an unpenalised descent stopped. None if too much is separated."""
-    rows, outputs = loss.bound().inverses[0], loss.family.outputs
+    rows, outputs = _unsaturated(loss, runaway).inverses[0], loss.family.outputs
     # Softmax ignores a shift common to all classes.
     contrasts = helmert(outputs).T if outputs > 1 else np.eye(1)
     whitening = np.kron(contrasts, rows.root)
@@ -49,21 +51,40 @@ def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | Non
     if is_free.all() or not is_free.any():
         return None
 
-    mix = directions[:, is_free] @ np.random.default_rng(0).uniform(1, 2, is_free.sum())
+    free = np.linalg.qr(directions[:, is_free]).Q
+    mix = free @ np.random.default_rng(0).uniform(1, 2, is_free.sum())
     moved = loss.source.derive(partial(_moved_rows, loss.basis.coefficients(mix))).keep()
     try:
         count, weight = moved.reduce(lambda block: (block.observations, block.total_weight))
     except NoBlocksError:
         return None
-    if weight > MAX_SEPARATED_SHARE * loss.extent.weight:
+    if loss.family.task == "classification" and weight > MAX_SEPARATED_SHARE * loss.extent.weight:
         return None
 
     root = directions[:, ~is_free] / np.sqrt(shares[~is_free])
     inverse = Inverse(root, np.kron(contrasts, rows.null))
     limit = runaway - inverse.solve(loss.evaluate(runaway)[1])
-    free = np.linalg.qr(directions[:, is_free]).Q
     theta = _least_along(Objective(replace(loss, source=moved), ridge), limit, free.T)
     return HeldBack(theta, limit, inverse, free, count)
+
+
+def _unsaturated(loss: MeanLoss, theta: Floats) -> Hessian:
+    """The curvature that the rows would have if none had run away."""
+    family, coefficients = loss.family, loss.basis.coefficients(theta)
+    if math.isfinite(family.max_curvature):
+        return loss.bound()
+
+    def lowest_anchored(block: Block) -> float:
+        scores = block.design.scores(coefficients)
+        return float(scores.min(where=family.anchored(block.targets), initial=np.inf))
+
+    floor = loss.source.reduce(lowest_anchored, min)
+
+    def lifted(block: Block) -> Block:
+        lift = (floor - block.design.scores(coefficients)).clip(0)
+        return replace(block, offsets=lift if block.offsets is None else lift + block.offsets)
+
+    return replace(loss, source=loss.source.map(lifted)).hessian(theta)
 
 
 def _moved_rows(change: Floats, block: Block) -> Iterator[Block]:

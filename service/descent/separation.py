@@ -1,4 +1,4 @@
-"""Classes that some terms tell apart without error, so that no finite θ is best."""
+"""Rows whose targets some terms tell without error, so that no finite θ is best."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from service.blocks import Block, Floats, Mask, Source
 from service.descent.objective import Objective, Point
+from service.families import Family
 
 # Near a finite optimum, a step this short moves no score noticeably. Under separation, however
 # short, it still moves the nearest separated rows' scores by about 1.
@@ -22,7 +23,7 @@ def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement
     loss = objective.loss
     if objective.penalty or not loss.family.can_separate:
         return False
-    if point.cost * loss.extent.rows < NO_LOSS:
+    if loss.family.task == "classification" and point.cost * loss.extent.rows < NO_LOSS:
         return True
     if newton_decrement > (SHORT_STEP if loss.exact else SHORT_INEXACT_STEP):
         return False
@@ -30,8 +31,8 @@ def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement
     if np.abs(change).sum() < NOTICEABLE:
         return False
     coefficients = loss.basis.coefficients(point.theta)
-    moved = loss.source.reduce(lambda block: _moved_rows(coefficients, change, block))
-    return moved > 0
+    moved, anchored = loss.source.reduce(partial(_moved_rows, loss.family, coefficients, change))
+    return moved > 0 and not anchored
 
 
 def splitting_columns(source: Source[Block], classes: int) -> Mask:
@@ -44,9 +45,13 @@ def splitting_columns(source: Source[Block], classes: int) -> Mask:
     return np.asarray(splits & (lows.min(axis=0) < highs.max(axis=0)))
 
 
-def _moved_rows(coefficients: Floats, change: Floats, block: Block) -> int:
+def _moved_rows(
+    family: Family, coefficients: Floats, change: Floats, block: Block
+) -> tuple[int, int]:
+    """How many there are, and how many of those cannot go on for ever."""
     least = np.maximum(NOTICEABLE, NOTICEABLE_SHARE * np.abs(block.scores(coefficients)))
-    return int(np.count_nonzero(np.abs(block.design.scores(change)) > least))
+    moved = np.abs(block.design.scores(change)) > least
+    return int(moved.sum()), int((moved & family.anchored(block.targets)).sum())
 
 
 def _extremes(classes: int, block: Block) -> Floats:

@@ -15,7 +15,13 @@ from service.families.metrics.ranking import MAX_EXACT_SCORES
 from service.features.encoder import Encoder
 from service.features.plan import Plan
 from service.model.model import Model
-from service.model.rows import UNWEIGHTED, BlockEncoder, Weighting, usable_chunks
+from service.model.rows import (
+    UNWEIGHTED,
+    BlockEncoder,
+    Weighting,
+    usable_chunks,
+    with_events_possible,
+)
 from service.model.target import Target
 from service.table import Chunk, ColumnSpec, Description, StoredTable
 from service.table.cells.names import match
@@ -83,13 +89,13 @@ def labelled_chunks(
     weighting: Weighting = UNWEIGHTED,
 ) -> Source[Chunk]:
     """The wanted columns under the model's names for them, however the dataset spells those."""
+    dataset.description.check_readable(wanted)
     present = [column.name for column in dataset.description.columns]
     names = [column.name for column in wanted]
     theirs = dict(zip(names, (present[i] for i in match(names, present)), strict=True))
     respelled = [replace(column, name=theirs[column.name]) for column in wanted]
     chunks = usable_chunks(dataset.table, respelled, [theirs[name] for name in required], weighting)
-    if not any(True for _ in chunks.blocks(range(len(chunks.seeds)))):
-        raise InvalidInputError("no_rows", f"No row of the dataset has a value of {required[0]!r}.")
+    _require_rows(chunks, repr(required[0]))
     return chunks.map(
         lambda c: Chunk(c.rows, {ours: c.columns[name] for ours, name in theirs.items()})
     )
@@ -106,7 +112,17 @@ def labelled_blocks(
     """Rows with no target are left out, and if `complete` those that miss a feature too."""
     wanted = [target.column, *plan.columns]
     required = [column.name for column in (wanted if complete else wanted[:1])]
+    wanted += [column for column in target.columns if column not in wanted]
     weighting = weighting.among([column.name for column in dataset.description.columns])
     wanted += [ColumnSpec(name, "number") for name in weighting.names]
     block_encoder = BlockEncoder(Encoder(plan), target, weighting, class_factors)
-    return block_encoder.blocks(labelled_chunks(dataset, wanted, required, weighting))
+    chunks = labelled_chunks(dataset, wanted, required, weighting)
+    if per := target.denominator:
+        chunks = with_events_possible(chunks, target.column.name, per)
+        _require_rows(chunks, f"{per.column.name!r} above 0")
+    return block_encoder.blocks(chunks)
+
+
+def _require_rows(chunks: Source[Chunk], need: str) -> None:
+    if not any(True for _ in chunks.blocks(range(len(chunks.seeds)))):
+        raise InvalidInputError("no_rows", f"No row of the dataset has a value of {need}.")

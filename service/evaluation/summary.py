@@ -50,7 +50,7 @@ def summary(model: Model, selection: Selection = FIRST_PAGE) -> dict[str, Any]:
     inference, classes = model.inference, model.classes
     return heading | {
         **({"reference_class": classes[0]} if classes else {"r2": model.metrics["train"]["r2"]}),
-        "test": "t" if model.target.family.has_dispersion else "z",
+        "test": "t" if model.target.family.has_dispersion or inference.degrees_of_freedom else "z",
         "degrees_of_freedom": inference.degrees_of_freedom,
         "confidence": CONFIDENCE,
         "terms": list(islice(_terms(model, shown[selection.offset :]), selection.limit)),

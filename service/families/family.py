@@ -20,8 +20,11 @@ from service.families.metrics.regression import RegressionMetrics
 Label = str | int | float | bool
 Task = Literal["regression", "classification", "clustering"]
 Evaluation = RegressionMetrics | ClassificationMetrics
-# The mean of the target, or each class's share of the rows: the fit with only an intercept.
+# The mean of the target per unit of any denominator, or each class's share of the rows.
 Baseline = Sequence[float]
+
+# A far held-out row's score is held this near the baseline's, so that its metrics stay finite.
+MAX_STRAY, MAX_SCORE = 100.0, 346.0
 
 
 class Deviances(NamedTuple):
@@ -35,6 +38,9 @@ class Deviances(NamedTuple):
     baseline: Baseline
     # Σ log w over the observations, with w scaled to a mean of 1; None if there are no weights.
     log_weights: float | None = None
+    # The log-likelihood of a fit that meets every target, at that `dispersion`.
+    saturated: float | None = None
+    dispersion: float = 1.0
 
 
 class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
@@ -47,10 +53,16 @@ class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
     max_curvature: ClassVar[float] = math.inf
     # Whether the loss is (z − y)² / 2, so that a small factor of the rows can stand for them.
     is_least_squares: ClassVar[bool] = False
+    # Whether the curvature is the same for every target.
+    is_canonical: ClassVar[bool] = True
     # Whether a score can lower its loss for ever, so that there may be no best θ.
     can_separate: ClassVar[bool] = False
     # Whether the noise's size is estimated from the rows, so that tests use Student's t.
     has_dispersion: ClassVar[bool] = False
+    # Those of its own fields that are fitted to the rows, beside θ.
+    fitted_parameters: ClassVar[int] = 0
+    # The option that names a column which the target is counted against.
+    denominator: ClassVar[str | None] = None
 
     @property
     def name(self) -> str:
@@ -97,6 +109,14 @@ class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
         """(outcomes, outputs): the way for scores to go to make each outcome impossible, or 0."""
         raise NotImplementedError
 
+    def anchored(self, targets: Floats) -> Mask:
+        """The rows whose loss is least at a finite score, so that they are never separated."""
+        return np.zeros(len(targets), dtype=bool)
+
+    def saturated(self, block: Block, dispersion: float) -> float | None:
+        """For `Deviances`; None where `figures` has no need of it, or there is no formula."""
+        return None
+
     def outcome_name(self, index: int, classes: Sequence[Label]) -> str:
         return repr(classes[index])
 
@@ -123,25 +143,41 @@ class ValueFamily(Family, frozen=True):
 
     def check_range(self, column: str, low: float) -> None:
         if low < self.lowest:
-            detail = f"The family {self.name!r} needs {self.support}, but {column!r} holds {low:g}."
-            raise InvalidInputError("target_out_of_range", detail)
+            detail = f"The family {self.name!r} needs {self.support}, but {column!r} holds"
+            raise InvalidInputError("target_out_of_range", f"{detail} {low:.15g}.")
+
+    def variance(self, means: Floats) -> Floats:
+        """Of a target with that mean, up to the dispersion."""
+        return np.ones_like(means)
+
+    def rates(self, targets: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """Targets per unit of a denominator, and the weights that make their mean the baseline."""
+        raise NotImplementedError
 
     def central_score(self, baseline: Baseline) -> float:
         return float(self.link.score(np.array(baseline))[0])
 
     def unit(self, mean: float, sd: float, intercept: bool) -> float:
         """The root of an ordinary loss, against which tolerances are measured."""
-        score = np.array([self.central_score([mean])])
-        return math.sqrt(self.curvatures(np.array([mean]), score)[0])
+        raise NotImplementedError
 
     def evaluate(self, block: Block, scores: Floats, baseline: Baseline) -> Evaluation:
         guessed = np.full(block.rows, self.central_score(baseline))
-        both = (scores, guessed if block.offsets is None else guessed + block.offsets)
-        losses = None
-        if not self.is_least_squares:
-            each = (self.losses_and_slopes(block.targets, z)[0] for z in both)
-            losses = np.array([block.weighted(loss).sum() for loss in each])
-        return RegressionMetrics.of(block, [self.response(z) for z in both], losses)
+        both = [scores, guessed if block.offsets is None else guessed + block.offsets]
+        if self.is_least_squares:
+            return RegressionMetrics.of(block, both)
+        both[0] = scores.clip(-MAX_SCORE, np.minimum(both[1] + MAX_STRAY, MAX_SCORE))
+        means = [self.response(z) for z in both]
+        losses = [block.weighted(self.losses_and_slopes(block.targets, z)[0]).sum() for z in both]
+        pearson = (block.targets - means[0]) ** 2 / np.maximum(self.variance(means[0]), 1e-300)
+        return RegressionMetrics.of(block, means, losses, block.weighted(pearson).sum())
+
+    def figures(self, fit: Deviances) -> dict[str, Any]:
+        if fit.saturated is None:
+            return super().figures(fit)
+        log_likelihood = fit.saturated - fit.deviance / fit.dispersion / 2
+        counted = fit._replace(rank=fit.rank + self.fitted_parameters)
+        return super().figures(fit) | likelihood_figures(counted, log_likelihood)
 
 
 class ClassFamily(Family, frozen=True):

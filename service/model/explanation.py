@@ -10,6 +10,8 @@ from service.blocks import Design, Floats
 from service.model.model import Model
 
 TELLING_WORDS = 5
+# JSON has no infinity. With this added, e to the power of any score that has a prediction is 0.
+LOG_OF_ZERO = -1500.0
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,12 @@ class Explanation:
         return [dict(zip(self.columns, row, strict=True)) for row in self.values.tolist()]
 
 
-def explain(model: Model, design: Design) -> Explanation:
+def explain(model: Model, design: Design, offsets: Floats | None = None) -> Explanation:
     values = model.attribution.contributions(design)
     columns = [column.name for column in model.wanted]
+    if model.exposure and offsets is not None:
+        values = np.pad(values, [(0, 0), (0, len(columns) - values.shape[1])])
+        values[:, columns.index(model.exposure.column.name)] += np.maximum(offsets, LOG_OF_ZERO)
     words = _telling_words(model, design) if model.plan.has_text else []
     return Explanation(columns, model.attribution.baseline, values, words)
 

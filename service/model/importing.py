@@ -84,6 +84,15 @@ def _check_target(target: Target, plan: Plan) -> None:
         types.append("number")
     require(column.type in types, "target.column.type", f"be {' or '.join(types)}")
     _check_table(target.baseline, "target.baseline", max(count, 1))
+    if per := target.denominator:
+        fits = per.role == family.denominator and per.column.type == "number"
+        fits &= per.column.name != column.name
+        fits &= all(c == per.column for c in plan.columns if c.name == per.column.name)
+        require(fits, "target.denominator", "be a further number, in its family's role")
+    require(per or family.denominator != "trials", "target.denominator", "name the trials")
+    with np.errstate(all="ignore"):
+        is_reached = math.isfinite(family.central_score(target.baseline))
+    require(is_reached, "target.baseline", "be a mean that its family can have")
     are_shares = min(target.baseline) > 0 and math.isclose(sum(target.baseline), 1)
     require(are_shares or not classes, "target.baseline", "be shares above 0 that sum to 1")
 
@@ -147,7 +156,7 @@ def _check_inference(model: Model) -> None:
     require(
         is_complete or inference.reason, "inference.reason", "say why a standard error is missing"
     )
-    known = target.family.figures(Deviances(1, 2, 10, 2, True, target.baseline))
+    known = target.family.figures(Deviances(1, 2, 10, 2, True, target.baseline, saturated=0))
     require(inference.figures.keys() <= known.keys(), "inference.figures", "be its family's")
 
 

@@ -15,8 +15,9 @@ from service.families import Label, Task
 from service.features.attribution import Attribution
 from service.features.encoder import Encoder
 from service.features.plan import Plan
-from service.fields import Count, Figure, Name
+from service.fields import Amount, Count, Figure, Name
 from service.model.clusters import Clusters
+from service.model.denominator import Denominator
 from service.model.intervals import PredictionVariance
 from service.model.target import Target
 from service.model.uncertainty import Inference
@@ -74,6 +75,10 @@ class Model:
     nonnegative: bool = False
     # The encoding that the upload named, for prediction files that are not Unicode.
     encoding: Annotated[str, Meta(min_length=1, max_length=100)] | None = None
+    # The job's options that differ from their defaults.
+    options: Mapping[str, Any] | None = None
+    # The negative binomial's α, or Pearson's estimate.
+    dispersion: Amount | None = None
 
     @property
     def task(self) -> Task:
@@ -84,8 +89,14 @@ class Model:
         return (self.target.classes or None) if self.target else None
 
     @property
+    def exposure(self) -> Denominator | None:
+        return self.target.exposure if self.target else None
+
+    @cached_property
     def wanted(self) -> Sequence[ColumnSpec]:
-        return self.plan.columns
+        """The columns that a prediction needs: the features, and last any exposure."""
+        columns, per = self.plan.columns, self.exposure
+        return [*columns, per.column] if per and per.column not in columns else columns
 
     @property
     def terms(self) -> list[str]:
@@ -121,11 +132,18 @@ class Model:
         return {
             "task": self.task,
             "target": self.target.column.name if self.target else None,
-            "features": [column.name for column in self.wanted],
+            "family": self.target.family.name if self.target else None,
+            **(
+                {per.role: per.column.name}
+                if (per := self.target and self.target.denominator)
+                else {}
+            ),
+            "features": [column.name for column in self.plan.columns],
             "classes": self.classes,
             "threshold": self.threshold,
             "degree": self.plan.degree,
             **structs.asdict(self.fit),
+            **({} if self.dispersion is None else {"dispersion": self.dispersion}),
             **({"evidence": self.clusters.evidence} if self.clusters else {}),
             "metrics": self.metrics,
             "warnings": [asdict(warning) for warning in self.warnings],
@@ -137,8 +155,9 @@ class Model:
         theta = np.ascontiguousarray(self.theta) if arrays else self.theta.tolist()
         clusters = {"clusters": self.clusters.descriptions} if self.clusters else {}
         # What the model is comes before how it was fitted.
-        heading = dict.fromkeys(("task", "target", "features"))
-        return heading | {"terms": terms, "theta": theta} | self.outline() | clusters
+        heading = dict.fromkeys(("task", "target", "family", "features"))
+        bulky = {"terms": terms, "theta": theta}
+        return heading | bulky | self.outline() | {"options": self.options} | clusters
 
     def _terms_as_json(self) -> orjson.Fragment:
         """Never all as Python's strings at once, since there may be millions."""

@@ -72,13 +72,18 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
     encoded = model.encoder.encode(chunk, oddities)
     scores = encoded.scores(model.coefficients)
     _check_finite(model, encoded.dense, scores, first_row)
+    offsets = model.exposure.offsets_to_predict(chunk, first_row) if model.exposure else None
+    if offsets is not None:
+        scores += offsets
     warnings = as_notices(oddities, first_row) if oddities else []
     if options.strict:
         _refuse(warnings)
 
     if target := model.target:
         predictions, probabilities = target.family.predict(scores, target.classes, threshold)
-        if model.nonnegative:
+        if probabilities is None and not target.family.is_least_squares:
+            _check_finite(model, encoded.dense, np.asarray(predictions), first_row)
+        elif model.nonnegative:
             warnings += _negative(target, np.asarray(predictions), first_row)
         prediction = Prediction(predictions, warnings, model.classes, probabilities, threshold)
     else:
@@ -94,7 +99,7 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
         )
         _check_finite(model, encoded.dense, prediction.intervals.T, first_row)
     if options.explain:
-        prediction.explanation = explain(model, encoded.design)
+        prediction.explanation = explain(model, encoded.design, offsets)
     return prediction
 
 

@@ -17,6 +17,10 @@ class Figures(TypedDict, total=False):
     r2: Figure
     rmse: Figure
     mae: Figure
+    deviance: Figure
+    deviance_explained: Figure
+    predicted_total: Figure
+    actual_total: Figure
     log_loss: Figure
     auc: Share | None
     accuracy: Share

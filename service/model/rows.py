@@ -10,6 +10,7 @@ import numpy as np
 from service.blocks import Block, Floats, Mask, Runner, Source, Threads
 from service.errors import invalid_option
 from service.features.encoder import Encoder
+from service.model.denominator import Denominator
 from service.model.target import Target
 from service.table import Chunk, ColumnSpec, StoredTable, Words, fold
 
@@ -72,6 +73,17 @@ def usable_chunks(
     return Source(range(len(table.chunk_rows)), load, runner or Threads())
 
 
+def with_events_possible(
+    chunks: Source[Chunk], target: str, per: Denominator | None
+) -> Source[Chunk]:
+    return chunks.derive(partial(per.usable, target)) if per else chunks
+
+
+def with_trials(weights: Floats | None, per: Denominator | None, chunk: Chunk) -> Floats | None:
+    trials = per.trials(chunk) if per else None
+    return weights if trials is None else trials if weights is None else trials * weights
+
+
 def block_sized(width: int, chunk: Chunk) -> Iterator[Chunk]:
     texts = (cells.values for cells in chunk.columns.values() if isinstance(cells, Words))
     width += sum(map(len, chain.from_iterable(texts))) // (CHARACTERS_PER_CELL * chunk.rows or 1)
@@ -129,5 +141,8 @@ class BlockEncoder:
             weights = factors if weights is None else weights * factors
         # A view would keep the whole of its chunk in memory for as long as the block is held.
         design, counts = self.encoder.encode(chunk).design, self.weighting.counts_in(chunk)
-        block = Block(design, targets.copy(), weights, counts=counts)
+        offsets = None
+        if per := self.target.denominator:
+            offsets, weights = per.offsets(chunk), with_trials(weights, per, chunk)
+        block = Block(design, targets.copy(), weights, offsets=offsets, counts=counts)
         return replace(block, places=self.placer(chunk, block)) if self.placer else block

@@ -1,5 +1,6 @@
 """The column to predict: its values, or its classes and which of two is the positive one."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,10 +14,12 @@ from msgspec import Struct
 from service.blocks import Block, Floats, Source
 from service.errors import InvalidInputError, invalid_option
 from service.families import AnyFamily, Evaluation, Label
+from service.families.family import ValueFamily
 from service.families.gaussian import Gaussian
 from service.features.survey import Tally, looked_up
 from service.features.terms.category import NUMBER, in_order
 from service.fields import Cell, Number, Real
+from service.model.denominator import Denominator
 from service.notices import quoted
 from service.table import Chunk, ColumnProfile, ColumnSpec, Words, fold, spell_number
 from service.table.cells.names import bare_number
@@ -27,13 +30,23 @@ CODE = re.compile("[A-Z]{2,5}")
 AFFIRMATIVE = ("yes", "true", "y", "t")
 
 
-class Target(Struct, frozen=True, forbid_unknown_fields=True):
+class Target(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """`classes` is empty for regression. `baseline` is the mean, or each class's share of rows."""
 
     column: ColumnSpec
     family: AnyFamily
     classes: Sequence[Cell | Number | bool]
     baseline: Sequence[Real]
+    denominator: Denominator | None = None
+
+    @property
+    def columns(self) -> list[ColumnSpec]:
+        return [self.column, self.denominator.column] if self.denominator else [self.column]
+
+    @property
+    def exposure(self) -> Denominator | None:
+        per = self.denominator
+        return per if per and per.role == "exposure" else None
 
     def balancing_factors(self) -> Floats:
         """What to multiply each class's weights by, so that all classes weigh the same."""
@@ -52,15 +65,19 @@ class Target(Struct, frozen=True, forbid_unknown_fields=True):
         return self.family.evaluate(block, block.scores(coefficients), self.baseline)
 
     def encode(self, chunk: Chunk) -> Floats:
-        """Each row's value, or the index of its class."""
+        """Each row's value, its share of successes, or the index of its class."""
         name = self.column.name
         if not name:
             return np.zeros(chunk.rows)
-        if not self.classes:
-            return chunk.numbers(name)
+        if isinstance(self.family, ValueFamily):
+            values = chunk.numbers(name)
+            if math.isfinite(self.family.lowest):
+                self.family.check_range(name, values.min())
+            trials = self.denominator.trials(chunk) if self.denominator else None
+            return values if trials is None else values / trials
         cells = chunk.columns[name]
-        values = cells.values if isinstance(cells, Words) else map(float, self.classes)
-        indexes = {value: find_label(value, self.classes) for value in values}
+        labels = cells.values if isinstance(cells, Words) else map(float, self.classes)
+        indexes = {label: find_label(label, self.classes) for label in labels}
         targets = looked_up(cells, {v: i for v, i in indexes.items() if i is not None}, np.nan)
         if np.isnan(targets).any():
             row = int(np.isnan(targets).argmax())

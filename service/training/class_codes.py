@@ -10,7 +10,8 @@ MIN_ROWS_PER_CODE = 3
 
 def class_code_notices(target: ColumnProfile | None, options: Options, rows: int) -> list[Notice]:
     """Codes run from 0 or 1 without a gap, and each of them repeats."""
-    if options.task or not target or target.type != "number" or target.min not in (0, 1):
+    is_decided = options.task or options.family
+    if is_decided or not target or target.type != "number" or target.min not in (0, 1):
         return []
     first, count = int(target.min or 0), target.distinct
     last, repeats = first + count - 1, rows - target.missing >= MIN_ROWS_PER_CODE * count

@@ -38,15 +38,16 @@ def expected_seconds(options: Options, table: Description, held_out_rows: int = 
     other = OTHER_PASSES * CELL_SECONDS * (table.rows + held_out_rows) * width
     if roles.target is None:
         return other + CLUSTERING_STEPS * step
+    is_least_squares = roles.task == "regression" and options.family in (None, "gaussian")
     if options.chosen_solver == "auto":
         if not any(column.type == "text" for column in roles.features):
             side = min(width * outputs, MAX_HESSIAN_SIDE)
             step += MULTIPLY_SECONDS * (table.rows + side) * side**2
-        steps = NEWTON_STEPS if roles.task == "classification" else 1
+        steps = 1 if is_least_squares else NEWTON_STEPS
         return other + _fits(options) * steps * step
     if options.chosen_solver == "sgd":
         step += 3 * STEP_SECONDS * math.ceil(table.rows / (options.batch_size or BATCH_SIZE))
-    elif roles.task == "regression":
+    elif is_least_squares:
         # Least squares sums its rows into a square, once.
         step = STEP_SECONDS + CELL_SECONDS * min(cells, width**2)
     # Validation repeats the descent only if it has not converged.

@@ -11,10 +11,12 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 from msgspec import Meta
 
 from service.errors import invalid_option
-from service.families import Label, Task
+from service.families import VALUE_FAMILIES, Label, Task
+from service.notices import quoted
 from service.table import ColumnType
 
 SUPERVISED: tuple[Task, ...] = ("regression", "classification")
+REGRESSION: tuple[Task, ...] = ("regression",)
 CLASSIFICATION: tuple[Task, ...] = ("classification",)
 CLUSTERING: tuple[Task, ...] = ("clustering",)
 
@@ -25,6 +27,9 @@ def option(description: str, tasks: Sequence[Task] = get_args(Task), **limits: A
 
 
 SolverName = Literal["auto", "gd", "sgd"]
+FamilyName = Literal[
+    "gaussian", "poisson", "negative_binomial", "gamma", "tweedie", "binomial", "multinomial"
+]
 Name = Annotated[str, Meta(min_length=1, max_length=1000)]
 Probability = Annotated[float, Meta(ge=0, le=1)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e100)]
@@ -53,17 +58,37 @@ class ThresholdAim(TypedDict, total=False):
     costs: Annotated[ErrorCosts, option("The least total cost of errors.")]
 
 
+class Clustered(TypedDict):
+    cluster: Annotated[Name, option("A column whose equal values mark rows that are related.")]
+
+
 @dataclass(frozen=True)
 class Options:
     """None means left out."""
 
     target: Annotated[Name | None, option("The column to predict.", SUPERVISED)] = None
     task: Annotated[Task | None, option("Default: told from the target.")] = None
+    family: Annotated[
+        FamilyName | None, option("The kind of target. Default: told from it.", SUPERVISED)
+    ] = None
+    power: Annotated[
+        float | None, option("Tweedie's power. Default: 1.5.", REGRESSION, gt=1, lt=2)
+    ] = None
+    exposure: Annotated[
+        Name | None, option("A column that multiplies the expected value.", REGRESSION)
+    ] = None
+    trials: Annotated[
+        Name | None, option("The column that the target counts successes out of.", REGRESSION)
+    ] = None
     features: Annotated[
         Sequence[str] | None, option("The columns to use. Default: all usable ones.")
     ] = None
     exclude: Annotated[Sequence[str] | None, option("Columns not to use.")] = None
     types: ColumnTypes = None
+    reference: Annotated[
+        Mapping[str, Label] | None,
+        option("By column, the level that the others are compared with.", SUPERVISED),
+    ] = None
     missing: Annotated[
         Literal["impute", "drop"], option("Fill missing cells (default), or drop their rows.")
     ] = "impute"
@@ -99,6 +124,12 @@ class Options:
         Literal["balanced"] | None, option("Give each class the same total weight.", CLASSIFICATION)
     ] = None
     validation: Annotated[Literal["none"] | Validation | None, option("How to validate.")] = None
+    errors: Annotated[
+        Literal["classical", "robust"] | Clustered | None,
+        option(
+            "The kind of standard errors. Default: clustered by validation's group.", SUPERVISED
+        ),
+    ] = None
     clusters: Annotated[
         int | None, option("The number of clusters. Default: chosen.", CLUSTERING, ge=2, le=200)
     ] = None
@@ -112,6 +143,19 @@ class Options:
     def split(self) -> Mapping[str, Any]:
         return self.validation if isinstance(self.validation, Mapping) else {}
 
+    @property
+    def cluster(self) -> str | None:
+        """The column by which standard errors are clustered."""
+        if isinstance(self.errors, Mapping):
+            return self.errors["cluster"]
+        return None if self.errors else self.split.get("group")
+
+    def given(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        return {
+            name: value for name, value in vars(self).items() if value != getattr(Options, name)
+        }
+
     def check_combinations(self) -> None:
         if self.task == "clustering":
             self.check_task("clustering")
@@ -121,11 +165,21 @@ class Options:
                 self.refuse(["solver"], "clustering")
         else:
             self.refuse(_foreign_to(SUPERVISED), "a task other than 'clustering'")
+            self._check_family()
             self._check_descent()
             self._check_validation()
 
     def check_task(self, task: Task) -> None:
         self.refuse(_foreign_to([task]), task)
+
+    def _check_family(self) -> None:
+        for name in ("exposure", "trials"):
+            takers = [family for family, kind in VALUE_FAMILIES.items() if kind.denominator == name]
+            if getattr(self, name) is not None and self.family not in takers:
+                need = f"one of {quoted(takers)}" if len(takers) > 1 else repr(takers[0])
+                raise invalid_option(f"The option {name} needs family to be {need}.")
+        if self.power is not None and self.family != "tweedie":
+            raise invalid_option("The option power needs family to be 'tweedie'.")
 
     def _check_descent(self) -> None:
         solver = self.chosen_solver

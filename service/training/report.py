@@ -15,12 +15,13 @@ from service.model.model import Fit, Model
 from service.model.uncertainty import Inference
 from service.training.diagnostics import collinearity
 from service.training.diagnostics.assessment import assess
+from service.training.dispersion import overdispersion, reported_dispersion
 from service.training.fit import Fitted
 from service.training.intervals import prediction_variance
 from service.training.options import Options
 from service.training.solution import Solution
 from service.training.solver import Solver
-from service.training.standard_errors import infer, inverse_curvature, why_invalid
+from service.training.standard_errors import infer, inverse_curvature, parameters, why_invalid
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
@@ -34,6 +35,7 @@ def report(
     solution, held_out = fitted.solution, fitted.held_out
     coefficients, theta = _last_digits(data, solution)
     trained = data.target.evaluate(data.problem.source, coefficients, data.class_factors)
+    at_limit = _at_limit(data, solution) or trained
     threshold, curves = _threshold(options, trained, held_out)
     reason = why_invalid(solution, data, options, fitted.separating)
     inverse = None if reason else inverse_curvature(solution)
@@ -41,6 +43,9 @@ def report(
     is_determined = inverse is not None and not inverse.null.size
     collinear = collinearity.collinear(data, solver.best_scaling, is_determined)
     warnings = [*collinearity.constant(data.plan), *collinear, *fitted.warnings]
+    rank = parameters(solution, inverse) if inverse else int(np.count_nonzero(solution.theta))
+    if options.errors in (None, "classical") and not options.cluster:
+        warnings += overdispersion(data, at_limit, rank)
     judged = assess(data, validator, solution, trained, held_out, threshold, fitted.separating)
     return Model(
         plan=data.plan,
@@ -51,11 +56,21 @@ def report(
         threshold=threshold,
         metrics={"train": trained.metrics(threshold), **judged.metrics},
         warnings=[*warnings, *judged.warnings],
-        inference=infer(solution, data, inverse, trained) if inverse else Inference(reason=reason),
+        inference=infer(solution, data, inverse, at_limit) if inverse else Inference(reason=reason),
         scatter=prediction_variance(solution, data, trained, validator),
+        dispersion=reported_dispersion(data, at_limit, rank),
         curves=curves,
         diagnosis=judged.diagnosis,
     )
+
+
+def _at_limit(data: TrainingSet, solution: Solution) -> Evaluation | None:
+    """Statistics are those of the fit before its separating terms were held back."""
+    if solution.held_back is None:
+        return None
+    coefficients = solution.scaling.basis.coefficients(solution.held_back.limit)
+    found: Evaluation = data.target.evaluate(data.problem.source, coefficients, data.class_factors)
+    return found
 
 
 def _last_digits(data: TrainingSet, solution: Solution) -> tuple[Floats, Floats]:

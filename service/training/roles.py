@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from service.errors import InvalidInputError, invalid_option
 from service.families import Task
 from service.families.multinomial import MAX_CLASSES
+from service.model.denominator import Denominator
 from service.model.rows import Weighting
 from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
 from service.table import ColumnProfile, ColumnSpec, Description
 from service.table.cells.names import match
 from service.table.cells.values import read_values
-from service.training import checks
+from service.training import checks, family_choice
 from service.training.class_codes import class_code_notices
 from service.training.options import Options
 
@@ -28,11 +29,18 @@ class ColumnRoles:
     # The column by which validation keeps rows together or in order.
     splitter: ColumnProfile | None
     notices: Sequence[Notice]
+    denominator: Denominator | None = None
+    # The column by which standard errors are clustered.
+    cluster: ColumnProfile | None = None
+    # Whether there is an exposure, and it is above 0 in every row.
+    is_always_exposed: bool = False
 
     @property
     def wanted(self) -> list[ColumnSpec]:
-        columns = map(want, filter(None, [*self.features, self.target, self.splitter]))
-        weighing = (ColumnSpec(name, "number") for name in self.weighting.names)
+        profiles = [*self.features, self.target, self.splitter, self.cluster]
+        columns = map(want, filter(None, profiles))
+        weighing = [ColumnSpec(name, "number") for name in self.weighting.names]
+        weighing += [self.denominator.column] if self.denominator else []
         return list({column.name: column for column in (*weighing, *columns)}.values())
 
 
@@ -42,7 +50,8 @@ def check(
     """Raises for whatever is wrong with a job that can be known before it runs."""
     roles = assign_roles(options, description)
     if validation and roles.target:
-        _positions([column.name for column in (roles.target, *roles.features)], validation)
+        per = roles.denominator and roles.denominator.column
+        _positions([c.name for c in (roles.target, *roles.features, per) if c], validation)
 
 
 def assign_roles(options: Options, description: Description) -> ColumnRoles:
@@ -54,8 +63,12 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
     if weighting.weights and weighting.weights == weighting.counts:
         raise invalid_option(f"Give {weighting.counts!r} as weights or as counts, not both.")
     splitter = _splitter(options, table, target)
+    per = _denominator(options, table, target, weighting)
+    cluster = _cluster(options, table, target)
 
-    features, notices = _features(options, table, target, weighting, splitter)
+    group = splitter if "group" in options.split else None
+    taken = {c.name for c in (group, cluster, per and per.column) if c} | {*weighting.names}
+    features, notices = _features(options, table, target, taken)
     notices += class_code_notices(target, options, table.rows)
     if target and target.distinct == 1:
         detail = f"The target {target.name!r} has one value, so there is nothing to learn."
@@ -66,7 +79,11 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
         checks.check_folds(options, table.rows)
     if target is None:
         checks.check_clusters(options.clusters, features, table.rows)
-    return ColumnRoles(task, target, features, weighting, splitter, notices)
+    exposure = table.find(options.exposure) if options.exposure else None
+    is_always_exposed = bool(exposure and exposure.min and not exposure.missing)
+    return ColumnRoles(
+        task, target, features, weighting, splitter, notices, per, cluster, is_always_exposed
+    )
 
 
 def want(column: ColumnProfile) -> ColumnSpec:
@@ -108,12 +125,12 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
         raise invalid_option(
             f"The target {name} holds dates. Predict a number, such as a count of days."
         )
-    task = options.task or ("regression" if numeric and target.distinct != 2 else "classification")
+    usual: Task = "regression" if numeric and target.distinct != 2 else "classification"
+    task = family_choice.implied_task(options) or usual
+    if task == "classification":
+        family_choice.check_classes(options, target)
     if task == "regression":
-        if not numeric:
-            raise invalid_option(
-                f"Regression needs a numeric target, but {name} is a {target.type}."
-            )
+        family_choice.check_profile(options, target)
     elif target.distinct < 2:
         raise InvalidInputError("one_class", f"The target {name} has one value: nothing to learn.")
     elif target.distinct > MAX_CLASSES:
@@ -144,6 +161,35 @@ def _weighing(
     return column.name
 
 
+def _denominator(
+    options: Options, table: Description, target: ColumnProfile | None, weighting: Weighting
+) -> Denominator | None:
+    if (name := options.exposure or options.trials) is None or target is None:
+        return None
+    column = table.find(name)
+    per = Denominator("exposure" if options.exposure else "trials", want(column))
+    if column.name in (target.name, *weighting.names):
+        raise invalid_option(
+            f"The {per.role} {name!r} cannot also be the target, weights or counts."
+        )
+    if column.type != "number":
+        raise invalid_option(f"The {per.role} {name!r} must hold numbers, not a {column.type}.")
+    if isinstance(column.min, int | float) and column.min < 0:
+        raise invalid_option(
+            f"The {per.role} {name!r} cannot be negative, but holds {column.min:g}."
+        )
+    return per
+
+
+def _cluster(
+    options: Options, table: Description, target: ColumnProfile | None
+) -> ColumnProfile | None:
+    column = table.find(options.cluster) if options.cluster else None
+    if column and target and column.name == target.name:
+        raise invalid_option(f"Errors cannot be clustered by the target {column.name!r}.")
+    return column
+
+
 def _splitter(
     options: Options, table: Description, target: ColumnProfile | None
 ) -> ColumnProfile | None:
@@ -164,9 +210,9 @@ def _features(
     options: Options,
     table: Description,
     target: ColumnProfile | None,
-    weighting: Weighting,
-    splitter: ColumnProfile | None,
+    taken: set[str],
 ) -> tuple[list[ColumnProfile], list[Notice]]:
+    """Columns that another role has `taken` are features only if they are named as such."""
     excluded = set(_positions(options.exclude or (), table))
     if options.features is not None:
         asked = sorted(set(_positions(options.features, table)) - excluded)
@@ -175,8 +221,7 @@ def _features(
             raise invalid_option(f"The target {target.name!r} cannot also be one of the features.")
         notices: list[Notice] = []
     else:
-        group = splitter if "group" in options.split else None
-        taken = {column.name for column in (target, group) if column} | {*weighting.names}
+        taken = taken | {target.name} if target else taken
         others = [
             c for i, c in enumerate(table.columns) if i not in excluded and c.name not in taken
         ]

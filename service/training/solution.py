@@ -1,5 +1,6 @@
 """Where a descent ended, and why in words."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from service.training.options import Options
 
 # Beyond this, a fit predicts noticeably worse than the optimum.
 LOOSE_TOLERANCE = 1e-2
+CLOSE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,15 @@ class Solution:
 
     @cached_property
     def theta(self) -> Floats:
-        last = self.held_back or self.outcome.last
-        return self.objective.canonical(last.theta)
+        last, objective = self.outcome.last, self.objective
+        if self.held_back:
+            return objective.canonical(self.held_back.theta)
+        # The decrement hardly sees rows whose means are tiny beside the rest. The next step does.
+        is_unbounded = math.isinf(objective.loss.family.max_curvature)
+        is_close = self.outcome.stop is Stop.CONVERGED and last.newton_decrement < CLOSE
+        if is_unbounded and is_close and last.step is not None and not self.penalty.l1:
+            return last.theta + last.step
+        return objective.canonical(last.theta)
 
     @cached_property
     def coefficients(self) -> Floats:

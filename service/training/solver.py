@@ -49,9 +49,14 @@ class Solver:
 
     @property
     def light_ridge(self) -> Penalty:
-        """An l2 of 1, unless the rows weigh far more or less than 1."""
-        data = self._data
-        return Penalty(l2=10.0 ** round(math.log10(data.problem.extent.weight / data.observations)))
+        """An l2 of 1, unless the rows weigh far more or less than 1, or the loss has units."""
+        problem = self._data.problem
+        weight = problem.extent.weight / self._data.observations
+        if problem.family.has_dispersion and not problem.family.is_least_squares:
+            weight *= problem.unit**2
+        elif self._options.trials and not self._options.weights:
+            weight = 1
+        return Penalty(l2=10.0 ** round(math.log10(weight)))
 
     @property
     def can_hold_back(self) -> bool:

@@ -1,18 +1,23 @@
 """How sure a fit is: the standard errors of θ."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from service.blocks import Block, Floats, Mask
 from service.descent.hessian import MAX_EXACT
-from service.descent.inverse import Inverse
-from service.families import Evaluation
+from service.descent.inverse import Inverse, invert
+from service.descent.objective import Objective
+from service.families import Evaluation, Family
 from service.families.family import Deviances
+from service.families.links import LOGIT
 from service.model.uncertainty import Inference
 from service.notices import quoted
 from service.training.diagnostics.collinearity import NULL_SHARE
 from service.training.diagnostics.separation import FREE_SHARE
+from service.training.dispersion import pearson_dispersion
 from service.training.options import Options
 from service.training.sandwich import sandwich_root
 from service.training.solution import Solution
@@ -43,28 +48,48 @@ def why_invalid(
 
 
 def inverse_curvature(solution: Solution) -> Inverse:
-    """That of the mean loss at the unpenalised optimum."""
+    """That of the mean loss at the unpenalised optimum, as expected of the family's targets."""
+    objective, held_back = solution.objective, solution.held_back
+    loss, theta = objective.loss, held_back.limit if held_back else solution.theta
+    if not loss.family.is_canonical:
+        source = loss.source.map(partial(_expected, loss.family, loss.basis.coefficients(theta)))
+        objective = Objective(replace(loss, source=source), objective.penalty)
+    if held_back is None:
+        return objective.hessian(theta, precise=True).inverses[0]
+    if loss.family.is_canonical:
+        return held_back.inverse
+    root = held_back.inverse.root
+    within = invert(root.T @ objective.hessian(theta).cores[0] @ root)
+    return Inverse(root @ within.root, held_back.inverse.null)
+
+
+def _expected(family: Family, coefficients: Floats, block: Block) -> Block:
+    """A curvature is linear in the target, so its mean is that at the target's mean."""
+    return replace(block, targets=family.response(block.scores(coefficients)))
+
+
+def parameters(solution: Solution, inverse: Inverse) -> int:
+    outputs = solution.objective.loss.family.outputs
     if solution.held_back:
-        return solution.held_back.inverse
-    return solution.objective.hessian(solution.theta, precise=True).inverses[0]
+        return inverse.rank + int(solution.held_back.free.shape[1])
+    # The shift common to all classes has curvature here, but is no parameter.
+    return max(outputs - 1, 1) * round(inverse.rank / outputs)
 
 
 def infer(solution: Solution, data: TrainingSet, inverse: Inverse, train: Evaluation) -> Inference:
     family, rows, held_back = data.target.family, data.observations, solution.held_back
-    loss, theta, rank = train.loss, solution.theta, inverse.rank
-    if held_back:
-        theta, rank = held_back.limit, rank + held_back.free.shape[1]
-        loss = solution.objective.loss.evaluate(theta)[0]
-    elif family.outputs > 1:
-        # The shift common to all classes has curvature here, but is no parameter.
-        rank = (family.outputs - 1) * round(rank / family.outputs)
-    freedom = rows - rank if family.has_dispersion else None
+    theta, rank = held_back.limit if held_back else solution.theta, parameters(solution, inverse)
+    is_weighted = data.weighting.weights is not None
+    is_sandwich = is_weighted and family.link is LOGIT
+    freedom = rows - rank if family.has_dispersion or (is_weighted and not is_sandwich) else None
     if freedom is not None and freedom <= 0:
         return Inference(reason=NO_FREEDOM)
-    if data.weighting.weights and family.task == "classification":
+    weight = data.problem.extent.weight
+    dispersion = 1.0 if freedom is None else pearson_dispersion(data, train, rank) or 0.0
+    if is_sandwich:
         root = sandwich_root(solution.objective.loss, theta, inverse.root)
     else:
-        root = inverse.root * math.sqrt(1 / rows if freedom is None else 2 * loss / freedom)
+        root = inverse.root * math.sqrt(dispersion / weight)
 
     errors = np.hypot.reduce(_reported(solution, root), axis=-1, initial=0).ravel()
     faults = {COLLINEAR: _takes_part(solution, inverse.null, NULL_SHARE)}
@@ -73,9 +98,15 @@ def infer(solution: Solution, data: TrainingSet, inverse: Inverse, train: Evalua
     is_faulty = np.any(list(faults.values()), axis=0)
     found = [None if bad else error for error, bad in zip(errors.tolist(), is_faulty, strict=True)]
     reason = " Or: ".join(reason for reason, marks in faults.items() if marks.any()) or None
-    deviances = 2 * rows * loss, 2 * rows * train.baseline_loss
+    # Weights have no scale of their own, so the figures take their mean as 1.
+    total = rows if is_weighted else weight
+    deviances = 2 * total * train.loss, 2 * total * train.baseline_loss
     fit = Deviances(*deviances, rows, rank, data.plan.intercept, data.target.baseline)
-    figures = family.figures(fit._replace(log_weights=_log_weights(data)))
+    if is_weighted:
+        fit = fit._replace(log_weights=_log_weights(data))
+    elif dispersion:
+        fit = fit._replace(saturated=_saturated(data, dispersion), dispersion=dispersion)
+    figures = family.figures(fit)
     return Inference(found, reason, freedom, figures)
 
 
@@ -94,13 +125,16 @@ def _reported(solution: Solution, matrix: Floats) -> Floats:
     return np.array([solution.scaling.reporting @ block for block in contrasts])
 
 
-def _log_weights(data: TrainingSet) -> float | None:
-    if data.weighting.weights is None:
+def _saturated(data: TrainingSet, dispersion: float) -> float | None:
+    family = data.target.family
+    if type(family).saturated is Family.saturated:
         return None
+    return data.problem.source.reduce(lambda block: family.saturated(block, dispersion))
 
+
+def _log_weights(data: TrainingSet) -> float:
     def summed(block: Block) -> float:
-        counts = np.ones(block.rows) if block.counts is None else block.counts
-        return float(counts @ np.log(block.row_weights / counts))
+        return float(block.row_counts @ np.log(block.row_weights / block.row_counts))
 
     mean = data.problem.extent.weight / data.observations
     return data.problem.source.reduce(summed) - data.observations * math.log(mean)

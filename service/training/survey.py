@@ -9,16 +9,16 @@ from typing import Any
 from service.blocks import NoBlocksError, Runner, Source
 from service.blocks.moments import Moments
 from service.errors import InvalidInputError
-from service.families import Label, usual_family
-from service.families.gaussian import Gaussian
+from service.families import AnyValueFamily, Label, usual_family
 from service.features import planning
 from service.features.plan import Plan
 from service.features.survey import Tally, profiled_moments
 from service.features.terms.term import Request
-from service.model.rows import block_sized, usable_chunks
+from service.model.rows import block_sized, usable_chunks, with_events_possible, with_trials
 from service.model.target import NO_TARGET, Target, learn_classes
 from service.notices import Notice
 from service.table import Chunk, ColumnSpec, StoredTable
+from service.training.family_choice import check_values, value_family
 from service.training.options import Options
 from service.training.roles import ColumnRoles, want
 
@@ -53,6 +53,7 @@ def survey(
     required += roles.features if options.missing == "drop" else []
     names = [column.name for column in required]
     every_row = not roles.weighting.names and not any(column.missing for column in required)
+    every_row &= roles.denominator is None or roles.is_always_exposed
     known = profiled_moments(roles.features, sum(table.chunk_rows)) if every_row else None
     request = Request(
         [want(c) for c in roles.features],
@@ -66,9 +67,15 @@ def survey(
     outline, width = chunks, len(roles.features)
     if known is not None:
         outline, width = usable_chunks(table, _unprofiled(roles), [], runner=runner), 1
+    if roles.target:
+        chunks, outline = (
+            with_events_possible(rows, roles.target.name, roles.denominator)
+            for rows in (chunks, outline)
+        )
+    measure = partial(_survey, roles, value_family(options), request)
     pieces = outline.derive(partial(block_sized, width))
     try:
-        rows, weight, observations, targets, found = pieces.reduce(partial(_survey, roles, request))
+        rows, weight, observations, targets, found = pieces.reduce(measure)
     except NoBlocksError:
         detail = f"No row is left to learn from. {_needs(options)}"
         raise InvalidInputError("no_rows", detail) from None
@@ -88,24 +95,32 @@ def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:
 
 
 def _survey(
-    roles: ColumnRoles, request: Request, chunk: Chunk
-) -> tuple[int, float, float, Moments | Tally, Any]:
-    weights = roles.weighting.of(chunk)
+    roles: ColumnRoles, family: AnyValueFamily, request: Request, chunk: Chunk
+) -> tuple[int, float, float, Sequence[Moments] | Tally, Any]:
+    given = roles.weighting.of(chunk)
+    weights = with_trials(given, roles.denominator, chunk)
     weight = float(chunk.rows if weights is None else weights.sum())
     counts = roles.weighting.counts_in(chunk)
     observations = float(chunk.rows if counts is None else counts.sum())
-    targets: Moments | Tally = Tally()
+    targets: Sequence[Moments] | Tally = Tally()
     if roles.target and roles.task == "regression":
-        targets = Moments.of([chunk.numbers(roles.target.name)], weights)
+        values = chunk.numbers(roles.target.name)
+        targets = (Moments.of([values], given),)
+        if roles.denominator:
+            rates, factors = family.rates(values, roles.denominator.sizes(chunk))
+            targets += (Moments.of([rates], factors if given is None else factors * given),)
     elif roles.target:
         targets = Tally.of(chunk.columns[roles.target.name], weights)
     return chunk.rows, weight, observations, targets, planning.survey(request, chunk, weights)
 
 
 def _learn_target(
-    roles: ColumnRoles, options: Options, seen: Moments | Tally, previous: Sequence[Label] | None
+    roles: ColumnRoles,
+    options: Options,
+    seen: Sequence[Moments] | Tally,
+    previous: Sequence[Label] | None,
 ) -> tuple[Target, float]:
-    """The target, and the size of an ordinary score."""
+    """The target, and the size of an ordinary score. Moments are of values, and then of rates."""
     column = roles.target
     if column is None:
         return NO_TARGET, 1.0
@@ -113,22 +128,29 @@ def _learn_target(
         classes, weights = learn_classes(column, seen, options.positive, previous)
         shares = [weight / seen.total() for weight in weights]
         return Target(want(column), usual_family(len(classes)), classes, shares), 1.0
-    largest = max(-seen.low[0], seen.high[0])
+    values, rates = seen[0], seen[-1]
+    largest = max(-values.low[0], values.high[0])
     if largest and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
         detail = (
             f"The squares of the target {column.name!r} are out of a double's range. Rescale it."
         )
         raise InvalidInputError("overflow", detail)
-    mean, sd = float(seen.mean[0]), float(seen.spread[0]) / math.sqrt(seen.weight[0])
-    family = Gaussian()
-    family.check_range(column.name, float(seen.low[0]))
-    return Target(want(column), family, [], [mean]), family.unit(mean, sd, options.intercept) or 1.0
+    mean, sd = float(values.mean[0]), float(values.spread[0]) / math.sqrt(values.weight[0])
+    family = value_family(options)
+    check_values(family, column.name, float(values.low[0]), float(values.high[0]))
+    if options.trials and rates.low[0] == 1:
+        detail = f"Every trial is a success in {column.name!r}, so there is nothing to learn."
+        raise InvalidInputError("target_out_of_range", detail)
+    target = Target(want(column), family, [], [float(rates.mean[0])], roles.denominator)
+    return target, family.unit(mean, sd, options.intercept) or 1.0
 
 
 def _needs(options: Options) -> str:
     needs = {
         "a target": options.target is not None,
         "a value for every feature, since missing is 'drop'": options.missing == "drop",
+        "an exposure above 0": options.exposure is not None,
+        "at least one trial": options.trials is not None,
         "a weight above 0": options.weights is not None,
         "a count above 0": options.counts is not None,
     }

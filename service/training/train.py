@@ -14,6 +14,7 @@ from service.model.model import Model
 from service.table import ColumnProfile, Description, StoredTable
 from service.table.code_pages import is_code_page
 from service.training.clustering.fit import cluster
+from service.training.dispersion import with_fitted_dispersion
 from service.training.fit import fit
 from service.training.options import Options
 from service.training.report import report
@@ -43,6 +44,7 @@ def train(
     if roles.target is None:
         model = cluster(data, options, history)
     else:
+        data = with_fitted_dispersion(data, options)
         solver = Solver(options, data)
         validator = _validator(data, options, solver, validation)
         if validator and not validator.splits:
@@ -55,6 +57,7 @@ def train(
         model,
         warnings=[*notices, *model.warnings],
         nonnegative=model.task == "regression" and _is_nonnegative(roles.target, data),
+        options=options.given(),
         encoding=_named_encoding(description),
     )
 

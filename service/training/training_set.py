@@ -25,6 +25,8 @@ from service.training.splits.together import keep_together
 from service.training.survey import survey
 
 SAMPLE_ROWS = 4000
+# The numbers that a block may hold for each row, beside its design.
+ROW_FIELDS = 4
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class TrainingSet:
     chunks: Source[Chunk]
     # Whether memory would hold the rows cut up in further ways.
     has_spare_memory: bool
+    roles: ColumnRoles
 
     @cached_property
     def sample(self) -> Block:
@@ -73,7 +76,11 @@ def load(
     )
     cells = rows * plan.cells_per_row + seen.extra_cells
     # Validation holds a second copy, cut into parts.
-    size = 8 * (cells + rows * (plan.cells_per_row - plan.dense_width + 3)) * (2 if placer else 1)
+    size = (
+        8
+        * (cells + rows * (plan.cells_per_row - plan.dense_width + ROW_FIELDS))
+        * (2 if placer else 1)
+    )
     source, held = _held(source, size, memory_bytes, spill_to)
     central_score = target.family.central_score(target.baseline)
     extent = Extent(rows, seen.weight, cells)
@@ -95,6 +102,7 @@ def load(
         [*seen.notices, *notices],
         seen.chunks,
         2 * size <= memory_bytes,
+        roles,
     )
 
 

@@ -67,13 +67,13 @@ class Search:
         if not (self.open and splits):
             return self.fallback
         loss = partial(validator.held_out_loss, splits)
-        rows = sum(validator.problem(split.test).extent.rows for split in splits)
+        rows = sum(validator.problem(split.test).observations for split in splits)
         if self.must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
         penalty = self._walk(
             validator,
             loss,
-            MIN_GAIN_PER_DECADE / rows if validator.data.target.family.can_separate else 0,
+            MIN_GAIN_PER_DECADE / rows if validator.data.target.classes else 0,
         )
         return Penalty() if self.must_pay and not _pays(validator, splits, penalty) else penalty
 
@@ -109,7 +109,7 @@ def _pays(validator: Validator, splits: Sequence[Split], penalty: Penalty) -> bo
     return any(gain > max(share * unpenalised, z * error) for share, z in CLEAR_GAINS.items())
 
 
-def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: int) -> bool:
+def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: float) -> bool:
     """With many rows to a term, one fit usually proves it, and spares the search."""
     if rows < AMPLE_ROWS * len(splits) * validator.data.plan.size:
         return False
