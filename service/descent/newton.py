@@ -28,6 +28,8 @@ MIN_CURVATURE = 1e-12
 SUFFICIENT_DECREASE = 1e-4
 MAX_BACKTRACKS = 40
 MAX_IDLE_STEPS = 50
+# In a coefficient. One that is already larger may double.
+TRUSTED_MOVE = 5.0
 # Progress is slow when a step leaves more than this share of the decrement.
 SLOW = 0.3
 # Within this decrement, a direction that seems to have no curvature gets a closer look.
@@ -137,7 +139,7 @@ class _Descent:
 
     def _advance(self, step: Floats) -> float:
         """Moves as far along `step` as lowers the cost enough, and returns that share of it."""
-        start, length = self._point, 1.0
+        start, length = self._point, self._trusted_share(step)
         sizes = np.abs(start.theta + step) - np.abs(start.theta)
         slope = float(start.gradient @ step + self._objective.lasso @ sizes)
         scores = self._objective.loss.unit + self._precise * np.abs(start.theta).sum() / 50
@@ -150,6 +152,15 @@ class _Descent:
                 return length
             length *= _backtrack(start, point, length * slope)
         return 0.0
+
+    def _trusted_share(self, step: Floats) -> float:
+        """Under a log link a loss is nearly straight on one side, where Newton's step is wild."""
+        loss = self._objective.loss
+        if math.isfinite(loss.family.max_curvature):
+            return 1.0
+        slopes = np.abs(loss.basis.coefficients(self._point.theta)[1:])
+        reach = max(TRUSTED_MOVE, float(slopes.max(initial=0)))
+        return reach / max(float(np.abs(loss.basis.coefficients(step)).max()), reach)
 
     def _remeasure(self, forget: bool = False) -> None:
         hessian = self._hessian()

@@ -41,7 +41,7 @@ def fit(
 
     separating = separation.separating(data, solution, levels)
     runs_away = separating is not None and not solution.held_back
-    search = replace(search, needed=search.needed or runs_away)
+    search = replace(search, needed=search.needed or runs_away, holds_back=bool(solution.held_back))
     penalty = search.choose(validator, validator.tuning) if validator else search.fallback
     if penalty != solution.penalty:
         solution = solver.solve(penalty, history)

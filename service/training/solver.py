@@ -39,6 +39,8 @@ WIDE_TRIAL_TOLERANCE = 1e-3
 ITERATIONS = {"auto": (2000, 2000), "gd": (2000, 100_000), "sgd": (30, 5000)}
 WORK = {"auto": 0, "gd": 2e10, "sgd": 2e8}
 BATCH_SIZE = 256
+# As a share of the curvature at the mean.
+MIN_DISPERSION = 1e-6
 
 
 class Solver:
@@ -47,16 +49,24 @@ class Solver:
         self._data = data
         self.name = options.chosen_solver
 
-    @property
+    @cached_property
     def light_ridge(self) -> Penalty:
         """An l2 of 1, unless the rows weigh far more or less than 1, or the loss has units."""
         problem = self._data.problem
         weight = problem.extent.weight / self._data.observations
-        if problem.family.has_dispersion and not problem.family.is_least_squares:
-            weight *= problem.unit**2
+        if problem.family.has_dispersion and problem.family.can_separate:
+            weight *= self._rough_dispersion()
         elif self._options.trials and not self._options.weights:
             weight = 1
         return Penalty(l2=10.0 ** round(math.log10(weight)))
+
+    def _rough_dispersion(self) -> float:
+        """The mean deviance of a fit to a sample, kept from falling to 0."""
+        problem = self._data.problem
+        loss = problem.of_block(self._data.sample).mean_loss(self.best_scaling.basis)
+        least = MIN_DISPERSION * problem.unit**2
+        theta = trial(loss, Penalty(l2=least * loss.extent.weight / loss.extent.rows))
+        return max(2 * loss.evaluate(theta)[0], least)
 
     @property
     def can_hold_back(self) -> bool:

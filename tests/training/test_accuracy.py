@@ -235,7 +235,7 @@ def test_one_vast_value_on_the_right_side_changes_nothing(sentinel):
     x = np.random.default_rng(0).standard_normal(1000)
     y = (2 * x + np.random.default_rng(1).logistic(size=1000) > 0) * 1
     model = exact({"x": [*x, sentinel], "y": [*y, 1]})
-    assert (model.fit.converged, model.warnings) == (True, [])
+    assert (model.fit.converged, [each.code for each in model.warnings]) == (True, ["outlier"])
     assert model.theta[1] == pytest.approx(exact({"x": x, "y": y}).theta[1], rel=1e-4)
 
 

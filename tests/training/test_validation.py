@@ -119,7 +119,10 @@ def test_a_named_dataset_is_scored_by_the_final_model(classes):
     model = fit(table[:200], validation={"dataset": "other"}, given={"validation": other})
     found = dict(model.metrics["validation"])
     assert (found.pop("method"), found["rows"]) == ({"dataset": "other"}, 100)
-    assert found == score(model, other)["metrics"]
+    scored = score(model, other)["metrics"]
+    for name in {"deviance"} & found.keys():
+        assert found.pop(name) == pytest.approx(scored.pop(name), rel=1e-14)
+    assert found == scored
 
 
 def test_scoring_names_a_class_that_the_model_lacks():

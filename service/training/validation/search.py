@@ -39,6 +39,8 @@ class Search:
     unit_exponent: int
     # Whether the data has no finite fit, or no single one, without a penalty.
     needed: bool = False
+    # Whether the fit with no penalty has separating terms held back, by an l2 of one unit.
+    holds_back: bool = False
 
     @staticmethod
     def of(options: Options, light_ridge: Penalty) -> "Search":
@@ -75,7 +77,11 @@ class Search:
             loss,
             MIN_GAIN_PER_DECADE / rows if validator.data.target.classes else 0,
         )
-        return Penalty() if self.must_pay and not _pays(validator, splits, penalty) else penalty
+        # A lighter l2 could win only by letting those terms go further.
+        is_moot = self.holds_back and penalty.l2 < 10.0**self.unit_exponent
+        if self.must_pay and (is_moot or not _pays(validator, splits, penalty)):
+            return Penalty()
+        return penalty
 
     def _walk(
         self, validator: Validator, loss: Callable[[Penalty], float], min_gain: float

@@ -190,7 +190,8 @@ def _gap(first: Penalty, second: Penalty) -> float:
 def _difference_sums(family: Family, both: Sequence[Floats], block: Block) -> Floats:
     """Σw and Σwd, then the coefficients of Σw²(d + x)² over observations, as a polynomial in x."""
     first, second = (family.losses_and_slopes(block.targets, block.scores(c))[0] for c in both)
-    gaps, weights = first - second, block.row_weights
+    # A far row's loss under a log link may be too large to square.
+    gaps, weights = (first - second).clip(-1e140, 1e140), block.row_weights
     squared = weights**2 / block.row_counts
     return np.array(
         [weights.sum(), weights @ gaps, squared.sum(), 2 * squared @ gaps, squared @ gaps**2]
