@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
+from service.blocks.levels import as_slots, count_pairs
+
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Selection = slice | NDArray[np.intp]
@@ -16,6 +18,10 @@ Selection = slice | NDArray[np.intp]
 # A dense product beats a sparse one until fewer than one cell in this many is filled.
 DENSE_ADVANTAGE = 20
 SLAB_CELLS = 2**17
+# Of counting levels, in a dense product's multiplications.
+PAIR_COST, LEVEL_COST, CALL_COST = 75, 50, 200_000
+# Of making a sparse cell dense.
+FILL_COST = 110
 
 
 @dataclass
@@ -60,6 +66,8 @@ class Design:
         """Xᵀ·diag(weights)·X."""
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
+        if self._pairs_are_quicker and (slots := as_slots(self.sparse)) is not None:
+            return self._gram_of_levels(slots, weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
             parts = (
                 _dense_gram(slab, None if weights is None else weights[rows])
@@ -72,6 +80,23 @@ class Design:
         across = weighted @ self.dense.T
         corner = (weighted @ self.sparse).toarray()
         return np.block([[_dense_gram(self.dense, weights), across.T], [across, corner]])
+
+    @property
+    def _pairs_are_quicker(self) -> bool:
+        factors = (self.cells - self.dense.size) / max(self.rows, 1)
+        counting = PAIR_COST * factors**2 + LEVEL_COST * (factors + 1) * len(self.dense)
+        products = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
+        return CALL_COST * factors**2 < (products - counting) * self.rows
+
+    def _gram_of_levels(self, slots: NDArray[np.intp], weights: Floats | None) -> Floats:
+        split, gram = len(self.dense), np.zeros((self.width, self.width))
+        weights = np.ones(self.rows) if weights is None else weights
+        weighted = np.multiply(self.dense.T, weights[:, None], order="C")
+        gram[:split, :split] = np.dot(self.dense, weighted)
+        gram[split:, :split] = self._sparse_transposed @ weighted
+        gram[:split, split:] = gram[split:, :split].T
+        count_pairs(slots, weights, gram[split:, split:])
+        return gram
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""

@@ -2,7 +2,7 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 
 from service.blocks import Block, Design
 
@@ -22,6 +22,20 @@ def test_products_equal_those_of_the_plain_matrix(density):
     np.testing.assert_allclose(design.squares(weights), weights @ plain**2)
     np.testing.assert_allclose(design.gram(), plain.T @ plain, atol=1e-11)
     np.testing.assert_allclose(design.gram(weights[0]), plain.T * weights[0] @ plain, atol=1e-11)
+
+
+@pytest.mark.parametrize("sizes", [[30], [3, 40], [9, 2, 25, 12]], ids=str)
+@pytest.mark.parametrize("flaw", [None, "a 2", "a gap", "overlap"])
+def test_the_gram_matrix_of_levels(sizes, flaw):
+    random = np.random.default_rng(0)
+    cells = np.hstack([np.eye(size + 2)[random.integers(1, size + 1, size=5000)] for size in sizes])
+    cells[7] *= {"a 2": 2, "a gap": 0}.get(flaw, 1)
+    if flaw == "overlap":
+        cells[7] = np.arange(cells.shape[1]) < len(sizes)
+    design, weights = Design(random.random((3, 5000)), csr_array(cells)), random.random(5000)
+    plain = np.hstack([design.dense.T, cells])
+    np.testing.assert_allclose(design.gram(weights), plain.T * weights @ plain)
+    np.testing.assert_allclose(design.gram(), plain.T @ plain)
 
 
 def test_no_field_of_a_block_is_lost():
