@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
-from service.blocks.levels import as_slots, count_pairs
+from service.blocks.levels import as_slots, fill_gram
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -67,7 +67,9 @@ class Design:
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
         if self._pairs_are_quicker and (slots := as_slots(self.sparse)) is not None:
-            return self._gram_of_levels(slots, weights)
+            gram, each = np.zeros((self.width, self.width)), np.ones(self.rows)
+            fill_gram(self.dense, self.sparse, slots, each if weights is None else weights, gram)
+            return gram
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
             parts = (
                 _dense_gram(slab, None if weights is None else weights[rows])
@@ -87,16 +89,6 @@ class Design:
         counting = PAIR_COST * factors**2 + LEVEL_COST * (factors + 1) * len(self.dense)
         products = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
         return CALL_COST * factors**2 < (products - counting) * self.rows
-
-    def _gram_of_levels(self, slots: NDArray[np.intp], weights: Floats | None) -> Floats:
-        split, gram = len(self.dense), np.zeros((self.width, self.width))
-        weights = np.ones(self.rows) if weights is None else weights
-        weighted = np.multiply(self.dense.T, weights[:, None], order="C")
-        gram[:split, :split] = np.dot(self.dense, weighted)
-        gram[split:, :split] = self._sparse_transposed @ weighted
-        gram[:split, split:] = gram[split:, :split].T
-        count_pairs(slots, weights, gram[split:, split:])
-        return gram
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""

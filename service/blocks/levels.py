@@ -1,13 +1,19 @@
 """The Gram matrix of one-hot columns, by counting pairs of levels."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
+Slots = NDArray[np.intp]
+
+# Pooling takes a pass for each dense term, and pays only if it shortens the table this much.
+MAX_POOLED_TERMS, MIN_ROWS_PER_CELL = 16, 8
 
 
-def as_slots(terms: csr_array) -> NDArray[np.intp] | None:
+def as_slots(terms: csr_array) -> Slots | None:
     """(factors, rows), if every row has a 1 in each of a few ranges of columns, and no more."""
     rows = terms.shape[0]
     factors = terms.nnz // max(rows, 1)
@@ -17,11 +23,38 @@ def as_slots(terms: csr_array) -> NDArray[np.intp] | None:
     return slots if (slots[:-1].max(axis=1) < slots[1:].min(axis=1)).all() else None
 
 
-def count_pairs(slots: NDArray[np.intp], weights: Floats, table: Floats) -> None:
-    """Writes the weight of the rows that have both of two levels. It overwrites `slots`."""
-    starts = slots.min(axis=1)
+def fill_gram(dense: Floats, terms: csr_array, slots: Slots, weights: Floats, gram: Floats) -> None:
+    """`terms` are the one-hot columns, which follow the `dense` ones. It overwrites `slots`."""
+    split, starts = len(dense), slots.min(axis=1)
     slots -= starts[:, None]
-    sizes, pairs = slots.max(axis=1) + 1, np.empty(len(weights), np.intp)
+    sizes = (slots.max(axis=1) + 1).tolist()
+    if split <= MAX_POOLED_TERMS and MIN_ROWS_PER_CELL * math.prod(sizes) <= len(weights):
+        # Rows with the same levels are summed first, which leaves a far shorter table.
+        cells, count = slots[0], math.prod(sizes)
+        for each, size in zip(slots[1:], sizes[1:], strict=True):
+            cells *= size
+            cells += each
+        slots = np.indices(sizes).reshape(len(sizes), -1)
+        columns = (slots + starts[:, None]).ravel()
+        for index, term in enumerate(dense):
+            weighted = term * weights
+            totals = np.tile(np.bincount(cells, weighted, count), len(sizes))
+            gram[:split, index] = np.dot(dense, weighted)
+            gram[split:, index] = np.bincount(columns, totals, terms.shape[1])
+        weights = np.bincount(cells, weights, count).astype(np.float64)
+    else:
+        weighted = np.multiply(dense.T, weights[:, None], order="C")
+        gram[:split, :split] = np.dot(dense, weighted)
+        gram[split:, :split] = terms.T @ weighted
+    gram[:split, split:] = gram[split:, :split].T
+    _count_pairs(slots, starts.tolist(), sizes, weights, gram[split:, split:])
+
+
+def _count_pairs(
+    slots: Slots, starts: list[int], sizes: list[int], weights: Floats, table: Floats
+) -> None:
+    """Writes the weight of the rows that have both of two levels."""
+    pairs = np.empty(len(weights), np.intp)
     spans = [slice(start, start + size) for start, size in zip(starts, sizes, strict=True)]
     for first, span in enumerate(spans):
         np.fill_diagonal(table[span, span], np.bincount(slots[first], weights))

@@ -36,6 +36,9 @@ SLOW = 0.3
 NEAR = 3e-3
 # Within this decrement, a true Newton step that gains nothing has met rounding error.
 ROUNDING_DECREMENT = 1e-5
+# Only a job's own fit goes on from the first of these decrements, as a rule to the second.
+FINISHING, LAST_DIGIT = 2e-4, 1e-10
+STEPS_AFTER_HESSIAN = 3
 # A Hessian with fewer multiplications than this costs less than deciding whether to measure it.
 TRIVIAL_WORK = 2**21
 
@@ -82,7 +85,8 @@ class _Descent:
                 self._remeasure()
             step, newton_decrement = self._newton_step()
             slow = shortened or newton_decrement > SLOW * previous
-            if slow and self._age >= max(self._patience, 1):
+            is_due = slow and self._age >= max(self._patience, 1)
+            if is_due or self._last_digits_are_far(newton_decrement, previous):
                 self._remeasure()
                 step, newton_decrement = self._newton_step()
             if newton_decrement < NEAR and self._blind and not self._precise:
@@ -105,6 +109,15 @@ class _Descent:
             if not length:
                 yield Iterate(point.theta, point.cost, newton_decrement, Stop.STALLED)
             previous, shortened = newton_decrement, length < 1
+
+    def _last_digits_are_far(self, newton_decrement: float, previous: float) -> bool:
+        """Whether the steps left at this pace cost more than a Hessian and the few after it."""
+        if not (self._age > 1 and self._objective.loss.exact):
+            return False
+        if not LAST_DIGIT < newton_decrement < min(FINISHING, previous):
+            return False
+        steps = math.log(LAST_DIGIT / newton_decrement) / math.log(newton_decrement / previous)
+        return steps > 2 * self._hessian_price() + STEPS_AFTER_HESSIAN
 
     def _stop(self, step: Floats, newton_decrement: float, previous: float) -> Stop | None:
         if runs_away(self._objective, self._point, step, newton_decrement):

@@ -78,7 +78,13 @@ class Solver:
     def one_sided(self, problem: Problem) -> OneSided | None:
         if not problem.family.can_separate:
             return None
+        if problem is self._data.problem:
+            return self._one_sided_in_all
         return OneSided.among(problem, self._data.plan, self._indicators)
+
+    @cached_property
+    def _one_sided_in_all(self) -> OneSided | None:
+        return OneSided.among(self._data.problem, self._data.plan, self._indicators)
 
     @cached_property
     def _indicators(self) -> Indicators:

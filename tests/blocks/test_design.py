@@ -24,9 +24,9 @@ def test_products_equal_those_of_the_plain_matrix(density):
     np.testing.assert_allclose(design.gram(weights[0]), plain.T * weights[0] @ plain, atol=1e-11)
 
 
-@pytest.mark.parametrize("sizes", [[30], [3, 40], [9, 2, 25, 12]], ids=str)
+@pytest.mark.parametrize("sizes", [[30], [3, 40], [9, 2, 25, 12], [4, 3, 2, 5]], ids=str)
 @pytest.mark.parametrize("flaw", [None, "a 2", "a gap", "overlap"])
-def test_the_gram_matrix_of_levels(sizes, flaw):
+def test_products_with_levels(sizes, flaw):
     random = np.random.default_rng(0)
     cells = np.hstack([np.eye(size + 2)[random.integers(1, size + 1, size=5000)] for size in sizes])
     cells[7] *= {"a 2": 2, "a gap": 0}.get(flaw, 1)
@@ -36,6 +36,10 @@ def test_the_gram_matrix_of_levels(sizes, flaw):
     plain = np.hstack([design.dense.T, cells])
     np.testing.assert_allclose(design.gram(weights), plain.T * weights @ plain)
     np.testing.assert_allclose(design.gram(), plain.T @ plain)
+    np.testing.assert_allclose(design.sums(weights), weights @ plain)
+    np.testing.assert_allclose(
+        design.scores(weights[: design.width]), plain @ weights[: design.width]
+    )
 
 
 def test_no_field_of_a_block_is_lost():
