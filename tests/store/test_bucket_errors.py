@@ -12,6 +12,7 @@ from service.store import bucket
 from service.store.bucket_errors import StorageDownError, StorageRefusedError
 from service.table.stored.checked import DamagedFileError
 from tests.elsewhere import aws_variables
+from tests.running import until
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -149,7 +150,8 @@ def test_a_store_that_stops_taking_an_upload_is_given_up(store, uses, megabytes,
     store.answer = begin_and_hang if megabytes * 2**20 > bucket.PART_BYTES else hang
     with pytest.raises(StorageDownError):
         uses["put"](megabytes * 2**20)
-    assert 1 <= len(store.requests) <= 7
+    until(lambda: store.requests)  # A busy store may note a request after its client has left.
+    assert len(store.requests) <= 7
 
 
 def test_a_reply_that_breaks_off_is_asked_for_again(store, uses, tmp_path):
