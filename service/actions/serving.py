@@ -52,6 +52,8 @@ class ServedModel:
             + 4 * model.coefficients.nbytes
             + 32 * (len(model.inference.std_errors) + 2 * self._outputs**2)
             + (model.scatter.root.nbytes if model.scatter and model.scatter.root is not None else 0)
+            + (model.probability_variance.root.nbytes if model.probability_variance else 0)
+            + (BYTES_PER_LEVEL * model.theta.size if model.statistics else 0)
         )
 
     def _count_plain_cells(self) -> int:
@@ -73,7 +75,8 @@ class ServedModel:
     def values_per_row(self, options: PredictOptions, kept: int = 0) -> int:
         """As the limit on a reply counts them."""
         explained = len(self.model.wanted) if options.explain else 0
-        return kept + (1 + explained) * max(1, len(self.model.classes or ()))
+        ends = 2 * self._outputs if options.interval and self.model.probability_variance else 0
+        return kept + ends + (1 + explained) * max(1, len(self.model.classes or ()))
 
     def cells_per_row(self, options: PredictOptions, kept: int = 0) -> int:
         """Without the row's own text."""
@@ -83,14 +86,18 @@ class ServedModel:
             cells += CELLS_PER_VALUE * values + self._name_characters
         if options.interval and model.scatter and model.scatter.root is not None:
             cells += 2 * len(model.scatter.root)
+        if options.interval and (variance := model.probability_variance):
+            cells += self._outputs * (4 * len(variance.root) + 2 * CELLS_PER_VALUE)
         return cells
 
     def cells_per_call(self, options: PredictOptions) -> int:
         """The work that even one row takes, where every coefficient is gone through."""
         size = self.model.coefficients.size
+        variance = self.model.probability_variance
+        cells = variance.root.size if variance and options.interval else 0
         if options.explain:
-            return CELLS_PER_VALUE * size
-        return size if self._texts or self.model.clusters else 0
+            return cells + CELLS_PER_VALUE * size
+        return cells + (size if self._texts or self.model.clusters else 0)
 
     def predict(self, chunk: Chunk, options: PredictOptions, first_row: int = 0) -> Prediction:
         prediction = predict(self.model, chunk, options, first_row)

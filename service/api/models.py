@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from flask import Response, request
 from marshmallow import Schema
 from marshmallow.fields import String
+from marshmallow.validate import Range
 
 from service.actions import models, predictions
 from service.api.access import needs
@@ -20,7 +21,7 @@ from service.api.routing import (
     timestamp,
 )
 from service.api.schemas import replies, requests
-from service.api.schemas.fields import about, count
+from service.api.schemas.fields import Number, about, count
 from service.api.spool import in_pieces
 from service.evaluation.summary import MAX_TERMS, Selection, summary
 from service.evaluation.terminal import summary_table
@@ -39,6 +40,10 @@ routes = Routes(
 class SummaryQuery(Schema):
     label = String(metadata=about("With three or more classes: only the terms of this one."))
     term = String(metadata=about("Only the terms whose names begin so."))
+    level = Number(
+        validate=Range(0, 1, min_inclusive=False, max_inclusive=False),
+        metadata=about("The intervals' confidence level. Default: 0.95."),
+    )
     limit = count(1, MAX_TERMS, f"The most terms on a page. Default: {MAX_TERMS:,}.")
     offset = count(0, 2**31, "The terms to pass over. Follow `next` rather than setting it.")
 
@@ -88,7 +93,7 @@ def get_model(ref: str) -> Response:
 @routes.response(200, replies.Summary)
 @routes.alt_response(200, schema=replies.TEXT, content_type="text/plain")
 def get_summary(query: dict[str, Any], ref: str) -> Response:
-    """Get standard errors, p-values and confidence intervals"""
+    """Get standard errors, p-values, confidence intervals and marginal effects"""
     model, selection = predictions.serve(backend(), ref).model, Selection(**query)
     if prefers("text/plain"):
         return Response(summary_table(model, selection), mimetype="text/plain")

@@ -24,7 +24,10 @@ def numbers(batch: Batch) -> Iterator[tuple[str, Sequence[object], Floats]]:
     answer, classes = batch.prediction, batch.prediction.classes or ()
     if answer.probabilities is not None:
         yield "probability", classes, answer.probabilities
-    if answer.intervals is not None:
+    if answer.intervals is not None and answer.intervals.ndim == 3:
+        yield "interval_low", classes, answer.intervals[..., 0]
+        yield "interval_high", classes, answer.intervals[..., 1]
+    elif answer.intervals is not None:
         yield "interval", ("low", "high"), answer.intervals
     if answer.distances is not None:
         yield "distance", (), answer.distances

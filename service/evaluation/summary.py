@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
+from service.evaluation.significance import column_tests, marginal_effects, significance
 from service.model.model import Model
 from service.notices import quoted
 from service.table.cells.values import spell_value
 
 CONFIDENCE = 0.95
 TELLING_WORDS = 20
-TEST_FIELDS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
 LIKELIHOOD_FIELDS = ("deviance", "null_deviance", "log_likelihood", "aic", "bic")
 EXACT = "The fit is exact: there is no noise."
 # A page ends at whichever comes first.
@@ -28,12 +27,13 @@ MAX_NAME_CHARACTERS = 2**22
 
 @dataclass(frozen=True)
 class Selection:
-    """Which terms to show: a model may have millions."""
+    """Which terms to show: a model may have millions. `level` is that of their intervals."""
 
     label: str | None = None
     term: str = ""
     offset: int = 0
     limit: int = MAX_TERMS
+    level: float = CONFIDENCE
 
 
 FIRST_PAGE = Selection()
@@ -48,13 +48,24 @@ def summary(model: Model, selection: Selection = FIRST_PAGE) -> dict[str, Any]:
         return {**heading, **groups, **model.metrics["train"]}
     shown = _shown(model, selection)
     inference, classes = model.inference, model.classes
+    family, trained = model.target.family, model.metrics["train"]
+    headline = "r2" if family.is_least_squares else "deviance_explained"
+    is_usually_t = family.has_dispersion and not inference.std_errors
+    terms = _terms(model, shown[selection.offset :], selection.level)
+    only = None if selection.label is None else _output_of(model, selection.label) + 1
     return heading | {
-        **({"reference_class": classes[0]} if classes else {"r2": model.metrics["train"]["r2"]}),
-        "test": "t" if model.target.family.has_dispersion or inference.degrees_of_freedom else "z",
+        "family": family.name,
+        **({"reference_class": classes[0]} if classes else {headline: trained.get(headline)}),
+        "dispersion": model.dispersion,
+        **_errors(model),
+        "test": "t" if inference.degrees_of_freedom or is_usually_t else "z",
         "degrees_of_freedom": inference.degrees_of_freedom,
-        "confidence": CONFIDENCE,
-        "terms": list(islice(_terms(model, shown[selection.offset :]), selection.limit)),
+        "confidence": selection.level,
+        "terms": list(islice(terms, selection.limit)),
         "total_terms": len(shown),
+        "columns": list(column_tests(model)),
+        "marginal_effects": list(marginal_effects(model, selection.level, selection.term, only)),
+        "marginal_effect_rows": model.statistics.effect_rows if model.statistics else 0,
         **({"words": _words(model)} if model.plan.has_text else {}),
         **dict.fromkeys(LIKELIHOOD_FIELDS),
         **inference.figures,
@@ -62,7 +73,15 @@ def summary(model: Model, selection: Selection = FIRST_PAGE) -> dict[str, Any]:
     }
 
 
-def _terms(model: Model, shown: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
+def _errors(model: Model) -> dict[str, Any]:
+    if not (found := model.statistics):
+        return {"errors": "classical" if model.inference.std_errors else None}
+    if found.cluster is None:
+        return {"errors": found.errors}
+    return {"errors": {"cluster": found.cluster}, "cluster_count": found.cluster_count}
+
+
+def _terms(model: Model, shown: NDArray[np.intp], level: float) -> Iterator[dict[str, Any]]:
     contrasts, inference, characters = _contrasts(model), model.inference, 0
     labels = (model.classes or ())[1:] if model.theta.ndim == 2 else ()
     for place in map(int, shown):
@@ -71,7 +90,7 @@ def _terms(model: Model, shown: NDArray[np.intp]) -> Iterator[dict[str, Any]]:
         error = inference.std_errors[place] if inference.std_errors else None
         row: dict[str, Any] = {"class": labels[output]} if labels else {}
         row |= {"term": model.terms[index], "estimate": estimate}
-        row |= _test(estimate, error, inference.degrees_of_freedom)
+        row |= significance(estimate, error, inference.degrees_of_freedom, level)
         yield row | _remarks(model, row)
         characters += len(row["term"]) + len(str(row.get("class", "")))
         if characters > MAX_NAME_CHARACTERS:
@@ -117,18 +136,6 @@ def _words(model: Model) -> list[dict[str, Any]]:
         for text, _ in plan.texts
         for label, side in zip(model.classes or ("low", "high"), sides, strict=True)
     ]
-
-
-def _test(estimate: float, error: float | None, freedom: float | None) -> dict[str, float | None]:
-    if not error:
-        return dict.fromkeys(TEST_FIELDS) | {"std_error": error}
-    statistic, tail = estimate / error, (1 - CONFIDENCE) / 2
-    if freedom is None:
-        beyond, reach = special.ndtr(-abs(statistic)), -special.ndtri(tail)
-    else:
-        beyond, reach = special.stdtr(freedom, -abs(statistic)), -special.stdtrit(freedom, tail)
-    values = (error, statistic, 2 * beyond, estimate - reach * error, estimate + reach * error)
-    return dict(zip(TEST_FIELDS, map(float, values), strict=True))
 
 
 def _remarks(model: Model, row: dict[str, Any]) -> dict[str, Any]:

@@ -5,19 +5,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from service.evaluation.summary import FIRST_PAGE, Selection, summary
+from service.families.links import LOGIT
 from service.model.model import Model
+from service.model.target import Target
 
 FIGURES = (
     "r2",
     "adjusted_r2",
     "pseudo_r2",
+    "deviance_explained",
     "residual_sd",
     "degrees_of_freedom",
+    "dispersion",
     "deviance",
     "aic",
     "mean_squared_distance",
     "silhouette",
 )
+# A figure is left out beside another that says the same.
+SAID_BY = {"pseudo_r2": "deviance_explained", "dispersion": "residual_sd"}
 SHOWN_WORDS = 10
 # A longer name sticks out, and does not widen every row.
 WIDEST = 60
@@ -31,7 +37,7 @@ def summary_table(model: Model, selection: Selection = FIRST_PAGE) -> str:
     figures = [
         [name.replace("_", " "), _number(found[name])]
         for name in FIGURES
-        if found.get(name) is not None
+        if found.get(name) is not None and found.get(SAID_BY.get(name, "")) is None
     ]
     sections.insert(1, _aligned(figures, left=1))
     if (seen := selection.offset + len(found.get("terms", ()))) < found.get("total_terms", 0):
@@ -44,26 +50,65 @@ def summary_table(model: Model, selection: Selection = FIRST_PAGE) -> str:
 
 def _coefficients(model: Model, found: Mapping[str, Any]) -> list[Lines]:
     assert model.target is not None
-    classes, family = model.target.classes, model.target.family
-    title = f"{family.title} regression of {found['target']} on {found['rows']:,} rows"
-    if classes:
-        title += f": log-odds of {classes[1] if len(classes) == 2 else 'each class'}"
-        title += f" against {classes[0]}"
-    names = ["class", "term"] if len(classes) > 2 else ["term"]
+    family, level = model.target.family, f"{100 * found['confidence']:.10g}%"
+    names = ["class", "term"] if family.outputs > 1 else ["term"]
     fields = {"estimate": "estimate", "std_error": "std error", "statistic": found["test"]}
-    fields |= {"p_value": "p", "ci_low": "95% low", "ci_high": "95% high"}
+    fields |= {"p_value": "p", "ci_low": f"{level} low", "ci_high": f"{level} high"}
+    ratios = {}
     if ratio := family.link.ratio:
-        fields[ratio] = ratio.replace("_", " ")
-    rows = [
-        [*(str(term[name]) for name in names), *(_number(term[field], field) for field in fields)]
-        for term in found["terms"]
-    ]
+        # Amounts have means, where counts have rates.
+        ratios[ratio] = "mean ratio" if family.has_dispersion else ratio.replace("_", " ")
     words = [
         f"{side['column']} for {side['for']}: {', '.join(side['words'][:SHOWN_WORDS])}"
         for side in found.get("words", ())
     ]
-    reasons = dict.fromkeys(f"- {term['reason']}" for term in found["terms"] if "reason" in term)
-    return [[title], _table([*names, *fields.values()], rows, len(names)), words, list(reasons)]
+    terms = _entries(found["terms"], names, fields | ratios)
+    sections = [[_title(model.target, found)], terms, _errors(found), words]
+    remarked = found["terms"]
+    # Where each column has one term, and a straight line has it, these would only repeat the above.
+    if any((test["terms"] or 0) > 1 for test in found["columns"]):
+        tests = {"terms": "terms", "statistic": "F" if found["test"] == "t" else "chi2"}
+        table = _entries(found["columns"], ["column"], tests | {"p_value": "p"})
+        sections.append(["Joint test of each column's terms", *table])
+        remarked = [*remarked, *found["columns"]]
+    if found["marginal_effects"] and (ratios or model.plan.degree > 1):
+        table = _entries(found["marginal_effects"], names, fields)
+        scale = "the probability" if family.link is LOGIT else found["target"]
+        sections.append([f"Average marginal effects on {scale}", *table])
+    reasons = dict.fromkeys(f"- {each['reason']}" for each in remarked if "reason" in each)
+    return [*sections, list(reasons)]
+
+
+def _title(target: Target, found: Mapping[str, Any]) -> str:
+    classes, subject = target.classes, found["target"]
+    if per := target.denominator:
+        subject += f" {'per' if per.role == 'exposure' else 'out of'} {per.column.name}"
+    title = f"{target.family.title} regression of {subject} on {found['rows']:,} rows"
+    if classes:
+        title += f": log-odds of {classes[1] if len(classes) == 2 else 'each class'}"
+        return f"{title} against {classes[0]}"
+    return (
+        title
+        if target.family.is_least_squares
+        else f"{title}, with a {target.family.link.name} link"
+    )
+
+
+def _errors(found: Mapping[str, Any]) -> Lines:
+    kind = found["errors"]
+    if isinstance(kind, Mapping):
+        kind = f"clustered by {kind['cluster']} ({found['cluster_count']:,} clusters)"
+    return [f"Standard errors are {kind}."] if kind else []
+
+
+def _entries(
+    entries: Sequence[Mapping[str, Any]], names: list[str], fields: Mapping[str, str]
+) -> Lines:
+    rows = [
+        [*(str(entry[name]) for name in names), *(_number(entry[field], field) for field in fields)]
+        for entry in entries
+    ]
+    return _table([*names, *fields.values()], rows, len(names))
 
 
 def _clusters(found: Mapping[str, Any]) -> list[Lines]:

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from service.descent.hessian import MAX_EXACT
 from service.families.family import Deviances
+from service.families.links import LOGIT
 from service.features.plan import Plan
 from service.features.terms.term import are_distinct
 from service.fields import LARGEST
 from service.model.agreement import check_theta
 from service.model.document import from_document, require
-from service.model.intervals import Bounds
+from service.model.intervals import MAX_COVARIANCE_TERMS, Bounds
 from service.model.model import MAX_THETA, Model
 from service.model.reports import FIGURES_BY_TASK
 from service.model.target import Target
@@ -41,6 +43,8 @@ def read_document(document: Mapping[str, Any]) -> Model:
     _check_tables(model)
     _check_names(model.plan)
     _check_inference(model)
+    _check_statistics(model)
+    _check_probability_variance(model)
     _check_metrics(model)
     _check_curves(model)
     check_theta(model)
@@ -158,6 +162,39 @@ def _check_inference(model: Model) -> None:
     )
     known = target.family.figures(Deviances(1, 2, 10, 2, True, target.baseline, saturated=0))
     require(inference.figures.keys() <= known.keys(), "inference.figures", "be its family's")
+
+
+def _check_statistics(model: Model) -> None:
+    if not (found := model.statistics):
+        return
+    plan, outputs = model.plan, len(np.atleast_2d(model.theta))
+    fits = model.target and model.inference.std_errors and model.theta.size <= MAX_EXACT
+    require(fits, "statistics", f"come with standard errors, of up to {MAX_EXACT:,} entries")
+    fits = {found.cluster is None, found.cluster_count is None} == {found.errors != "clustered"}
+    require(fits, "statistics.cluster", "come with its count, for clustered errors alone")
+    fits = [test.column for test in found.columns] == [column.name for column in plan.columns]
+    require(fits, "statistics.columns", "be the plan's columns")
+    for index, test in enumerate(found.columns):
+        fits = test.terms <= model.theta.size
+        fits &= bool(test.reason if test.chi_squared is None else test.terms)
+        require(fits, f"statistics.columns[{index}]", "test some of θ, or say why not")
+    positions = [effect.position for effect in found.effects]
+    fits = are_distinct(positions) and set(positions) <= set(plan.positions.tolist()) - {0}
+    require(fits, "statistics.effects", "each be at a different term's position")
+    for index, effect in enumerate(found.effects):
+        fits = len(effect.estimates) == len(effect.std_errors) in (0, outputs)
+        require(fits, f"statistics.effects[{index}]", f"have 0 or {outputs} of each figure")
+
+
+def _check_probability_variance(model: Model) -> None:
+    if not (found := model.probability_variance):
+        return
+    fits = model.target and model.target.family.link is LOGIT and not model.scatter
+    require(fits, "probability_variance", "come of a model of probabilities, with no scatter")
+    contrasts, path = max(len(np.atleast_2d(model.theta)) - 1, 1), "probability_variance.root"
+    fits = 0 < len(found.root) <= contrasts * model.plan.size <= MAX_COVARIANCE_TERMS
+    require(fits, path, f"have at most a row for each term, of up to {MAX_COVARIANCE_TERMS}")
+    _check_table(found.root, path, len(found.root), contrasts * model.plan.width)
 
 
 def _check_metrics(model: Model) -> None:

@@ -1,13 +1,17 @@
-"""Intervals around predictions: the textbook's, or those that held-out errors gave."""
+"""Intervals around predictions: the textbook's, those of held-out errors, and a probability's."""
 
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
-from scipy.special import stdtrit
+from scipy.special import expit, log_softmax, logsumexp, ndtri, softmax, stdtrit
 
 from service.blocks import Design, Floats
 from service.fields import Amount, Share
+
+# The most terms for which a model stores θ's covariance. Past it, a value's interval uses the mean
+# leverage, and a probability has none.
+MAX_COVARIANCE_TERMS = 400
 
 
 class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,6 +65,40 @@ class PredictionVariance(Struct, frozen=True, omit_defaults=True, forbid_unknown
             wider = self.quantile(level) * np.sqrt(1 + self.floor + leverage)
         found = np.column_stack([ends[0] - wider, ends[1] + wider])
         return np.maximum(found, 0) if nonnegative else found
+
+
+class ProbabilityVariance(Struct, frozen=True, forbid_unknown_fields=True):
+    """The coefficients' covariance is rootᵀ·root. With three or more classes, a row of `root` runs
+    through each later class's coefficients less the first's.
+    """
+
+    root: Floats
+
+    def intervals(self, design: Design, scores: Floats, level: float) -> Floats:
+        """As (rows, 2), or (rows, classes, 2). They are symmetric in each class's log-odds."""
+        moves = design.scores(self.root.reshape(-1, design.width))
+        if scores.ndim == 1:
+            log_odds, errors = scores, np.sqrt(np.square(moves).sum(axis=0))
+        else:
+            log_odds, errors = _against_the_rest(
+                scores, moves.reshape(len(self.root), -1, design.rows)
+            )
+        reach = -ndtri((1 - level) / 2) * errors
+        return np.ascontiguousarray(expit([log_odds - reach, log_odds + reach]).T)
+
+
+def _against_the_rest(scores: Floats, contrasts: Floats) -> tuple[Floats, Floats]:
+    """Each class's log-odds against all the others, and its error by the delta method."""
+    moves = np.concatenate([np.zeros_like(contrasts[:, :1]), contrasts], axis=1)
+    # The likeliest class is worked out apart, since 1 − p would cancel for it.
+    is_top = np.arange(len(scores))[:, None] == scores.argmax(axis=0)
+    logs = log_softmax(scores, axis=0)
+    others = np.where(is_top, -np.inf, logs)
+    rest = 1 - np.exp(others)
+    means = [(weights * moves).sum(axis=1) for weights in (softmax(others, axis=0), np.exp(logs))]
+    moves -= np.where(is_top, means[0][:, None], means[1][:, None])
+    log_odds = logs - np.where(is_top, logsumexp(others, axis=0), np.log(rest))
+    return log_odds, np.sqrt(np.square(moves).sum(axis=0)) / rest
 
 
 def along(knots: Floats, values: Floats, predictions: Floats, nonnegative: bool) -> Floats:

@@ -18,9 +18,9 @@ from service.features.plan import Plan
 from service.fields import Amount, Count, Figure, Name
 from service.model.clusters import Clusters
 from service.model.denominator import Denominator
-from service.model.intervals import PredictionVariance
+from service.model.intervals import PredictionVariance, ProbabilityVariance
 from service.model.target import Target
-from service.model.uncertainty import Inference
+from service.model.uncertainty import Inference, Statistics
 from service.notices import Notice
 from service.table import ColumnSpec
 
@@ -79,6 +79,8 @@ class Model:
     options: Mapping[str, Any] | None = None
     # The negative binomial's α, or Pearson's estimate.
     dispersion: Amount | None = None
+    statistics: Statistics | None = None
+    probability_variance: ProbabilityVariance | None = None
 
     @property
     def task(self) -> Task:

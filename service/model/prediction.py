@@ -11,9 +11,11 @@ from service.blocks import Floats
 from service.descent.kmeans import Space
 from service.errors import InvalidInputError, invalid_option
 from service.families import Label
+from service.families.links import LOGIT
 from service.features.encoder import as_notices
 from service.features.terms.term import Oddity
 from service.model.explanation import Explanation, explain
+from service.model.intervals import MAX_COVARIANCE_TERMS
 from service.model.model import Model
 from service.model.target import Target
 from service.notices import Notice
@@ -98,6 +100,10 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
             encoded.design, np.asarray(prediction.predictions), options.interval, model.nonnegative
         )
         _check_finite(model, encoded.dense, prediction.intervals.T, first_row)
+    elif options.interval is not None and (variance := model.probability_variance):
+        prediction.intervals = variance.intervals(encoded.design, scores, options.interval)
+        ends = prediction.intervals.reshape(chunk.rows, -1).T
+        _check_finite(model, encoded.dense, ends, first_row)
     if options.explain:
         prediction.explanation = explain(model, encoded.design, offsets)
     return prediction
@@ -108,10 +114,26 @@ def _check(model: Model, options: PredictOptions) -> None:
         raise invalid_option(
             "The option explain does not apply to clustering. See the model's clusters."
         )
-    if options.interval is not None and model.task != "regression":
-        raise invalid_option("The option interval applies only to regression. Leave it out.")
-    if options.interval is not None and model.scatter is None:
-        raise invalid_option("An interval needs a model trained on more rows than it has terms.")
+    if options.interval is not None and not (model.scatter or model.probability_variance):
+        raise invalid_option(_why_no_interval(model))
+
+
+def _why_no_interval(model: Model) -> str:
+    if model.target is None:
+        return "The option interval does not apply to clustering. Leave it out."
+    family, need = model.target.family, "An interval on a probability needs"
+    if family.link is not LOGIT:
+        more = (
+            "than it has terms" if family.is_least_squares else "(30 held out, or 10 for each term)"
+        )
+        return f"An interval needs a model trained on more rows {more}."
+    if (entries := model.plan.size * max(family.outputs - 1, 1)) > MAX_COVARIANCE_TERMS:
+        limit = f"at most {MAX_COVARIANCE_TERMS} terms over all classes"
+        return f"{need} {limit}, and this model has {entries:,}."
+    if not model.fit.converged:
+        return f"{need} a fit that has reached its optimum, and this one has not."
+    cause = "Train it again, on at least two clusters if its errors are clustered."
+    return f"{need} θ's covariance, which this model does not hold. {cause}"
 
 
 def _check_finite(model: Model, dense: Floats, results: Floats, first_row: int) -> None:

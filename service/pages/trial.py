@@ -43,6 +43,8 @@ class Field:
 class Answer:
     prediction: Prediction
     chances: Sequence[tuple[Label, float]]
+    # The interval of each of those.
+    ranges: Mapping[Label, Sequence[float]]
     # The columns that moved the score most, and the class whose score that is.
     pulls: Sequence[tuple[str, float]]
     towards: Label | None
@@ -72,12 +74,14 @@ class Trial:
         model = self.served.model
         row = {field.name: _cell(form.get(field.key, ""), field.type) for field in self.fields}
         asked = validation.load_text(OPTIONS, filled(form, ["threshold"]))
-        asked |= {"interval": INTERVAL} if model.scatter else {}
+        asked |= {"interval": INTERVAL} if model.scatter or model.probability_variance else {}
         options = PredictOptions(**asked, explain=not model.clusters)
         prediction = predictions.predict_table(self.served, [row], options).prediction
         curl = curl_line(f"{service_url}/v1/models/{self._ref}/predict", {"rows": [row], **asked})
         rates = self._rates(prediction.threshold)
-        return Answer(prediction, _chances(prediction), *_pulls(prediction), rates, curl)
+        return Answer(
+            prediction, _chances(prediction), _ranges(prediction), *_pulls(prediction), rates, curl
+        )
 
     @property
     def _ref(self) -> str:
@@ -129,6 +133,13 @@ def _chances(prediction: Prediction) -> list[tuple[Label, float]]:
     if len(chances) == 2:
         return chances[1:]
     return sorted(chances, key=lambda chance: -chance[1])[:MAX_BARS]
+
+
+def _ranges(prediction: Prediction) -> dict[Label, Sequence[float]]:
+    if prediction.classes is None or prediction.intervals is None:
+        return {}
+    ends = np.atleast_2d(prediction.intervals[0]).tolist()
+    return dict(zip(prediction.classes[-len(ends) :], ends, strict=True))
 
 
 def _pulls(prediction: Prediction) -> tuple[list[tuple[str, float]], Label | None]:

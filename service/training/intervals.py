@@ -6,18 +6,19 @@ import numpy as np
 from msgspec import structs
 from scipy.special import betainc, ndtr
 
+from service.blocks import Floats
 from service.descent.inverse import invert
+from service.descent.objective import Objective
 from service.families import Evaluation
+from service.families.links import LOGIT
 from service.fields import LARGEST
-from service.model.intervals import PredictionVariance
+from service.model.intervals import MAX_COVARIANCE_TERMS, PredictionVariance
 from service.training.bounds import learn_bounds
 from service.training.outcomes import Outcomes
 from service.training.solution import Solution
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
-# The most terms for which a model stores θ's covariance. Past it, intervals use the mean leverage.
-MAX_COVARIANCE_TERMS = 400
 # Fewer rows than this say too little of their errors.
 MIN_ROWS = 30
 # With this many rows for each term, training errors can stand in for held-out ones.
@@ -33,7 +34,7 @@ def prediction_variance(
 ) -> PredictionVariance | None:
     """The textbook's, unless the errors show that it fails or the family has none."""
     family = data.target.family
-    if family.task != "regression":
+    if family.link is LOGIT:
         return None
     textbook = _textbook(solution, data, train) if family.is_least_squares else None
     rows = data.observations
@@ -106,22 +107,25 @@ def _textbook(
 ) -> PredictionVariance | None:
     """Under a penalty, this uses the penalised curvature and the effective number of terms."""
     objective, rows, theta = solution.objective, data.observations, solution.theta
-    active = (theta != 0) | (objective.lasso == 0)
-    spent, root = float(active.sum()), None
+    spent, root = float(np.count_nonzero((theta != 0) | (objective.lasso == 0))), None
     if objective.loss.exact:
-        hessian = objective.hessian(theta)
-        inverse = (
-            hessian.inverses[0]
-            if active.all()
-            else invert(hessian.cores[0][np.ix_(active, active)])
-        )
-        roots = np.zeros((inverse.rank, len(theta)))
-        roots[:, active] = inverse.root.T
-        spent = inverse.rank - float((objective.regulariser.gradient(roots) * roots).sum())
-        if inverse.rank and len(theta) <= MAX_COVARIANCE_TERMS:
-            root = (solution.scaling.basis.matrix[:, np.flatnonzero(active)] @ inverse.root).T
-            root = np.ascontiguousarray(root) / math.sqrt(rows)
+        roots = penalised_root(objective, theta).T
+        spent = len(roots) - float((objective.regulariser.gradient(roots) * roots).sum())
+        if len(roots) and len(theta) <= MAX_COVARIANCE_TERMS:
+            root = np.ascontiguousarray((solution.scaling.basis.matrix @ roots.T).T)
+            root /= math.sqrt(rows)
     if rows - spent < 1:
         return None
     sd = math.sqrt(2 * train.loss * rows / (rows - spent))
     return PredictionVariance(sd, rows - spent, spent / rows if root is None else 0.0, root)
+
+
+def penalised_root(objective: Objective, theta: Floats) -> Floats:
+    """Of the cost's inverse curvature, with the entries that the lasso made 0 held there."""
+    hessian, active = objective.hessian(theta), (theta != 0) | (objective.lasso == 0)
+    if active.all():
+        return hessian.inverses[0].root
+    inverse = invert(hessian.cores[0][np.ix_(active, active)])
+    root = np.zeros((len(theta), inverse.rank))
+    root[active] = inverse.root
+    return root

@@ -168,6 +168,7 @@ class Options:
             self._check_family()
             self._check_descent()
             self._check_validation()
+            self._check_errors()
 
     def check_task(self, task: Task) -> None:
         self.refuse(_foreign_to([task]), task)
@@ -195,6 +196,14 @@ class Options:
             )
         if solver != "sgd":
             self.refuse(["batch_size"], f"solver {solver!r}, only to 'sgd'")
+
+    def _check_errors(self) -> None:
+        for name in ("l1", "l2", "class_weight") if self.errors else ():
+            if getattr(self, name):
+                raise invalid_option(
+                    f"The option errors cannot work with {name}, which biases θ on purpose and "
+                    "leaves no standard errors. Leave one of them out."
+                )
 
     def _check_validation(self) -> None:
         if "auto" in (self.l1, self.l2) and self.validation == "none":

@@ -13,15 +13,24 @@ from service.families.metrics import thresholds
 from service.features.scaling import report_exactly
 from service.model.model import Fit, Model
 from service.model.uncertainty import Inference
+from service.notices import Notice
+from service.training.covariance import (
+    Covariance,
+    covariance,
+    error_kind,
+    inverse_curvature,
+    parameters,
+)
 from service.training.diagnostics import collinearity
 from service.training.diagnostics.assessment import assess
 from service.training.dispersion import overdispersion, reported_dispersion
 from service.training.fit import Fitted
 from service.training.intervals import prediction_variance
 from service.training.options import Options
+from service.training.probability_variance import probability_variance
 from service.training.solution import Solution
 from service.training.solver import Solver
-from service.training.standard_errors import infer, inverse_curvature, parameters, why_invalid
+from service.training.standard_errors import infer, why_invalid
 from service.training.training_set import TrainingSet
 from service.training.validation.validator import Validator
 
@@ -46,6 +55,16 @@ def report(
     rank = parameters(solution, inverse) if inverse else int(np.count_nonzero(solution.theta))
     if options.errors in (None, "classical") and not options.cluster:
         warnings += overdispersion(data, at_limit, rank)
+    kind = error_kind(data, options)
+    found = covariance(solution, data, kind, inverse, at_limit) if inverse else reason
+    if inverse and isinstance(found, Covariance):
+        inference, statistics = infer(solution, data, inverse, found, at_limit)
+        warnings += found.clustering.notices(data) if found.clustering else ()
+    else:
+        inference, statistics = Inference(reason=str(found)), None
+        if options.errors:
+            warnings.append(Notice("no_errors", f"There are no standard errors. {found}"))
+    known = found.root if isinstance(found, Covariance) else None
     judged = assess(data, validator, solution, trained, held_out, threshold, fitted.separating)
     return Model(
         plan=data.plan,
@@ -56,7 +75,9 @@ def report(
         threshold=threshold,
         metrics={"train": trained.metrics(threshold), **judged.metrics},
         warnings=[*warnings, *judged.warnings],
-        inference=infer(solution, data, inverse, at_limit) if inverse else Inference(reason=reason),
+        inference=inference,
+        statistics=statistics,
+        probability_variance=probability_variance(solution, data, kind, known, solver.light_ridge),
         scatter=prediction_variance(solution, data, trained, validator),
         dispersion=reported_dispersion(data, at_limit, rank),
         curves=curves,

@@ -1,7 +1,7 @@
 """A job's options held against a dataset: which column does what. It reads no rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from service.errors import InvalidInputError, invalid_option
 from service.families import Task
@@ -11,10 +11,10 @@ from service.model.rows import Weighting
 from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
 from service.table import ColumnProfile, ColumnSpec, Description
-from service.table.cells.names import match
 from service.table.cells.values import read_values
 from service.training import checks, family_choice
 from service.training.class_codes import class_code_notices
+from service.training.feature_choice import choose_features, positions_of, reference_levels
 from service.training.options import Options
 
 WEIGHING = ("weights", "counts")
@@ -34,6 +34,7 @@ class ColumnRoles:
     cluster: ColumnProfile | None = None
     # Whether there is an exposure, and it is above 0 in every row.
     is_always_exposed: bool = False
+    references: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def wanted(self) -> list[ColumnSpec]:
@@ -51,7 +52,7 @@ def check(
     roles = assign_roles(options, description)
     if validation and roles.target:
         per = roles.denominator and roles.denominator.column
-        _positions([c.name for c in (roles.target, *roles.features, per) if c], validation)
+        positions_of([c.name for c in (roles.target, *roles.features, per) if c], validation)
 
 
 def assign_roles(options: Options, description: Description) -> ColumnRoles:
@@ -68,7 +69,7 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
 
     group = splitter if "group" in options.split else None
     taken = {c.name for c in (group, cluster, per and per.column) if c} | {*weighting.names}
-    features, notices = _features(options, table, target, taken)
+    features, notices = choose_features(options, table, target, taken)
     notices += class_code_notices(target, options, table.rows)
     if target and target.distinct == 1:
         detail = f"The target {target.name!r} has one value, so there is nothing to learn."
@@ -81,8 +82,18 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
         checks.check_clusters(options.clusters, features, table.rows)
     exposure = table.find(options.exposure) if options.exposure else None
     is_always_exposed = bool(exposure and exposure.min and not exposure.missing)
+    references = reference_levels(options, table, features)
     return ColumnRoles(
-        task, target, features, weighting, splitter, notices, per, cluster, is_always_exposed
+        task,
+        target,
+        features,
+        weighting,
+        splitter,
+        notices,
+        per,
+        cluster,
+        is_always_exposed,
+        references,
     )
 
 
@@ -92,7 +103,7 @@ def want(column: ColumnProfile) -> ColumnSpec:
 
 def _retyped(description: Description, options: Options) -> Description:
     columns, types = list(description.columns), options.types or {}
-    for position, kind in zip(_positions(list(types), description), types.values(), strict=True):
+    for position, kind in zip(positions_of(list(types), description), types.values(), strict=True):
         column = columns[position]
         levels = list(column.levels or ())
         read_values(levels, replace(want(column), type=kind), lambda _: "one of its rows")
@@ -102,10 +113,6 @@ def _retyped(description: Description, options: Options) -> Description:
         # Giving a column a type says that it is meant as a feature.
         columns[position] = replace(column, type=kind, identifier=False, sd=None)
     return replace(description, columns=columns)
-
-
-def _positions(names: Sequence[str], table: Description) -> list[int]:
-    return match(names, [column.name for column in table.columns])
 
 
 def _target(options: Options, table: Description) -> ColumnProfile:
@@ -185,8 +192,11 @@ def _cluster(
     options: Options, table: Description, target: ColumnProfile | None
 ) -> ColumnProfile | None:
     column = table.find(options.cluster) if options.cluster else None
-    if column and target and column.name == target.name:
+    if column and target and options.errors and column.name == target.name:
         raise invalid_option(f"Errors cannot be clustered by the target {column.name!r}.")
+    if column and options.errors and column.distinct < 2:
+        detail = f"Errors need at least two clusters, and {column.name!r} has {column.distinct}."
+        raise invalid_option(f"{detail} Choose another column, or set errors to 'robust'.")
     return column
 
 
@@ -204,40 +214,3 @@ def _splitter(
             f"Validation's order needs numbers or dates, and {name!r} has neither."
         )
     return column
-
-
-def _features(
-    options: Options,
-    table: Description,
-    target: ColumnProfile | None,
-    taken: set[str],
-) -> tuple[list[ColumnProfile], list[Notice]]:
-    """Columns that another role has `taken` are features only if they are named as such."""
-    excluded = set(_positions(options.exclude or (), table))
-    if options.features is not None:
-        asked = sorted(set(_positions(options.features, table)) - excluded)
-        features = [table.columns[position] for position in asked]
-        if target and any(column.name == target.name for column in features):
-            raise invalid_option(f"The target {target.name!r} cannot also be one of the features.")
-        notices: list[Notice] = []
-    else:
-        taken = taken | {target.name} if target else taken
-        others = [
-            c for i, c in enumerate(table.columns) if i not in excluded and c.name not in taken
-        ]
-        features, notices = _usable(others, table.rows)
-    if not features:
-        reasons = " ".join(notice.detail for notice in notices) or "Leave at least one in."
-        raise InvalidInputError("no_features", f"No column is left to learn from. {reasons}")
-    return features, notices
-
-
-def _usable(columns: list[ColumnProfile], rows: int) -> tuple[list[ColumnProfile], list[Notice]]:
-    notices = []
-    if names := [column.name for column in columns if column.missing == rows]:
-        notices.append(Notice("empty", f"Left out for having no values: {quoted(names)}.", names))
-    if names := [column.name for column in columns if column.identifier]:
-        detail = f"Left out as identifiers: {quoted(names)}. Name one in features to use it."
-        notices.append(Notice("identifier", detail, names))
-    unusable = {name for notice in notices for name in notice.columns}
-    return [column for column in columns if column.name not in unusable], notices

@@ -1,31 +1,81 @@
-"""The covariance of θ from the rows' own slopes, which holds whatever their noise and weights."""
+"""The covariance of θ from the rows' own slopes, which holds whatever their noise and weights.
 
-from functools import partial
+It is H⁻¹·M·H⁻¹, where the meat M sums squared gradients, and H⁻¹ = bread·breadᵀ.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from service.blocks import Block, Floats
+from service.descent.basis import Basis
+from service.descent.inverse import NULL_EIGENVALUE
 from service.descent.mean_loss import MeanLoss
 from service.families import Family
 
-
-def sandwich_root(loss: MeanLoss, theta: Floats, bread: Floats) -> Floats:
-    """An R with RRᵀ = H⁻¹·M·H⁻¹, where H⁻¹ = bread·breadᵀ and M sums squared row gradients."""
-    measure = partial(_squared_gradients, loss.family, loss.basis.coefficients(theta))
-    meat = loss.basis.pull_gram(loss.source.reduce(measure))
-    values, vectors = np.linalg.eigh(bread.T @ meat @ bread)
-    return np.asarray(bread @ vectors * np.sqrt(values.clip(0)) / loss.extent.weight)
+# Past this ratio between the bread's columns, a Gram matrix of the design loses too many digits.
+MAX_GRAM_SPREAD = 1e3
 
 
-def _squared_gradients(family: Family, coefficients: Floats, block: Block) -> Floats:
-    slopes = block.weighted(family.losses_and_slopes(block.targets, block.scores(coefficients))[1])
-    if block.counts is not None:
-        slopes = slopes / np.sqrt(block.counts)  # The rows that a count stands for are independent.
-    if slopes.ndim == 1:
-        return block.design.gram(slopes**2)
-    size = len(slopes) * block.design.width
-    meat = np.zeros((size, size))
-    for rows, slab in block.design.slabs():
-        stacked = (slopes[:, None, rows] * slab).reshape(size, -1)
-        meat += np.dot(stacked, stacked.T)
-    return meat
+@dataclass(frozen=True)
+class Sandwich:
+    """A meat here is breadᵀ·M·bread."""
+
+    loss: MeanLoss
+    theta: Floats
+    bread: Floats
+
+    def of_rows(self) -> Floats:
+        return self.loss.source.reduce(self.gradients.squared)
+
+    @cached_property
+    def gradients(self) -> "Gradients":
+        loss = self.loss
+        whitening = on_design(loss.basis, self.bread) / loss.extent.weight
+        sizes = np.hypot.reduce(self.bread, axis=0)
+        is_tame = sizes.max(initial=0) <= MAX_GRAM_SPREAD * sizes.min(initial=np.inf)
+        return Gradients(loss.family, loss.basis.coefficients(self.theta), whitening, is_tame)
+
+    def root(self, meat: Floats) -> Floats:
+        """An R with RRᵀ the covariance, and no column for what is only rounding."""
+        values, vectors = np.linalg.eigh(meat)
+        kept = values > NULL_EIGENVALUE * values.max(initial=0)
+        return np.asarray(self.bread @ vectors[:, kept] * np.sqrt(values[kept]))
+
+
+@dataclass(frozen=True)
+class Gradients:
+    """What a pass needs. It holds no rows, since it may be sent to another process."""
+
+    family: Family
+    coefficients: Floats
+    # From a gradient on the design's columns, output after output, to the bread's columns.
+    whitening: Floats
+    is_tame: bool
+
+    def slopes(self, block: Block) -> Floats:
+        """(outputs, rows)"""
+        scores = block.scores(self.coefficients)
+        slopes = self.family.losses_and_slopes(block.targets, scores)[1]
+        return np.atleast_2d(block.weighted(slopes))
+
+    def squared(self, block: Block) -> Floats:
+        """The meat of rows that are independent, as are those that a count stands for."""
+        slopes, whitening = self.slopes(block), self.whitening
+        if block.counts is not None:
+            slopes = slopes / np.sqrt(block.counts)
+        if self.is_tame and len(slopes) == 1:
+            return whitening.T @ block.design.gram(slopes[0] ** 2) @ whitening
+        meat = np.zeros((whitening.shape[1],) * 2)
+        for rows, slab in block.design.slabs():
+            whitened = np.dot(
+                whitening.T, (slopes[:, None, rows] * slab).reshape(len(whitening), -1)
+            )
+            meat += np.dot(whitened, whitened.T)
+        return meat
+
+
+def on_design(basis: Basis, thetas: Floats) -> Floats:
+    """Each column is a θ. Gives its coefficients on the design, output after output."""
+    return np.vstack([basis.matrix @ part for part in np.split(thetas, len(thetas) // basis.size)])

@@ -61,6 +61,7 @@ def survey(
         options.intercept,
         roles.target is None,
         known,
+        roles.references,
     )
 
     chunks = usable_chunks(table, roles.wanted, names, roles.weighting, runner)

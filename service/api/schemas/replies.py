@@ -125,6 +125,18 @@ class Term(Reply):
     ci_high = Float(**OR_NULL)
 
 
+class MarginalEffect(Term):
+    column = String(**ALWAYS)
+
+
+class ColumnTest(Reply):
+    column = String(**ALWAYS)
+    terms = Integer(**OR_NULL, metadata=about("How many were tested together."))
+    statistic = Float(**OR_NULL, metadata=about("F where the terms' test is t, else χ²."))
+    p_value = Float(**OR_NULL)
+    reason = String()
+
+
 class Summary(Reply):
     """The terms with the family's figures of the whole fit; or, for clustering, the clusters."""
 
@@ -135,7 +147,17 @@ class Summary(Reply):
     evidence = field_of(Clusters, "evidence", required=False)
     degrees_of_freedom = field_of(Inference, "degrees_of_freedom", required=False)
     reason = field_of(Inference, "reason", required=False)
+    family = String()
+    dispersion = Float(allow_none=True)
+    confidence = Float()
+    errors = Raw(
+        allow_none=True, metadata={"type": ["string", "object"], **about("As the option.")}
+    )
+    cluster_count = Integer()
     terms = List(Nested(Term))
+    columns = List(Nested(ColumnTest))
+    marginal_effects = List(Nested(MarginalEffect))
+    marginal_effect_rows = Integer(metadata=about("The rows that they are averaged over."))
     total_terms = Integer(metadata=about("On all pages together."))
     next = String(allow_none=True, metadata=about("The page with the terms after these."))
 
@@ -166,7 +188,9 @@ class Predictions(Reply):
     threshold = Float(allow_none=True)
     baseline = NumberOrRow(metadata=about("The score of the average training row."))
     contributions = List(Dict(values=NumberOrRow()))
-    intervals = List(List(Float()))
+    intervals = List(
+        List(NumberOrRow()), metadata=about("Low and high; by class for three or more.")
+    )
     distances = List(Float(), metadata=about("For clustering: to the nearest centre."))
     words = List(Raw(), metadata=about("With `explain` on text: each row's weightiest words."))
     kept = Dict(values=List(String(allow_none=True)))

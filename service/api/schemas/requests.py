@@ -104,7 +104,7 @@ class PredictionOptions(Schema):
     explain = Flag(metadata=about("Add each column's contribution to the score."))
     interval = Number(
         validate=Range(0, 1, min_inclusive=False, max_inclusive=False),
-        metadata=about("Add an interval that a new value falls in with this probability."),
+        metadata=about("Add an interval at this level: for a new value, or for a probability."),
     )
     strict = Flag(metadata=about("Refuse missing cells and unseen levels."))
     keep = names("Input columns to carry through to the reply, as text.")

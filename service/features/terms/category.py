@@ -7,10 +7,11 @@ from itertools import chain
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 from numpy.typing import NDArray
 
 from service.blocks import Floats
+from service.errors import invalid_option
 from service.expressions import DesignCell, Level
 from service.features.survey import Tally
 from service.features.terms.factor import MAX_LEVELS, Factor, usual_reference
@@ -50,11 +51,13 @@ class Category(Factor, frozen=True, tag="category"):
         terms: list[Category] = []
         for column, tally in zip(request.named("category"), seen, strict=True):
             reference = usual_reference(request, terms[:1] or earlier)
-            terms.append(cls._of_tally(column, tally, rows, reference))
+            term = cls.of_tally(column, tally, rows, reference)
+            level = request.references.get(column)
+            terms.append(term if level is None else term.compared_with(level))
         return terms
 
     @classmethod
-    def _of_tally(cls, column: str, tally: Tally, rows: float, reference: int | None) -> "Category":
+    def of_tally(cls, column: str, tally: Tally, rows: float, reference: int | None) -> "Category":
         seen = sorted(tally.keys() - {None}, key=lambda level: (-tally[level], level))
         common = len(seen)
         if len(seen) > MANY_LEVELS:
@@ -68,6 +71,22 @@ class Category(Factor, frozen=True, tag="category"):
             weights.append(tally[None])
         shares = (np.array(weights) / sum(weights)).tolist()
         return cls(column, levels, shares, reference, pooled, None in tally, matches_numbers=True)
+
+    def compared_with(self, level: str) -> "Category":
+        """With that level as its reference, matched as a prediction's cell would be."""
+        labels, asked = self.labels, f"The reference {level[:100]!r}"
+        if level in labels:
+            return structs.replace(self, reference=labels.index(level))
+        slot = self._slot_of.get(level, self._loosely(level))
+        if slot == self.unknown:
+            known = f"Its levels in the rows that can be used are {quoted(labels)}."
+            raise invalid_option(f"{asked} is no level of {self.column!r}. {known}")
+        if slot == len(self.levels):
+            remedy = "Choose a commoner level, or '(other)'."
+            raise invalid_option(
+                f"{asked} is so rare in {self.column!r} that it was pooled. {remedy}"
+            )
+        return structs.replace(self, reference=slot)
 
     @property
     def labels(self) -> list[str]:

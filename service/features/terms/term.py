@@ -1,7 +1,7 @@
 """What every term has, and the three ways in which a term can put its cells into the design."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -32,6 +32,8 @@ class Request:
     for_distances: bool = False
     # Those of the number and date columns, where they need no pass.
     known_moments: Moments | None = None
+    # By category, the level that its others are compared with.
+    references: Mapping[str, str] = field(default_factory=dict)
 
     def named(self, *types: ColumnType) -> list[str]:
         return [column.name for column in self.columns if column.type in types]
