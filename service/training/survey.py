@@ -9,7 +9,7 @@ from typing import Any
 from service.blocks import NoBlocksError, Runner, Source
 from service.blocks.moments import Moments
 from service.errors import InvalidInputError
-from service.families import AnyValueFamily, Label, usual_family
+from service.families import Label, usual_family
 from service.features import planning
 from service.features.plan import Plan
 from service.features.survey import Tally, profiled_moments
@@ -73,7 +73,7 @@ def survey(
             with_events_possible(rows, roles.target.name, roles.denominator)
             for rows in (chunks, outline)
         )
-    measure = partial(_survey, roles, value_family(options), request)
+    measure = partial(_survey, roles, options, request)
     pieces = outline.derive(partial(block_sized, width))
     try:
         rows, weight, observations, targets, found = pieces.reduce(measure)
@@ -96,7 +96,7 @@ def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:
 
 
 def _survey(
-    roles: ColumnRoles, family: AnyValueFamily, request: Request, chunk: Chunk
+    roles: ColumnRoles, options: Options, request: Request, chunk: Chunk
 ) -> tuple[int, float, float, Sequence[Moments] | Tally, Any]:
     given = roles.weighting.of(chunk)
     weights = with_trials(given, roles.denominator, chunk)
@@ -108,7 +108,7 @@ def _survey(
         values = chunk.numbers(roles.target.name)
         targets = (Moments.of([values], given),)
         if roles.denominator:
-            rates, factors = family.rates(values, roles.denominator.sizes(chunk))
+            rates, factors = value_family(options).rates(values, roles.denominator.sizes(chunk))
             targets += (Moments.of([rates], factors if given is None else factors * given),)
     elif roles.target:
         targets = Tally.of(chunk.columns[roles.target.name], weights)

@@ -13,6 +13,7 @@ every_kind_of_job = pytest.mark.parametrize(
         ("two", {"class_weight": "balanced"}),
         ("two", {"learning_rate": 0.5, "iterations": 10, "validation": "none"}),
         ("three", {"missing": "drop", "validation": "none"}),
+        ("three", {"errors": {"cluster": "shop"}, "validation": "none"}),
         ("copied", {"counts": "n"}),
         ("copied", {"counts": "n", "features": ["day"]}),
         ("text", {"l2": 1, "validation": {"holdout": 0.2}}),
@@ -31,6 +32,7 @@ def figures(value, path=""):
 
 def assert_same(found, expected):
     assert np.array(found.theta) == approx(np.array(expected.theta), rel=1e-6, abs=1e-9)
+    assert found.inference.std_errors == approx(expected.inference.std_errors, rel=1e-5)
     # A fold's fit stops well short of the last digits, wherever its start has led it.
     assert figures(found.metrics) == approx(figures(expected.metrics), rel=1e-3)
     assert [w.code for w in found.warnings] == [w.code for w in expected.warnings]

@@ -230,9 +230,9 @@ def test_a_held_back_level_leaves_the_rest_as_without_its_rows(family):
     extra = table[:12].assign(plan="d", y=0)
     model = trained(family, pd.concat([table, extra]), errors="robust", l2=None)
     found, expected = summary(model), summary(trained(family, table, errors="robust"))
-    assert field(found["terms"], "std_error") == approx(
-        [*field(expected["terms"], "std_error"), None], rel=1e-5
-    )
+    *errors, held = field(found["terms"], "std_error")
+    assert errors == approx(field(expected["terms"], "std_error"), rel=1e-5)
+    assert held is None
     assert field(found["columns"], "p_value") == approx(
         field(expected["columns"], "p_value"), rel=1e-4
     )
