@@ -110,10 +110,18 @@ class LearningCurve(TypedDict):
     validation: Points[Figure]
 
 
+class Better(TypedDict):
+    """Options that lower the held-out cost, and by what share."""
+
+    options: dict[Name, Name | Number]
+    gain: Share
+
+
 class Diagnosis(TypedDict):
     """How well the model generalises, and what to try next."""
 
     verdict: Literal["suspect", "underfit", "overfit", "weak", "good"]
     advice: Prose
+    better: Better | None
     cost: Losses
     learning_curve: LearningCurve

@@ -3,7 +3,7 @@
 # ruff: noqa: UP013
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import msgspec
 
@@ -29,6 +29,7 @@ class _Plan(msgspec.Struct, forbid_unknown_fields=True):
 class _Format1(TypedDict):
     plan: _Plan
     target: _Target | None
+    diagnosis: NotRequired[Fields | None]
 
 
 def _to_terms_and_a_family(old: Fields) -> Fields:
@@ -41,7 +42,8 @@ def _to_terms_and_a_family(old: Fields) -> Fields:
         target = {**target, "family": family}
         target["baseline"] = target.pop("guess")
     plan = {"columns": plan["columns"], "terms": list(_terms(plan))}
-    return {**old, "plan": plan, "target": target}
+    diagnosis = old.get("diagnosis") and {**old["diagnosis"], "better": None}
+    return {**old, "plan": plan, "target": target, "diagnosis": diagnosis}
 
 
 def _terms(plan: Fields) -> Iterator[Fields]:

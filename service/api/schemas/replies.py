@@ -15,6 +15,7 @@ from service.model.clusters import Clusters
 from service.model.uncertainty import Inference
 from service.store.records import JobState
 from service.table import ColumnType
+from service.training.options import FamilyName
 
 ALWAYS: dict[str, Any] = {"required": True}
 OR_NULL: dict[str, Any] = {"required": True, "allow_none": True}
@@ -100,6 +101,10 @@ class ListedModel(Resource, Fit):  # type: ignore[misc]
     job = String(**OR_NULL)
     task = Typed(Task)
     target = String(**OR_NULL)
+    family = Typed(FamilyName | None, required=False)
+    exposure = String(metadata=about("The column that multiplies the expected value."))
+    trials = String(metadata=about("The column that the target counts successes out of."))
+    dispersion = Float(metadata=about("The negative binomial's α, or Pearson's estimate."))
     features = List(String(), **ALWAYS)
     classes = List(Label(), **OR_NULL)
     threshold = field_of(model.Model, "threshold")
@@ -110,6 +115,7 @@ class ListedModel(Resource, Fit):  # type: ignore[misc]
 
 
 class Model(ListedModel):
+    options = Dict(**OR_NULL, metadata=about("The job's, where they differ from the defaults."))
     terms = List(String(), **ALWAYS)
     theta = List(NumberOrRow(), **ALWAYS, metadata=about("In the columns' units, by term."))
     clusters = field_of(Clusters, "descriptions", required=False)
@@ -123,6 +129,8 @@ class Term(Reply):
     p_value = Float(**OR_NULL)
     ci_low = Float(**OR_NULL)
     ci_high = Float(**OR_NULL)
+    odds_ratio = Float(allow_none=True, metadata=about("e to the estimate, under a logit link."))
+    rate_ratio = Float(allow_none=True, metadata=about("e to the estimate, under a log link."))
 
 
 class MarginalEffect(Term):

@@ -9,6 +9,7 @@ import numpy as np
 from service.blocks import Block, Design, Floats, Mask
 from service.descent.basis import Basis
 from service.descent.penalty import Penalty
+from service.training.diagnostics.events import event_share
 from service.training.solution import Solution
 from service.training.solver import trial
 from service.training.training_set import TrainingSet
@@ -35,15 +36,18 @@ class Gain(NamedTuple):
     needs_curves: bool
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     outputs = data.problem.family.outputs
     sample = data.sample
     scores = sample.scores(solution.coefficients)
-    if data.target.classes and _minority_rows(sample) < min(MIN_MINORITY_ROWS, sample.rows / 10):
+    if _minority_rows(data) < min(MIN_MINORITY_ROWS, sample.rows / 10):
         return Gain(0.0, False)
     own, slopes = data.problem.family.losses_and_slopes(sample.targets, scores)
     numbers = _numbers(data, solution, sample, slopes)[: max(MAX_CURVED // outputs, 2)]
-    straight = [*np.atleast_2d(scores), *numbers] if outputs <= MAX_SCORES else numbers
+    # The trial's rows keep their offsets, so its terms must not hold them too.
+    fitted = np.atleast_2d(sample.design.scores(solution.coefficients))
+    straight = [*fitted, *numbers] if outputs <= MAX_SCORES else numbers
     degree = data.plan.degree
     curves = [power for n in numbers for power in np.cumprod([n] * (degree + 2), axis=0)[1:]]
     curves += [a * b for a, b in combinations(numbers[:MAX_PAIRED], 2)]
@@ -56,7 +60,10 @@ def gain_from_curves(data: TrainingSet, solution: Solution) -> Gain:
     return Gain(share, without < share / 2)
 
 
-def _minority_rows(sample: Block) -> int:
+def _minority_rows(data: TrainingSet) -> float:
+    sample = data.sample
+    if not data.target.classes:
+        return event_share(data) * sample.rows
     return sample.rows - int(np.bincount(sample.targets.astype(np.intp)).max())
 
 

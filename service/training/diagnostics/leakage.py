@@ -8,9 +8,11 @@ import numpy as np
 from service.blocks import Block
 from service.descent.penalty import Penalty
 from service.families import Evaluation
+from service.families.metrics.regression import RegressionMetrics
 from service.features.attribution import Attribution
 from service.notices import Notice, quoted
 from service.training.diagnostics.blanks import Blanks
+from service.training.diagnostics.echoes import Sums, marking_events
 from service.training.problem import thinned
 from service.training.solution import Solution
 from service.training.solver import trial
@@ -27,6 +29,8 @@ MAX_TOGETHER = {"regression": 5, "classification": 2}
 SUSPICIOUS = 0.1
 MAX_BLANK = 0.6
 LIGHT_L2 = 1e-4
+# Large counts can be predicted closely in earnest, but not with less noise than counts must have.
+MIN_COUNT_NOISE = 0.5
 
 
 def leakage(
@@ -36,11 +40,48 @@ def leakage(
     # A line through its points, or a text that is sorted well, is simply a good model.
     earned = len(columns) == 1 and (task == "regression" or columns[0].type == "text")
     # A column gives nothing away in the rows where it is blank.
-    blanks = Blanks.of(data.plan)
-    unanswered = min(data.plan.average[list(blanks.positions.values())].sum(), MAX_BLANK)
+    marks = list(Blanks.of(data.plan).positions.values())
+    unanswered = min(data.plan.average[marks].sum(), MAX_BLANK)
     suspicious = held_out.unexplained <= SUSPICIOUS + unanswered
-    if earned or data.observations < MIN_ROWS or not (suspicious or separating):
+    suspicious &= not _has_the_noise_of_counts(data, held_out)
+    if earned or data.observations < MIN_ROWS:
         return []
+    found = _hidden_by_the_link(data)
+    if not found and (suspicious or separating):
+        found = _revealing(data, solution, suspicious, separating)
+    names = data.plan.in_order(found)
+    detail = (
+        f"The target follows almost exactly from {quoted(names)}. If that is only known after the "
+        "fact, exclude it: the model will do far worse in use than its metrics say."
+    )
+    return [Notice("leakage", detail, names)] if names else []
+
+
+def _has_the_noise_of_counts(data: TrainingSet, held_out: Evaluation) -> bool:
+    if not isinstance(held_out, RegressionMetrics) or data.target.family.has_dispersion:
+        return False
+    return (held_out.chi_squared or 0) > MIN_COUNT_NOISE * held_out.rows
+
+
+def _hidden_by_the_link(data: TrainingSet) -> set[str]:
+    if data.target.classes or data.target.family.is_least_squares:
+        return set()
+    sums = Sums(data)
+
+    def reveals(names: Sequence[str]) -> bool:
+        return sums.left_over(names) <= LEFT_OVER["regression"]
+
+    found = marking_events(data)
+    if reveals(sums.names):
+        found |= {name for name in sums.names if reveals([name])}
+        found |= _together(data, [name for name in sums.names if name not in found], reveals)
+    return found
+
+
+def _revealing(
+    data: TrainingSet, solution: Solution, suspicious: bool, separating: Sequence[str]
+) -> set[str]:
+    task, blanks = data.target.family.task, Blanks.of(data.plan)
     sample = _sample(data)
 
     def reveals(names: Sequence[str]) -> bool:
@@ -51,16 +92,16 @@ def leakage(
 
     suspects = _suspects(data, solution, sample) if suspicious else []
     found = {name for name in suspects if reveals([name])} | _splitting(data, sample, separating)
-    together = _fewest([name for name in suspects if name not in found], reveals)
+    return found | _together(data, [name for name in suspects if name not in found], reveals)
+
+
+def _together(
+    data: TrainingSet, suspects: list[str], reveals: Callable[[Sequence[str]], bool]
+) -> set[str]:
+    names = _fewest(suspects, reveals)
     # Where every one of three or more columns is needed, the target is simply their function.
-    if len(together) <= MAX_TOGETHER[task] and (len(together) < 3 or len(together) < len(columns)):
-        found |= set(together)
-    names = data.plan.in_order(found)
-    detail = (
-        f"The target follows almost exactly from {quoted(names)}. If that is only known after the "
-        "fact, exclude it: the model will do far worse in use than its metrics say."
-    )
-    return [Notice("leakage", detail, names)] if names else []
+    is_leak = len(names) < 3 or len(names) < len(data.plan.columns)
+    return set(names) if is_leak and len(names) <= MAX_TOGETHER[data.target.family.task] else set()
 
 
 def _splitting(data: TrainingSet, sample: Block, separating: Sequence[str]) -> set[str]:

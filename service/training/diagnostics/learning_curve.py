@@ -4,6 +4,7 @@ import numpy as np
 
 from service.blocks import Floats
 from service.families import Evaluation
+from service.training.diagnostics.events import event_share
 from service.training.problem import Problem
 from service.training.solution import Solution
 from service.training.splits.scheme import FOLDS, Split
@@ -23,7 +24,7 @@ def learning_curve(
     loss = solution.objective.loss
     averaged = loss.extent.cells * loss.size * loss.family.outputs <= AVERAGED_WORK
     fits = validator.fits[-FOLDS if averaged else -1 :]
-    sizes = _sizes(validator.problem(fits[-1][0].train))
+    sizes = _sizes(validator.problem(fits[-1][0].train), event_share(validator.data))
     curves = [_curve(validator, solution, *fit, sizes) for fit in fits]
     weights = [validator.problem(split.test).extent.weight for split, _ in fits]
     rows, train, tested = np.average(curves, axis=0, weights=weights).T
@@ -34,11 +35,12 @@ def learning_curve(
     return {"rows": list(map(round, rows)), "train": train.tolist(), "validation": tested.tolist()}
 
 
-def _sizes(problem: Problem) -> list[float]:
-    """The shares of the training rows that the smaller fits get."""
+def _sizes(problem: Problem, events: float) -> list[float]:
+    """The shares of the training rows that the smaller fits get. `events` is a share of rows."""
     rows = problem.observations
     spacing = max(problem.extent.cells * rows / problem.extent.rows // MAX_CELLS, 1)
-    return [1 / (stride * spacing) for stride in STRIDES if rows // (stride * spacing) >= MIN_ROWS]
+    strides = [stride * spacing for stride in STRIDES]
+    return [1 / stride for stride in strides if events * rows // stride >= MIN_ROWS]
 
 
 def _curve(

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from service.blocks import Floats
+from service.blocks import Block, Floats
 from service.families import Evaluation
 from service.families.metrics.regression import RegressionMetrics
 from service.model.rows import Weighting
 from service.notices import Notice
 from service.table import Chunk
 from service.training.diagnostics.blanks import Blanks
-from service.training.diagnostics.stand_ins import MIN_VALUES, Ends
+from service.training.diagnostics.stand_ins import FAR_IF_RECURRING, MIN_VALUES, Ends
 from service.training.training_set import TrainingSet
 
 MAX_NOTICES = 10
@@ -23,15 +23,19 @@ ROUNDING = 1e-14
 def outliers(data: TrainingSet, trained: Evaluation | None = None) -> list[Notice]:
     """A sample picks the columns that are worth a look at every row."""
     dates = {each.column for each in data.plan.numbers.quantities if each.is_date}
+    target = data.target.column.name
     names = [
         name
         for name, values, low, high in _sampled(data, trained)
-        if _is_doubtful(values, low, high, name not in dates)
+        if _is_doubtful(values, low, high, name not in dates, name == target)
     ]
     if not names:
         return []
     found = data.chunks.reduce(partial(_ends, names, data.weighting))
-    notices = (_notice(name, ends, name in dates) for name, ends in zip(names, found, strict=True))
+    notices = (
+        _notice(name, ends, _usual(data, name, ends, name in dates), name in dates)
+        for name, ends in zip(names, found, strict=True)
+    )
     return [notice for notice in notices if notice][:MAX_NOTICES]
 
 
@@ -40,7 +44,8 @@ def _sampled(
 ) -> Iterator[tuple[str, Floats, float, float]]:
     """Each numeric column's name, some of its values, and its lowest and highest."""
     sample, numbers, blanks = data.sample, data.plan.numbers, Blanks.of(data.plan)
-    if isinstance(trained, RegressionMetrics):
+    # Successes are bounded by their trials.
+    if isinstance(trained, RegressionMetrics) and data.target.family.denominator != "trials":
         ends = float(trained.targets.low[0]), float(trained.targets.high[0])
         yield data.target.column.name, sample.targets, *ends
     columns = numbers.of_quantities(sample.design.dense)
@@ -49,7 +54,9 @@ def _sampled(
         yield each.column, values, each.low, each.high
 
 
-def _is_doubtful(values: Floats, low: float, high: float, may_be_codes: bool) -> bool:
+def _is_doubtful(
+    values: Floats, low: float, high: float, may_be_codes: bool, is_target: bool
+) -> bool:
     rounding = ROUNDING * (high - low)
     values = np.append(values, [low, high])
     for exact in (0, low, high):
@@ -58,15 +65,34 @@ def _is_doubtful(values: Floats, low: float, high: float, may_be_codes: bool) ->
     # Beside a value such as 1e30, the design rounds all others to one.
     if len(ends.values) < MIN_VALUES and rounding > 1e-3:
         return True
-    return len(ends.values[ends.usual(may_be_codes)]) < len(ends.values)
+    # A sample has too little of a tail to excuse a value by it.
+    kept = (ends.values[ends.usual(may_be_codes, has_tail)] for has_tail in {False, is_target})
+    return min(map(len, kept)) < len(ends.values)
 
 
 def _ends(names: list[str], weighting: Weighting, chunk: Chunk) -> tuple[Ends, ...]:
     return tuple(Ends.of(chunk.numbers(name), weighting.counts_in(chunk)) for name in names)
 
 
-def _notice(name: str, ends: Ends, is_date: bool) -> Notice | None:
-    usual = ends.usual(may_be_codes=not is_date)
+def _usual(data: TrainingSet, name: str, ends: Ends, is_date: bool) -> slice:
+    is_target = name == data.target.column.name
+    usual = ends.usual(may_be_codes=not is_date, has_tail=is_target)
+    if is_target and data.target.exposure and usual.stop < len(ends.values):
+        rates = partial(_highest_rates, ends.values[usual.stop])
+        far, others = data.problem.source.reduce(rates, lambda a, b: np.maximum(a, b))
+        if far <= FAR_IF_RECURRING * others:
+            return slice(usual.start, len(ends.values))
+    return usual
+
+
+def _highest_rates(edge: float, block: Block) -> Floats:
+    """Of the targets from the edge on, and of the rest. A large exposure explains a large count."""
+    assert block.offsets is not None
+    rates, is_far = block.targets / np.exp(block.offsets), block.targets >= edge
+    return np.array([rates[rows].max(initial=0) for rows in (is_far, ~is_far)])
+
+
+def _notice(name: str, ends: Ends, usual: slice, is_date: bool) -> Notice | None:
     if not (rows := int(np.delete(ends.counts, usual).sum())):
         return None
     spell = _date if is_date else "{:.15g}".format

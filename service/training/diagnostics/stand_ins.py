@@ -1,5 +1,6 @@
 """Which of a column's lowest and highest values do not belong with the rest."""
 
+import math
 import re
 from dataclasses import dataclass
 from itertools import product
@@ -19,6 +20,11 @@ MIN_RECURRENCES = 3
 CODE = re.compile(r"9|9+[5-9]|9{2,}\.9+|9\.99+|([1678])\1{2,}|77|88|3276[78]|65535|214748364[78]")
 # A negative code this large has no place among values of 0 or more, however they spread.
 CLEARLY_NEGATIVE = -99
+# A tail goes on in steps of ratio, so this many times its last ten values' is still within it.
+TAIL_REACH = 2.5
+# A count may well be a shorter code, once. Hardly any amount is this by chance.
+MIN_TELLING_CODE = 1000
+NINES = re.compile(r"9{6,}(\.9+)?")
 
 
 @dataclass(frozen=True)
@@ -39,18 +45,34 @@ class Ends:
     def __add__(self, other: "Ends") -> "Ends":
         return Ends.of(np.append(self.values, other.values), np.append(self.counts, other.counts))
 
-    def usual(self, may_be_codes: bool) -> slice:
+    def usual(self, may_be_codes: bool, has_tail: bool = False) -> slice:
         """What is left without the most values that each stand apart from it."""
         values, counts = self.values.tolist(), self.counts.tolist()
         best = slice(0, len(values))
+        is_apart = _is_beyond_tail if has_tail else _stands_apart
         for start, cut in product(range(MAX_STAND_INS + 1), repeat=2):
             stop = len(values) - cut
             if 2 <= stop - start < best.stop - best.start and all(
-                _stands_apart(values[at], counts[at], values[start:stop], may_be_codes)
+                is_apart(values[at], counts[at], values[start:stop], may_be_codes)
                 for at in (*reversed(range(start)), *range(stop, len(values)))
             ):
                 best = slice(start, stop)
         return best
+
+
+def _is_beyond_tail(value: float, count: float, others: list[float], may_be_code: bool) -> bool:
+    """For counts and costs, whose largest values lie far apart by nature."""
+    tail, text = [each for each in others[-MIN_VALUES:] if each > 0], f"{value:.12g}"
+    if value < others[0] or others[0] < 0 or not tail:
+        return _stands_apart(value, count, others, may_be_code)
+    # Unless they are prices, many of which end so.
+    if NINES.fullmatch(text) and not any(int(each) % 100 == 99 for each in tail[-3:]):
+        return True
+    if not _stands_apart(value, count, others, may_be_code):
+        return False
+    if CODE.fullmatch(text) and (value >= MIN_TELLING_CODE or count >= MIN_RECURRENCES):
+        return True
+    return math.log(value / tail[-1]) > TAIL_REACH * max(math.log(tail[-1] / tail[0]), 1)
 
 
 def _stands_apart(value: float, count: float, others: list[float], may_be_code: bool) -> bool:

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from service.families import Evaluation
+from service.families.metrics.regression import RegressionMetrics
 from service.notices import Notice, quoted
+from service.training.diagnostics.events import event_share
 from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.diagnostics.forward import Forward
 from service.training.diagnostics.learning_curve import learning_curve
+from service.training.diagnostics.log_link import Finding, better_family
 from service.training.solution import Solution
 from service.training.splits.together import COPIED_ROWS
 from service.training.validation.validator import Validator
@@ -20,6 +23,9 @@ UNDERFIT_GAIN = 0.1
 # Differences in cost, as shares of what a guess costs.
 CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
 LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
+# Most of the deviance of rare events is luck. A gain counts from this share, if it is also this
+# many times the dispersion, and so beyond chance.
+LITTLE_SKILL_IF_RARE, BEYOND_CHANCE = 0.005, 4
 
 DOUBTS = {
     "leakage": "the target follows almost exactly from {}",
@@ -37,13 +43,19 @@ def diagnose(
     warnings: Sequence[Notice],
 ) -> dict[str, Any]:
     verdict, advice = _verdict(validator, solution, trained, held_out)
+    if found := better_family(validator, solution, trained):
+        rest = "" if verdict in ("good", "weak") else f" If you keep this family: {advice}"
+        verdict, advice = (
+            "overfit" if verdict == "overfit" else "underfit",
+            _of_family(found) + rest,
+        )
     cost = {"train": trained.loss, "validation": held_out.loss, "baseline": held_out.baseline_loss}
     if latest:
         later = latest.evaluation
         cost["forward"] = later.loss
         worse = later.loss - held_out.loss > NOTICEABLE_GAP * held_out.baseline_loss
         # The mean of a few rows' losses strays this far by chance: two of its standard errors.
-        ratio = max(OVERFIT_RATIO, 1 + 2 * math.sqrt(2 / later.rows))
+        ratio = max(OVERFIT_RATIO, 1 + 2 * math.sqrt(2 / later.rows / event_share(validator.data)))
         worse &= later.loss > ratio * held_out.loss > 0
         fails = worse and _is_a_guess(validator, later)
         if verdict == "good" and fails:
@@ -57,9 +69,18 @@ def diagnose(
     return {
         "verdict": verdict,
         "advice": advice,
+        "better": {"options": {"family": found.family}, "gain": found.gain} if found else None,
         "cost": cost,
         "learning_curve": learning_curve(validator, solution, held_out),
     }
+
+
+def _of_family(found: Finding) -> str:
+    return (
+        "The columns seem to multiply the target, and not to add to it: with a log link, the "
+        f"{found.measure} is {found.gain:.0%} lower on held-out rows, and no prediction is "
+        f'negative. Train again with "family": "{found.family}".'
+    )
 
 
 def _doubts(warnings: Sequence[Notice]) -> Iterator[str]:
@@ -82,6 +103,10 @@ def _is_a_guess(validator: Validator, tested: Evaluation) -> bool:
     # Weighted classes make the probabilities poor on purpose, however well the rows are ranked.
     if validator.data.class_factors is not None and (tested.auc or 0) > USEFUL_AUC:
         return False
+    if isinstance(tested, RegressionMetrics) and event_share(validator.data) < 1:
+        saved = tested.baseline_loss - tested.loss
+        is_real = 2 * saved * tested.rows > BEYOND_CHANCE * tested.pearson
+        return not (is_real and saved > LITTLE_SKILL_IF_RARE * tested.baseline_loss)
     return tested.loss >= (1 - LITTLE_SKILL) * tested.baseline_loss
 
 

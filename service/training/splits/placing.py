@@ -59,10 +59,18 @@ def _stratified(
     if remoteness is not None:
         order = np.lexsort((remoteness(block.design).astype(np.float32), block.targets))
     random = np.random.default_rng([seed, block.rows, int(block.targets.sum()) if classes else 0])
-    strata = block.targets[order] if classes else np.zeros(block.rows)
+    strata = strata_of(block.targets[order], classes)
     places = np.empty(block.rows)
     places[order] = evenly_by_stratum(strata, rare, random)
     return places
+
+
+def strata_of(targets: Floats, classes: bool) -> Floats:
+    """The classes; or, where a number is mostly 0, its zeros and its events."""
+    if classes:
+        return targets
+    events = (targets != 0) * 1.0
+    return np.asarray(events * (events.mean() < 0.5))
 
 
 def evenly_by_stratum(strata: Floats, rare: list[int], random: np.random.Generator) -> Floats:

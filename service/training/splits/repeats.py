@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Block, Floats
-from service.training.splits.placing import KEPT, evenly_by_stratum
+from service.training.splits.placing import KEPT, evenly_by_stratum, strata_of
 
 Keys = NDArray[np.uint64]
 
@@ -54,7 +54,7 @@ class Census:
         """Gives rows with equal features one place."""
         if not self.is_whole:
             return partial(_by_key, seed)
-        strata = self.targets[self.groups] * classes
+        strata = strata_of(self.targets[self.groups], classes)
         places = evenly_by_stratum(strata, [], np.random.default_rng(seed))
         return partial(_looked_up, self.keys[self.groups], places)
 

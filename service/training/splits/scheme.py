@@ -29,6 +29,8 @@ WIDE_ENTRIES = 600
 LARGE_WIDE_ROWS = 2500
 # With fewer rows outside the commonest class, a holdout would have too few to judge by.
 AMPLE_MINORITY_ROWS = 200
+# Rare counts and costs are mostly luck, so a gain in them takes more events to show.
+AMPLE_EVENTS = 1000
 FOLDS = 5
 HOLDOUT = 0.2
 # The part that a separate validation dataset is.
@@ -98,6 +100,9 @@ def choose_scheme(
     else:
         placer = placing.by_group(roles.splitter.name, chunks, options.seed)
     scarce = bool(target.classes) and observations - counts.max() < AMPLE_MINORITY_ROWS
+    if large and not target.classes and target.family.can_separate:
+        events = chunks.reduce(partial(_events, target.column.name, roles.weighting))
+        scarce = events < AMPLE_EVENTS
     seed = None if roles.splitter else options.seed
     return lay_out(placer, asked, large and not scarce, seed), notices
 
@@ -136,6 +141,11 @@ def _why_not(rows: int, rare: list[int], target: Target, asked: bool) -> str | N
 def _class_counts(target: Target, weighting: Weighting, chunk: Chunk) -> np.ndarray:
     classes = target.encode(chunk).astype(np.intp)
     return np.bincount(classes, weighting.counts_in(chunk), len(target.classes))
+
+
+def _events(name: str, weighting: Weighting, chunk: Chunk) -> float:
+    events, counts = chunk.numbers(name) > 0, weighting.counts_in(chunk)
+    return float(events.sum() if counts is None else events @ counts)
 
 
 def _even_cuts(parts: int) -> list[float]:
