@@ -55,6 +55,19 @@ class Dialect:
     # The bytes at which a name is cut, and whether quoted names that differ in case are the same.
     max_name_bytes: int | None = None
     ignores_case: bool = True
+    # The function that makes a character of its code, and a template for lower case.
+    character: str = "chr"
+    lower: str = "lower({0})"
+
+    def trimmed(self, text: str) -> str:
+        blanks = " || ".join(f"{self.character}({code})" for code in (9, 10, 13, 32, 160))
+        return f"trim({text}, {blanks})"
+
+    def folded(self, text: str) -> str:
+        """In lower case, with up to ten tabs and spaces as one. SQLite limits its nesting."""
+        for blank in (f"{self.character}(9)", f"{self.character}(160)", "'    '", "'  '", "'  '"):
+            text = f"replace({text}, {blank}, ' ')"
+        return self.lower.format(text)
 
     def name(self, name: str) -> str:
         if "\0" in name:
@@ -157,6 +170,7 @@ _SQLITE = Dialect(
     fence=" LIMIT -1 OFFSET 0",
     max_columns=2000,
     nul="char(0)",
+    character="char",
 )
 _POSTGRES = Dialect(
     title="Postgres",
@@ -177,6 +191,8 @@ _POSTGRES = Dialect(
     escapes=True,
     max_name_bytes=63,
     ignores_case=False,
+    # A Turkish locale lowers I to another letter.
+    lower="lower(replace({0}, 'I', 'i'))",
 )
 _DUCKDB = replace(
     _POSTGRES,
@@ -188,5 +204,6 @@ _DUCKDB = replace(
     functions=FUNCTIONS,
     max_name_bytes=None,
     ignores_case=True,
+    lower="lower({0})",
 )
 DIALECTS = {"sqlite": _SQLITE, "postgres": _POSTGRES, "duckdb": _DUCKDB}

@@ -1,29 +1,22 @@
-"""What SQL and ONNX both need of a model: its sums, and the slot that each cell falls in."""
+"""What SQL and ONNX both need of a model: its sums, and the numbers that mean missing."""
 
 import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
-from service.expressions import Expression, Level, Operand
+from service.expressions import Expression, Operand
 from service.model import Model
 from service.notices import quoted
-from service.table import ColumnSpec, RowReader
+from service.table import ColumnSpec
 from service.table.cells.dates import ORDERS, read_date
-from service.table.cells.names import bare_number
 from service.table.cells.notation import plain_text
-from service.table.cells.numerals import MISSING_WORDS
-
-Key = TypeVar("Key")
 
 MAX_LISTED = 500_000
-WHOLE = re.compile("-?[0-9]{1,15}")
-CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 
 
 class Summand(NamedTuple):
@@ -71,43 +64,13 @@ def _summand(value: Operand, weights: Floats, position: int | Expression) -> Sum
 def missing_numbers(column: ColumnSpec) -> list[float]:
     """Those that stood for a missing cell in training, such as -999 or the days to 9999-12-31."""
     if column.type != "date":
-        return _numbers(column.spelling.na)
+        return numbers_among(column.spelling.na)
     order = ORDERS.index(column.spelling.dates or "ymd")
     texts = (plain_text(text, column.spelling) for text in column.spelling.na)
     return list(filter(math.isfinite, (read_date(text)[order] for text in texts)))
 
 
-def slots_by_text(level: Level, column: ColumnSpec) -> dict[str, int]:
-    """Other systems cannot fold text as the service does, so likely spellings are listed."""
-    known = [*level.known, *column.spelling.na, ""]
-    if column.spelling.is_typed:
-        known += sorted(MISSING_WORDS)
-    cells: dict[str, object] = {case(text): case(text) for text in known for case in CASES}
-    # How a number or a boolean may look once another system has made text of it.
-    printed: dict[str, object] = {f"{text}.0": int(text) for text in known if WHOLE.fullmatch(text)}
-    for number in filter(None, map(bare_number, level.known)):
-        printed |= {number: number} | ({f"{number}.0": number} if "." not in number else {})
-    printed |= {text: text for text in ("1", "0", "true", "false")}
-    return _slots(level, column, printed | cells)
-
-
-def slots_by_number(level: Level, column: ColumnSpec) -> dict[float, int]:
-    numbers = _numbers([*level.known, *column.spelling.na])
-    return _slots(level, column, {number: number for number in numbers})
-
-
-def missing_slot(level: Level, column: ColumnSpec) -> int:
-    return int(level.slots(RowReader([column]).read([{column.name: None}]))[0])
-
-
-def _slots(level: Level, column: ColumnSpec, cells: Mapping[Key, object]) -> dict[Key, int]:
-    """Asks the service's own reader, so the two cannot disagree. Unknown cells are left out."""
-    rows = [{column.name: cell} for cell in [*cells.values(), None]]
-    slots = level.slots(RowReader([column]).read(rows)).tolist()
-    return {key: slot for key, slot in zip(cells, slots, strict=False) if slot != level.unknown}
-
-
-def _numbers(texts: Iterable[str]) -> list[float]:
+def numbers_among(texts: Iterable[str]) -> list[float]:
     numbers = []
     for text in texts:
         with suppress(ValueError):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from service.export import formula, tensors
+from service.export import formula, spellings, tensors
 from service.export.graph import ML, Graph, Value
-from service.expressions import HOUR_SLACK, Call, Column, Expression, Level
+from service.expressions import HOUR_SLACK, Call, Column, Expression, Level, call
 from service.model import Model
 from service.table import ColumnSpec
 
@@ -19,6 +19,8 @@ INPUTS = {
     "date": (float, "Days since 1970-01-01 UTC. NaN is a missing cell."),
     "category": (object, "A level. The empty string is a missing cell."),
 }
+# ONNX cannot trim, so up to this many levels are also listed with a space at either end.
+MAX_PADDED = 1000
 DAYS_IN_400_YEARS = 146_097
 DAYS_FROM_MARCH_OF_YEAR_0 = 719_468
 OPERATORS = {
@@ -118,7 +120,8 @@ class _Writer:
 
     def _slots(self, level: Level) -> Value:
         cell, column = self._cells[level.column], self._columns[level.column]
-        slots = formula.slots_by_text(level, column) | {"": formula.missing_slot(level, column)}
+        slots = spellings.slots_by_text(level, column, padded=len(level.known) <= MAX_PADDED)
+        slots[""] = spellings.missing_slot(level, column)
         table = {"keys_strings": list(slots), "values_int64s": list(slots.values())}
         return cell.then("LabelEncoder", domain=ML, default_int64=level.unknown, **table).double()
 
@@ -171,6 +174,9 @@ def _results(
     scores = writer.total(summands)
     if model.target and model.target.family.outputs == 1:
         score, mean = writer.given(scores), model.target.family.link.formula
+        if model.exposure:
+            # The logarithm makes 0 of an exposure of 0, and NaN of a negative one.
+            score += call("log", Column(model.exposure.column.name))
         if model.threshold is None:
             return [writer.matrix([mean(score)]).columns(0)]
         figures = writer.matrix([mean(score * -1.0), mean(score)])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from service.export import formula
+from service.export import formula, spellings
 from service.export.dialects import Dialect, double
 from service.expressions import Call, Column, Expression, Level, Operand
 from service.table import ColumnSpec
@@ -29,7 +29,8 @@ class Query:
         self.written: dict[Expression, Fragment] = {}
         self._layers: dict[int, dict[str, str]] = defaultdict(dict)
         self._depths: dict[str, int] = {}
-        self._cells = {c.name: self.define("cell", Fragment(self._cell(c))) for c in columns}
+        numeric = [column for column in columns if not _is_spelled(column)]
+        self._cells = {c.name: self.define("cell", Fragment(self._cell(c))) for c in numeric}
 
     def depth(self, value: Fragment) -> int:
         return max((self._depths[name] + 1 for name in value.uses), default=0)
@@ -77,10 +78,7 @@ class Query:
         return depth
 
     def _cell(self, column: ColumnSpec) -> str:
-        cell = f"t.{self.sql.name(column.name)}"
-        if column.type == "category" and not column.spelling.decimal:
-            return f"trim(CAST({cell} AS TEXT))"
-        number = self._number(cell, column)
+        number = self._number(f"t.{self.sql.name(column.name)}", column)
         if stand_ins := ", ".join(map(self.sql.matches, formula.missing_numbers(column))):
             return f"CASE WHEN {number} NOT IN ({stand_ins}) THEN {number} END"
         return number
@@ -118,15 +116,34 @@ class Query:
         return Fragment.of(text, parts)
 
     def _slot(self, level: Level) -> Fragment:
-        (cell, uses), column = self._cells[level.column], self._columns[level.column]
-        listed: Any = formula.slots_by_number if column.spelling.decimal else formula.slots_by_text
+        column = self._columns[level.column]
+        slots: Mapping[Any, int]
+        if _is_spelled(column):
+            (cell, uses), slots = self._key(column, spellings.matching(level, column))
+        else:
+            (cell, uses), slots = self._cells[column.name], spellings.slots_by_number(level, column)
         members = defaultdict(list)
-        for value, slot in listed(level, column).items():
+        for value, slot in slots.items():
             if self.sql.can_hold(value):
                 members[slot].append(self.sql.matches(value))
-        tests = [f"{cell} IS NULL THEN {formula.missing_slot(level, column)}"]
+        tests = [f"{cell} IS NULL THEN {spellings.missing_slot(level, column)}"]
         tests += [f"{cell} IN ({', '.join(each)}) THEN {slot}" for slot, each in members.items()]
         return Fragment(case("", tests, str(level.unknown)), uses)
+
+    def _key(
+        self, column: ColumnSpec, matching: spellings.Matching
+    ) -> tuple[Fragment, dict[str, int]]:
+        """What a cell is looked up by, and the slots. A leading space marks an exact spelling."""
+        sql = self.sql
+        text = sql.trimmed(f"CAST(t.{sql.name(column.name)} AS TEXT)")
+        exact = ", ".join(map(sql.literal, filter(sql.can_hold, matching.exact)))
+        key = case("", [f"{text} IN ({exact}) THEN ' ' || {text}"] * bool(exact), sql.folded(text))
+        marked = {f" {spelling}": slot for spelling, slot in matching.exact.items()}
+        return self.define("cell", Fragment(key)), matching.loose | marked
+
+
+def _is_spelled(column: ColumnSpec) -> bool:
+    return column.type == "category" and not column.spelling.decimal
 
 
 def looked_up(index: str, table: Iterable[float]) -> str:

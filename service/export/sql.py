@@ -7,7 +7,8 @@ from service.export import formula
 from service.export.dialects import DIALECTS, double, total
 from service.export.query import Fragment, Query, case, looked_up
 from service.export.sql_names import check_distinct, probability_names
-from service.expressions import Expression, call
+from service.expressions import Column, Expression, call
+from service.families.links import Link
 from service.model import Model
 
 MAX_WEIGHTS = 250_000
@@ -55,6 +56,16 @@ def _totals(query: Query, summands: Sequence[formula.Summand]) -> list[Fragment]
     return totals
 
 
+def _expected(model: Model, link: Link, query: Query, score: Expression) -> Fragment:
+    """NULL for a missing or negative exposure. A product with it could underflow in Postgres."""
+    if not model.exposure:
+        return query.write(link.formula(score))
+    exposure = Column(model.exposure.column.name)
+    size, mean = query.write(exposure), query.write(link.formula(score + call("log", exposure)))
+    tests = [f"{size.text} > 0 THEN {mean.text}", f"{size.text} = 0 THEN 0e0"]
+    return Fragment.of(case("", tests, "NULL"), (size, mean))
+
+
 def _results(
     model: Model, query: Query, scores: list[Fragment], length: Sequence[formula.Summand]
 ) -> dict[str, Fragment]:
@@ -62,7 +73,7 @@ def _results(
     sql, nodes = query.sql, [Expression() for _ in scores]
     query.written |= zip(nodes, scores, strict=True)
     if model.target and model.task == "regression":
-        return {"prediction": query.write(model.target.family.link.formula(nodes[0]))}
+        return {"prediction": _expected(model, model.target.family.link, query, nodes[0])}
     labels = [sql.literal(label) for label in model.classes or range(len(scores))]
     names = probability_names(model.classes or (), sql)
     if model.target and model.threshold is not None:

@@ -13,6 +13,7 @@ import pandas as pd
 from service.errors import InvalidInputError
 from service.model.document import parse
 from service.model.importing import read_document
+from tests.claims import JOBS, claims
 from tests.fitting import articles, as_json, fit, synthetic
 
 ODD = [None, True, 0, 1, -1, 2, 20, 2**63, 0.5, -0.5, 1e-320, 1e305, -1e305, 1.7e308, "", "x", "\0"]
@@ -36,6 +37,8 @@ def mixed():
 @cache
 def trained(kind):
     """A model and its table."""
+    if kind in JOBS:
+        return fit(table := claims(kind), **JOBS[kind]), table
     table, options = mixed(), {"validation": {"folds": 2}, "l2": 0}
     table = table if kind in ("text", "topics") else table.drop(columns="story")
     if kind in ("two", "three"):
@@ -46,7 +49,7 @@ def trained(kind):
     return fit(table, **options), table
 
 
-KINDS = ["line", "two", "three", "clusters", "text", "topics"]
+KINDS = ["line", "two", "three", "clusters", "text", "topics", *JOBS]
 
 
 def changed(document, path, value):

@@ -16,6 +16,7 @@ from service.export import DIALECTS, to_onnx, to_sql
 from service.families import FAMILIES
 from service.features.terms import TERMS
 from service.model.document import from_document, parse
+from tests.claims import JOBS
 from tests.export.documents import (
     GONE,
     KINDS,
@@ -40,6 +41,14 @@ def test_an_imported_model_is_the_exported_one(kind):
     assert summary_table(copy) == summary_table(model)
 
 
+@pytest.mark.parametrize("kind", JOBS)
+def test_an_imported_model_keeps_its_exposure_or_trials(kind):
+    model, table = trained(kind)
+    copy, rows = imported(exported(model)), table[:9].to_dict("records")
+    assert copy.describe().items() >= {(k, v) for k, v in JOBS[kind].items() if k != "power"}
+    assert answer(copy, rows).predictions.tolist() == answer(model, rows).predictions.tolist()
+
+
 def test_those_kinds_hold_every_term_and_family():
     models = [trained(kind)[0] for kind in KINDS]
     assert {type(term) for model in models for term in model.plan.terms} == set(TERMS)
@@ -50,9 +59,10 @@ def test_those_kinds_hold_every_term_and_family():
 def test_an_upgrade_keeps_every_figure_as_it_was_written(kind):
     old = orjson.loads(RELEASED[kind].read_bytes())
     new = exported(imported(old))
+    assert not new["diagnosis"] or new["diagnosis"].pop("better") is None
     for name in old.keys() - {"format", "plan", "target"}:
         assert orjson.dumps(new[name]) == orjson.dumps(old[name]), name
-    assert exported(imported(new)) == new
+    assert exported(imported(exported(imported(old)))) == exported(imported(old))
 
 
 def test_a_figure_that_overflowed_loads_as_null():
@@ -61,7 +71,8 @@ def test_a_figure_that_overflowed_loads_as_null():
     changed(document, ["diagnosis", "learning_curve", "validation", 0], None)
     changed(document, ["diagnosis", "cost", "validation"], 1.7e308)
     for model in (from_document(parse(orjson.dumps(document))), imported(document)):
-        assert (model.metrics, model.diagnosis) == (document["metrics"], document["diagnosis"])
+        assert model.metrics == document["metrics"]
+        assert model.diagnosis == document["diagnosis"] | {"better": None}
 
 
 @pytest.mark.parametrize("seed", range(100, 121))

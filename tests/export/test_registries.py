@@ -16,7 +16,6 @@ from service.families import FAMILIES
 from service.families.family import ValueFamily
 from service.features.terms import TERMS
 from service.features.terms.term import DenseTerm
-from tests.export.log_link import Counts, with_family
 from tests.export.tables import answer
 from tests.fitting import articles, fit, synthetic
 
@@ -64,11 +63,11 @@ def test_a_term_is_explained_as_it_predicts(kind):
     assert total == pytest.approx(found.predictions, abs=1e-12)
 
 
-@pytest.mark.parametrize("family", [*FAMILIES, Counts])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_exports_as_it_predicts(agrees, family):
     if issubclass(family, ValueFamily):
         model, rows = case()
-        agrees(with_family(model, family()), rows)
+        agrees(replace(model, target=structs.replace(model.target, family=family())), rows)
     else:
         [found] = [each for each in map(case, (2, 3)) if type(each[0].target.family) is family]
         agrees(*found)
