@@ -77,7 +77,11 @@ def _columns(names: list[str]) -> dict[str, Any]:
     target = request.form.get("target", "")
     if target != NO_TARGET and target not in by_place:
         raise InvalidInputError("invalid_option", "Choose the column to predict.")
-    used = {target, *request.form.getlist("use")}
+    places = filled(request.form, ["exposure", "trials"])
+    if not by_place.keys() >= set(places.values()):
+        raise InvalidInputError("invalid_option", "Choose the exposure or trials from the list.")
+    used = {target, *places.values(), *request.form.getlist("use")}
     unused = [name for place, name in by_place.items() if place not in used]
     aim = {"task": "clustering"} if target == NO_TARGET else {"target": by_place[target]}
+    aim |= {role: by_place[place] for role, place in places.items()}
     return {**aim, "exclude": unused} if unused else aim

@@ -10,6 +10,7 @@ from service.api.routing import backend
 from service.errors import InvalidInputError
 from service.pages import report
 from service.pages.access import public_url, signed_in
+from service.pages.exposure import TrialWithExposure
 from service.pages.rendering import paging, see, show
 from service.pages.trial import Trial
 
@@ -64,4 +65,4 @@ def delete(ref: str) -> Response:
 
 
 def _trial(ref: str) -> Trial:
-    return Trial(predictions.serve(backend(), ref), informed=g.key.allows("write"))
+    return TrialWithExposure(predictions.serve(backend(), ref), informed=g.key.allows("write"))

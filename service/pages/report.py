@@ -15,13 +15,17 @@ METRICS = {
     "recall": "Recall",
     "f1": "F1",
     "log_loss": "Log loss",
+    "deviance_explained": "Deviance explained",
+    "deviance": "Mean deviance",
+    "predicted_total": "Predicted total",
+    "actual_total": "Actual total",
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
     "silhouette": "Silhouette",
     "mean_squared_distance": "Mean squared distance",
 }
-UNBOUNDED = ("rmse", "mae", "mean_squared_distance")
+UNBOUNDED = ("rmse", "mae", "deviance", "predicted_total", "actual_total", "mean_squared_distance")
 PLOTS = {
     "clusters": "The rows in their clusters",
     "boundary": "The decision boundary",
@@ -67,11 +71,14 @@ def of(subject: Subject) -> dict[str, Any]:
 def metrics(parts: Mapping[str, Any]) -> list[Metric]:
     shown = parts["validation"] or parts["train"]
     baseline, train = shown.get("baseline", {}), parts["train"] if parts["validation"] else {}
+    # For least squares, the deviance is only the square of the RMSE.
+    hidden = ("r2", "mae") if "deviance_explained" in shown else ("deviance",)
+    baseline = {key: value for key, value in baseline.items() if key != "actual_total"}
     others = baseline, train, parts.get("forward", {})
     return [
         Metric(name, _written(key, shown) or "–", *(_written(key, each) for each in others))
         for key, name in METRICS.items()
-        if key in shown
+        if key in shown and key not in hidden
     ]
 
 

@@ -50,7 +50,7 @@ KINDS = {
     "surface-3d": Kind("surface.relief", [TARGET, TWO_TERMS, ROWS], ["x", "y", "label"]),
     "fit": Kind("fit.fit", [TARGET, NUMBERS], ["x", "threshold"]),
     "boundary": Kind("boundary.boundary", [CLASSES, NUMBERS], ["x", "y", "threshold"]),
-    "residuals": Kind("fit.residuals", [REGRESSION, ROWS]),
+    "residuals": Kind("residuals.residuals", [REGRESSION, ROWS]),
     "roc": Kind("curves.roc", [TWO_CLASSES]),
     "calibration": Kind("curves.calibration", [TWO_CLASSES]),
     "learning-curve": Kind("curves.learning_curve", [TARGET, VALIDATION]),

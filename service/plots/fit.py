@@ -1,4 +1,4 @@
-"""The fitted line or curve over the rows, and what it leaves unexplained."""
+"""The fitted line or curve over the rows."""
 
 import numpy as np
 
@@ -6,14 +6,16 @@ from service.blocks import Floats
 from service.errors import invalid_option
 from service.families.links import Link
 from service.model import Model
-from service.plots.sample import Sample, sample_if_any, take_sample
+from service.model.target import Target
+from service.plots.pooling import pooled
+from service.plots.sample import Sample, sample_if_any
 from service.plots.section import Section
-from service.plots.sheet import INK, ORANGE, Sheet, colour
+from service.plots.sheet import INK, MAX_LABEL, MUTED, ORANGE, Sheet, colour, plain
 from service.plots.subject import Choices, Subject
 
 STEPS = 400
-RESIDUAL_BINS = 12
-MIN_BIN_ROWS = 10
+# Rows are left above the picture where they would flatten the curve this many times.
+MAX_FLATTENING = 3
 
 
 def fit(subject: Subject, choices: Choices) -> Sheet:
@@ -26,6 +28,9 @@ def fit(subject: Subject, choices: Choices) -> Sheet:
     heights = family.response(section.scores(span))
     if family.task == "regression":
         _values(sheet, section, sample, span, heights, family.link)
+        target = _per_unit(model.target)
+        if sample and not family.is_least_squares:
+            _local_means(sheet, section, sample, heights, family.link)
     elif family.outputs == 1:
         heights, target = heights[1], f"probability of “{model.target.classes[1]}”"
         _two_classes(sheet, section, sample, span, heights)
@@ -49,20 +54,12 @@ def threshold_of(model: Model, choices: Choices) -> float | None:
     return choices.threshold
 
 
-def residuals(subject: Subject, _: Choices) -> Sheet:
-    model, sample = subject.model, take_sample(subject)
-    assert model.target is not None
-    predicted = model.target.family.response(sample.block.scores(model.coefficients))
-    errors = sample.block.targets - predicted
-    sheet = Sheet("Residuals", f"{sample.remark}; a bend or a funnel is a pattern that is missed")
-    sheet.points(predicted, errors, sample.rows, name="rows")
-    sheet.axes.axhline(0, color=INK, linewidth=1)
-    if (count := min(sample.rows // MIN_BIN_ROWS, RESIDUAL_BINS)) > 2:
-        bins = np.array_split(predicted.argsort(), count)
-        means = ([values[rows].mean() for rows in bins] for values in (predicted, errors))
-        sheet.line(*means, name="local mean", color=ORANGE)
-    sheet.label(f"predicted {model.target.column.name}", "actual − predicted")
-    return sheet
+def _per_unit(target: Target) -> str:
+    if not (per := target.denominator):
+        return target.column.name
+    words = " per unit of " if per.role == "exposure" else " as a share of "
+    own = plain(target.column.name, 11)
+    return own + words + plain(per.column.name, MAX_LABEL - len(own + words))
 
 
 def _values(
@@ -81,6 +78,28 @@ def _values(
         sheet.axes.set_ylim(
             max(low, np.nanmin(y) - extent / 2), min(high, np.nanmax(y) + extent / 2)
         )
+
+
+def _local_means(
+    sheet: Sheet, section: Section, sample: Sample, heights: Floats, link: Link
+) -> None:
+    """Single counts and costs say little, so rows are pooled, and the picture is scaled to suit."""
+    x, block = sample.numbers(section.names[0]), sample.block
+    rows = sheet.axes.lines[0].get_ydata()
+    predicted = link.mean(block.scores(section.model.coefficients))
+    places, actual, expected = pooled(block, x, [x, block.targets, predicted])
+    means = places
+    if len(places):
+        means = link.mean(section.scores(places) + link.score(actual) - link.score(expected))
+        look = {"marker": "D", "markersize": 4.5, "linestyle": "none", "color": INK}
+        sheet.line(places, means, name="rows, pooled", **look)
+    highest = np.nanmax(rows)
+    curve = min(np.nanmax([*means, *heights]), 1.5 * highest)
+    top = max(1.3 * curve, np.nanquantile(rows, 0.9))
+    if highest > MAX_FLATTENING * top:
+        sheet.axes.set_ylim(-0.04 * top, top)
+        words = f"{np.count_nonzero(rows > top):,} of the rows lie above"
+        sheet.axes.set_title(words, loc="right", size=8, color=MUTED, pad=2)
 
 
 def _two_classes(

@@ -51,9 +51,9 @@ class Landscape:
         shifts = places - self.end
         scores = self._scores + shifts @ self._moves
         targets = np.broadcast_to(self._targets, scores.shape)
-        losses = self._family.losses_and_slopes(targets, scores)[0]
+        losses = self._family.losses_and_slopes(targets.ravel(), scores.ravel())[0]
         penalties = self._regulariser.value(self._theta + shifts @ self._theta_moves)
-        return losses @ self._shares + self._rest + penalties
+        return losses.reshape(scores.shape) @ self._shares + self._rest + penalties
 
     def grid(self) -> tuple[Floats, Floats, Floats]:
         """x, y and J over a rectangle. Each row's points crowd about the valley's floor, since

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.blocks import Block, Floats
 from service.errors import NotFoundError
-from service.model.rows import BlockEncoder, usable_chunks
+from service.model.rows import BlockEncoder, usable_chunks, with_events_possible
 from service.model.target import NO_TARGET
 from service.plots.subject import Subject
 from service.table import Chunk, ColumnSpec, Numbers, StoredTable, Words
@@ -64,11 +64,13 @@ def sample_if_any(subject: Subject) -> tuple[Sample | None, str]:
 def _thinned_chunks(subject: Subject) -> Iterator[Chunk]:
     model, options, table = subject.model, subject.options, subject.table
     assert table is not None
-    target = [model.target.column] if model.target else []
+    target = model.target.columns if model.target else []
     required = [*target, *(model.wanted if options.missing == "drop" else ())]
     weights = [ColumnSpec(name, "number") for name in subject.weighting.names]
-    wanted = [*weights, *target, *model.wanted]
+    wanted = list({c.name: c for c in (*weights, *target, *model.wanted)}.values())
     chunks = usable_chunks(table, wanted, [column.name for column in required], subject.weighting)
+    if model.target:
+        chunks = with_events_possible(chunks, model.target.column.name, model.target.denominator)
     most = min(MAX_ROWS, MAX_CELLS // model.plan.dense_width)
     parts, share = _spread(table, most / model.fit.rows)
     random = np.random.default_rng(0)

@@ -32,7 +32,7 @@ class Section:
         self.names = [quantity.column for quantity in self.quantities]
         self.dated = [quantity.is_date for quantity in self.quantities]
         # Whether nothing is held at its average.
-        self.is_whole = len(model.wanted) == len(asked) and not model.plan.spans_of(LevelTerm)
+        self.is_whole = len(model.plan.columns) == len(asked) and not model.plan.spans_of(LevelTerm)
 
     def remark(self, about_rows: str) -> str:
         return about_rows if self.is_whole else f"{about_rows}; other columns at their average"

@@ -27,6 +27,8 @@ COLOURS = (BLUE, ORANGE, "#0ca678", "#ae3ec9", "#e0a800", "#1098ad", "#d6336c", 
 MARKERS = "o^sDvPX"
 WIDER_FONTS = ("Noto Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Arial Unicode MS")
 MAX_LEGEND_ENTRIES = 12
+# The characters that fit beside the vertical axis.
+MAX_LABEL = 34
 # More points than this go into an SVG as one bitmap.
 MAX_VECTOR_POINTS = 500
 # matplotlib would put the time and its own address in each file.
@@ -81,7 +83,7 @@ class Sheet:
 
     def label(self, x: str, y: str, dated: Sequence[bool] = (False, False)) -> None:
         """A dated axis counts days since 1970, as matplotlib does."""
-        self.axes.set(xlabel=plain(x, 50), ylabel=plain(y, 32))
+        self.axes.set(xlabel=plain(x, 50), ylabel=plain(y, MAX_LABEL))
         for axis, is_dated in zip((self.axes.xaxis, self.axes.yaxis), dated, strict=True):
             low, high = axis.get_view_interval()
             if is_dated and -719_000 < low < high < 2_932_000:  # The years 1 to 9999.

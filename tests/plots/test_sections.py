@@ -7,7 +7,8 @@ from pytest import approx
 from service.plots import Choices
 from service.plots.boundary import boundary
 from service.plots.clusters import projected
-from service.plots.fit import fit, residuals
+from service.plots.fit import fit
+from service.plots.residuals import residuals
 from service.plots.sample import _spread, take_sample
 from service.plots.section import Section
 from tests.fitting import articles, ask, features, synthetic

@@ -89,14 +89,15 @@ function linkThreshold(slider, box) {
 }
 
 function showOptionsThatApply(form) {
-  const target = form.elements.target;
+  const { target, family } = form.elements;
   function update() {
-    const kind = target.value === "none" ? "clustering" : "target";
+    const kinds = target.value === "none" ? ["clustering"] : ["target", family.value];
     for (const label of form.querySelectorAll("[data-for]")) {
-      label.hidden = label.control.disabled = label.dataset.for !== kind;
+      const applies = label.dataset.for.split(" ").some((kind) => kinds.includes(kind));
+      label.hidden = label.control.disabled = !applies;
     }
   }
-  target.addEventListener("change", update);
+  for (const list of [target, family]) list.addEventListener("change", update);
   update();
 }
 
