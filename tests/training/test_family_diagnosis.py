@@ -87,7 +87,9 @@ def test_a_large_exposure_explains_a_large_count():
     table = claims("poisson", level=3)
     table.loc[0, ["years", "y"]] = 1e5, 2e6
     assert not warned(exact(table, **JOBS["poisson"]), "outlier")
-    table.loc[0, "years"] = 1
+    table.loc[0, ["years", "y"]] = 9999, 20
+    assert warned(exact(table, **JOBS["poisson"]), "outlier") == {"years"}
+    table.loc[0, ["years", "y"]] = 1, 2e6
     assert warned(exact(table, **JOBS["poisson"]), "outlier") == {"y"}
 
 

@@ -12,7 +12,7 @@ from service.model.rows import Weighting
 from service.notices import Notice
 from service.table import Chunk
 from service.training.diagnostics.blanks import Blanks
-from service.training.diagnostics.stand_ins import FAR_IF_RECURRING, MIN_VALUES, Ends
+from service.training.diagnostics.stand_ins import CODE, FAR_IF_RECURRING, MIN_VALUES, Ends
 from service.training.training_set import TrainingSet
 
 MAX_NOTICES = 10
@@ -48,10 +48,19 @@ def _sampled(
     if isinstance(trained, RegressionMetrics) and data.target.family.denominator != "trials":
         ends = float(trained.targets.low[0]), float(trained.targets.high[0])
         yield data.target.column.name, sample.targets, *ends
+    if (per := data.target.exposure) and per.column.name not in numbers.inputs:
+        assert sample.offsets is not None
+        sizes, high = np.exp(sample.offsets), data.problem.source.reduce(_highest_offset, max)
+        yield per.column.name, sizes, sizes.min(), float(np.exp(high))
     columns = numbers.of_quantities(sample.design.dense)
     for each, cells in zip(numbers.quantities, columns, strict=True):
         values = cells[~blanks.rows(sample.design, each.column)] * each.scale + each.centre
         yield each.column, values, each.low, each.high
+
+
+def _highest_offset(block: Block) -> float:
+    assert block.offsets is not None
+    return float(block.offsets.max())
 
 
 def _is_doubtful(
@@ -77,7 +86,12 @@ def _ends(names: list[str], weighting: Weighting, chunk: Chunk) -> tuple[Ends, .
 def _usual(data: TrainingSet, name: str, ends: Ends, is_date: bool) -> slice:
     is_target = name == data.target.column.name
     usual = ends.usual(may_be_codes=not is_date, has_tail=is_target)
-    if is_target and data.target.exposure and usual.stop < len(ends.values):
+    per = data.target.exposure
+    if per and name == per.column.name and name not in data.plan.numbers.inputs:
+        # An exposure of any size is modelled as it should be, so only a code is out of place.
+        are_codes = all(CODE.fullmatch(f"{value:.12g}") for value in ends.values[usual.stop :])
+        return slice(0, usual.stop if are_codes else len(ends.values))
+    if is_target and per and usual.stop < len(ends.values):
         rates = partial(_highest_rates, ends.values[usual.stop])
         far, others = data.problem.source.reduce(rates, lambda a, b: np.maximum(a, b))
         if far <= FAR_IF_RECURRING * others:
