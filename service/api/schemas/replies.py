@@ -133,11 +133,11 @@ class Term(Reply):
     rate_ratio = Float(allow_none=True, metadata=about("e to the estimate, under a log link."))
 
 
-class MarginalEffect(Term):
+class AverageEffect(Term):
     column = String(**ALWAYS)
 
 
-class ColumnTest(Reply):
+class JointTest(Reply):
     column = String(**ALWAYS)
     terms = Integer(**OR_NULL, metadata=about("How many were tested together."))
     statistic = Float(**OR_NULL, metadata=about("F where the terms' test is t, else χ²."))
@@ -163,8 +163,8 @@ class Summary(Reply):
     )
     cluster_count = Integer()
     terms = List(Nested(Term))
-    columns = List(Nested(ColumnTest))
-    marginal_effects = List(Nested(MarginalEffect))
+    columns = List(Nested(JointTest))
+    marginal_effects = List(Nested(AverageEffect))
     marginal_effect_rows = Integer(metadata=about("The rows that they are averaged over."))
     total_terms = Integer(metadata=about("On all pages together."))
     next = String(allow_none=True, metadata=about("The page with the terms after these."))
