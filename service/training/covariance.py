@@ -17,6 +17,8 @@ from service.training.sandwich import Sandwich
 from service.training.solution import Solution
 from service.training.training_set import TrainingSet
 
+ROUNDING = 2.0**-51
+
 
 @dataclass(frozen=True)
 class Covariance:
@@ -88,20 +90,30 @@ def covariance(
     rows, rank = data.observations, parameters(solution, inverse)
     if rows <= rank and (kind != "classical" or estimates_dispersion(data)):
         return "There are no more rows than terms, so the noise cannot be measured."
+    is_noisy = not _is_exact(data, train)
     if kind == "classical":
         root = inverse.root * math.sqrt(dispersion(data, train, rank) / data.problem.extent.weight)
+        root *= is_noisy
         return Covariance(kind, root, rows - rank if estimates_dispersion(data) else None)
 
     sandwich = Sandwich(solution.objective.loss, measured_at(solution), inverse.root)
     is_linear = data.target.family.is_least_squares
     if (clustering := Clustering.of(data)) is None:
-        meat = sandwich.of_rows() * (rows / (rows - rank) if is_linear else 1)
+        meat = is_noisy * sandwich.of_rows() * (rows / (rows - rank) if is_linear else 1)
         return Covariance(kind, sandwich.root(meat), rows - rank if is_linear else None)
     if (count := clustering.count) < 2:
         return f"The rows have one value of {clustering.column!r}, and errors need two clusters."
     meat = clustering.meat(data, sandwich.gradients)
-    meat *= count / (count - 1) * (rows - 1) / (rows - rank)
+    meat *= is_noisy * count / (count - 1) * (rows - 1) / (rows - rank)
     return Covariance(kind, sandwich.root(meat), count - 1 if is_linear else None, clustering)
+
+
+def _is_exact(data: TrainingSet, train: Evaluation) -> bool:
+    """Whether the residuals are only rounding, against which anything would look significant."""
+    if not data.target.family.is_least_squares:
+        return False
+    size = math.hypot(data.target.baseline[0], math.sqrt(2 * train.baseline_loss))
+    return math.sqrt(2 * train.loss) <= ROUNDING * size
 
 
 def contrasts(solution: Solution, thetas: Floats) -> Floats:

@@ -76,7 +76,7 @@ def _rows(data: TrainingSet, sweeps: int) -> tuple[Source[Block] | None, int]:
         return problem.source, extent.rows
     if rows < MIN_SAMPLE_ROWS:
         return None, 0
-    sample = problem.sample(min(rows, affordable // FREE_SWEEPS))
+    sample = problem.sample(max(affordable // sweeps, MIN_SAMPLE_ROWS))
     return problem.source.here(_cut(SAMPLE_BLOCK_ROWS, sample)), sample.rows
 
 

@@ -32,10 +32,11 @@ class Sandwich:
     @cached_property
     def gradients(self) -> "Gradients":
         loss = self.loss
-        whitening = on_design(loss.basis, self.bread) / loss.extent.weight
+        whitening = on_design(loss.basis, self.bread)
         sizes = np.hypot.reduce(self.bread, axis=0)
         is_tame = sizes.max(initial=0) <= MAX_GRAM_SPREAD * sizes.min(initial=np.inf)
-        return Gradients(loss.family, loss.basis.coefficients(self.theta), whitening, is_tame)
+        coefficients = loss.basis.coefficients(self.theta)
+        return Gradients(loss.family, coefficients, loss.extent.weight, whitening, is_tame)
 
     def root(self, meat: Floats) -> Floats:
         """An R with RRᵀ the covariance, and no column for what is only rounding."""
@@ -50,15 +51,16 @@ class Gradients:
 
     family: Family
     coefficients: Floats
+    total_weight: float
     # From a gradient on the design's columns, output after output, to the bread's columns.
     whitening: Floats
     is_tame: bool
 
     def slopes(self, block: Block) -> Floats:
-        """(outputs, rows)"""
+        """Of the mean loss, so that no scale of weights overflows: (outputs, rows)."""
         scores = block.scores(self.coefficients)
         slopes = self.family.losses_and_slopes(block.targets, scores)[1]
-        return np.atleast_2d(block.weighted(slopes))
+        return np.atleast_2d(slopes * (block.row_weights / self.total_weight))
 
     def squared(self, block: Block) -> Floats:
         """The meat of rows that are independent, as are those that a count stands for."""

@@ -242,6 +242,37 @@ def test_a_held_back_level_leaves_the_rest_as_without_its_rows(family):
         assert (logit(high) - logit(low)).min() > 2
 
 
+@pytest.mark.parametrize("errors", ["classical", "robust", BY_FIRM], ids=str)
+def test_no_scale_of_weights_matters_and_an_exact_fit_has_no_tests(errors):
+    table = panel("gaussian")
+    expected = figures(trained("gaussian", table, errors=errors))
+    for weight in (1e-200, 1e200):
+        found = trained("gaussian", table.assign(w=weight), weights="w", errors=errors)
+        assert figures(found) == approx(expected)
+    found = summary(trained("gaussian", table.assign(y=2 * table.x), errors=errors))
+    assert {*field([*found["terms"], *found["columns"]], "p_value")} == {None}
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+@pytest.mark.parametrize("text", [False, True])
+def test_a_levels_effect_is_the_change_in_the_mean_prediction(family, text):
+    table = panel(family).assign(zone=list("pqrs") * 100, e=np.arange(400) % 3 + 1)
+    table["note"] = np.random.default_rng(0).choice(["late parcel", "parcel", "late reply"], 400)
+    options = {"exposure": "e"} if family == "poisson" else {}
+    names = ["x", "plan", "zone", *["note"] * text]
+    model = trained(
+        family, table, features=names, types={"note": "text"}, reference={"zone": "r"}, **options
+    )
+
+    def mean(**levels):
+        answer = ask(model, table.assign(**levels))
+        return np.mean(answer.probabilities[:, 1] if model.classes else answer.predictions)
+
+    found = {each["term"]: each["estimate"] for each in summary(model)["marginal_effects"]}
+    assert found["plan=b"] == approx(mean(plan="b") - mean(plan="a"))
+    assert found["zone=p"] == approx(mean(zone="p") - mean(zone="r"))
+
+
 def test_a_collinear_column_is_tested_on_what_it_adds():
     table = panel("gaussian").assign(twin=lambda t: 1 * (t.plan == "b"))
     found = summary(trained("gaussian", table, features=["x", "plan", "twin"]))
@@ -258,9 +289,9 @@ def test_dear_effects_come_from_a_sample_or_not_at_all(monkeypatch):
     expected = summary(trained("binomial", table, **options))
     monkeypatch.setattr(margins, "MAX_CELLS", 2**20)
     found = summary(trained("binomial", table, **options))
-    assert 2000 < found["marginal_effect_rows"] < expected["marginal_effect_rows"] == 30_000
+    assert 2000 <= found["marginal_effect_rows"] < expected["marginal_effect_rows"] == 30_000
     assert field(found["marginal_effects"], "estimate") == approx(
-        field(expected["marginal_effects"], "estimate"), rel=0.02
+        field(expected["marginal_effects"], "estimate"), rel=0.03
     )
     monkeypatch.setattr(margins, "MIN_SAMPLE_ROWS", 20_000)
     assert summary(trained("binomial", table, **options))["marginal_effects"] == []
