@@ -1,4 +1,4 @@
-"""Writes the guide's three invented tables beside this file."""
+"""Writes the guide's four invented tables beside this file."""
 
 import csv
 from pathlib import Path
@@ -11,7 +11,8 @@ def write(name, **columns):
         table = csv.writer(file, lineterminator="\n")
         table.writerow(columns)
         table.writerows(
-            [f"{cell:g}" for cell in row] for row in zip(*columns.values(), strict=True)
+            [cell if isinstance(cell, str) else f"{cell:g}" for cell in row]
+            for row in zip(*columns.values(), strict=True)
         )
 
 
@@ -28,3 +29,9 @@ if __name__ == "__main__":
     feed = np.sort(random.uniform(0, 10, 40)).round(1)
     crop = 2 + 1.8 * feed - 0.15 * feed**2 + random.normal(0, 0.6, 40)
     write("harvest.csv", fertiliser=feed, crop=crop.round(1))
+
+    age, years = random.integers(18, 80, 1500), random.uniform(0.1, 3, 1500).round(2)
+    place = random.choice(["city", "town", "village"], 1500)
+    rate = 0.3 * 0.98 ** (age - 40) * np.select([place == "city", place == "town"], [2, 1.3], 1)
+    claims = random.poisson(years * rate * random.gamma(1, 1, 1500))  # Some drivers are unlucky.
+    write("claims.csv", age=age, place=place, years=years, claims=claims)

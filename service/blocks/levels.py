@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 Floats = NDArray[np.float64]
-Slots = NDArray[np.intp]
+Slots = NDArray[np.integer]
 
 # Pooling takes a pass for each dense term, and pays only if it shortens the table this much.
 MAX_POOLED_TERMS, MIN_ROWS_PER_CELL = 16, 8
@@ -19,7 +19,7 @@ def as_slots(terms: csr_array) -> Slots | None:
     factors = terms.nnz // max(rows, 1)
     if not factors or (np.diff(terms.indptr) != factors).any() or (terms.data != 1).any():
         return None
-    slots = np.array(terms.indices.reshape(rows, factors).T, dtype=np.intp, order="C")
+    slots = np.array(terms.indices.reshape(rows, factors).T, dtype=np.int32, order="C")
     return slots if (slots[:-1].max(axis=1) < slots[1:].min(axis=1)).all() else None
 
 
@@ -36,12 +36,15 @@ def fill_gram(dense: Floats, terms: csr_array, slots: Slots, weights: Floats, gr
             cells += each
         slots = np.indices(sizes).reshape(len(sizes), -1)
         columns = (slots + starts[:, None]).ravel()
+        rows = np.arange(len(cells) + 1, dtype=cells.dtype)
+        pool = csc_array((weights, cells, rows), (count, len(cells)))
         for index, term in enumerate(dense):
-            weighted = term * weights
-            totals = np.tile(np.bincount(cells, weighted, count), len(sizes))
-            gram[:split, index] = np.dot(dense, weighted)
+            totals = np.tile(pool @ term, len(sizes))
+            gram[: index + 1, index] = gram[index, : index + 1] = np.dot(
+                dense[: index + 1], term * weights
+            )
             gram[split:, index] = np.bincount(columns, totals, terms.shape[1])
-        weights = np.bincount(cells, weights, count).astype(np.float64)
+        weights = pool @ np.ones(len(cells))
     else:
         weighted = np.multiply(dense.T, weights[:, None], order="C")
         gram[:split, :split] = np.dot(dense, weighted)
@@ -54,7 +57,7 @@ def _count_pairs(
     slots: Slots, starts: list[int], sizes: list[int], weights: Floats, table: Floats
 ) -> None:
     """Writes the weight of the rows that have both of two levels."""
-    pairs = np.empty(len(weights), np.intp)
+    slots, pairs = slots.astype(np.intp, copy=False), np.empty(len(weights), np.intp)
     spans = [slice(start, start + size) for start, size in zip(starts, sizes, strict=True)]
     for first, span in enumerate(spans):
         np.fill_diagonal(table[span, span], np.bincount(slots[first], weights))

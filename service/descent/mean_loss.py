@@ -16,6 +16,7 @@ from service.families import Family
 
 SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
+RUN_ROWS = 32
 MAX_CORE_CELLS = 2**23
 MAX_SAMPLE_CELLS = 2**23
 MAX_PRODUCT_SCORES = 2**20
@@ -99,13 +100,12 @@ class MeanLoss:
         return replace(self, source=weighted)._hessian(None)
 
     def sample(self) -> "MeanLoss | None":
-        """The loss on a stretch of every block, or None where that is too few rows to help."""
+        """The loss on short runs from all over every block, or None where that is too few rows to help."""
         share = min(SAMPLE_SHARE, MAX_SAMPLE_CELLS / self.extent.cells)
         needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
         if not self.exact or share * self.extent.rows < needed:
             return None
-        stretches = self.source.map(lambda block: block.take(slice(int(share * block.rows) + 1)))
-        source = stretches.keep(Block.join, STRETCHES_PER_BLOCK)
+        source = self.source.map(partial(_runs_of, share)).keep(Block.join, STRETCHES_PER_BLOCK)
         return replace(self, source=source, extent=Extent.of(source))
 
     def only(self, terms: NDArray[np.intp]) -> "MeanLoss":
@@ -162,6 +162,13 @@ def curvature_bounds(family: Family, central_score: float, block: Block) -> Floa
     with np.errstate(all="ignore"):
         fitted = family.curvatures(block.targets, family.link.score(block.targets))
     return np.asarray(np.fmax(family.curvatures(block.targets, central), fitted))
+
+
+def _runs_of(share: float, block: Block) -> Block:
+    """One stretch would mislead in a sorted table, and single rows would waste the cache."""
+    starts = np.arange(0, block.rows, RUN_ROWS / share).astype(np.intp)
+    rows = (starts[:, None] + np.arange(RUN_ROWS)).ravel()
+    return block.take(rows[rows < block.rows])
 
 
 def _cut(rows: int, block: Block) -> Iterable[Block]:

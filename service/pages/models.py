@@ -10,7 +10,6 @@ from service.api.routing import backend
 from service.errors import InvalidInputError
 from service.pages import report
 from service.pages.access import public_url, signed_in
-from service.pages.exposure import TrialWithExposure
 from service.pages.rendering import paging, see, show
 from service.pages.trial import Trial
 
@@ -65,4 +64,4 @@ def delete(ref: str) -> Response:
 
 
 def _trial(ref: str) -> Trial:
-    return TrialWithExposure(predictions.serve(backend(), ref), informed=g.key.allows("write"))
+    return Trial(predictions.serve(backend(), ref), informed=g.key.allows("write"))

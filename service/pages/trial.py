@@ -65,10 +65,12 @@ class Trial:
         plan = self.served.model.plan
         quantities = {q.column: q for q in plan.numbers.quantities if self.informed}
         factors = {f.column: f for f, _ in plan.spans_of(Category) if self.informed}
-        return [
+        fields = [
             _field(f"cell-{place}", column, quantities.get(column.name), factors.get(column.name))
             for place, column in enumerate(plan.columns)
         ]
+        exposures = self.served.model.wanted[len(fields) :]
+        return fields + [Field("exposure", each.name, "number", usual="1") for each in exposures]
 
     def answer(self, form: MultiDict[str, str], service_url: str) -> Answer:
         model = self.served.model
@@ -114,7 +116,7 @@ def _rounded(quantity: Quantity) -> str:
     """The mean: whole if the range's ends are, else to as many digits as its spread deserves."""
     whole = quantity.low % 1 == quantity.high % 1 == 0
     digits = 0 if whole else 1 - int(np.floor(np.log10(quantity.sd or 1e-6)))
-    return f"{round(quantity.mean, digits):.15g}"
+    return f"{round(quantity.mean, digits) + 0.0:.15g}"
 
 
 def _cell(text: str, type: ColumnType) -> object:

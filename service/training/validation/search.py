@@ -46,7 +46,7 @@ class Search:
     def of(options: Options, light_ridge: Penalty) -> "Search":
         l2, l1 = (0.0 if isinstance(s, str | None) else s for s in (options.l2, options.l1))
         optional = options.l2 is None and not options.l1 and options.chosen_solver == "auto"
-        tunes_l2 = options.l2 == "auto" or (optional and options.l1 is None)
+        tunes_l2 = options.l2 == "auto" or (optional and options.l1 is None and not options.errors)
         unit_exponent = round(math.log10(light_ridge.l2))
         return Search(Penalty(l2, l1), tunes_l2, options.l1 == "auto", optional, unit_exponent)
 
