@@ -74,6 +74,8 @@ class DesignCell(NamedTuple):
 
     position: int | Expression
     value: Operand = 1.0
+    # The term's positions that `position` counts within.
+    within: slice = slice(None)
 
 
 def call(function: Function, *operands: Operand) -> Call:

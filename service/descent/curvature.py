@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from scipy.linalg.blas import daxpy
@@ -22,8 +23,18 @@ class Secant:
     product: float
 
 
-class Curvature:
-    def __init__(self, hessian: Hessian, secants: Sequence[Secant] = ()) -> None:
+class Preconditioner(Protocol):
+    @property
+    def exact(self) -> bool: ...
+
+    def solve(self, gradient: Floats, /) -> Floats: ...
+
+
+P = TypeVar("P", bound=Preconditioner)
+
+
+class QuasiNewton(Generic[P]):
+    def __init__(self, hessian: P, secants: Sequence[Secant] = ()) -> None:
         self.hessian = hessian
         self.secants = deque(secants, MEMORY)
 
@@ -44,19 +55,21 @@ class Curvature:
             solution = daxpy(secant.step, solution, a=share)
         return solution
 
-    def explicit(self) -> "ExplicitCurvature":
-        base = self.hessian.plus(DAMPING * self.hessian.own()).scaled(self._stiffness())
-        model = ExplicitCurvature(base, np.empty((0, len(base.own()))), np.empty(0))
-        for secant in self.secants:
-            model = model.corrected(secant)
-        return model
-
     def _stiffness(self) -> float:
         """How far an inexact Hessian understates the curvature, going by the last step."""
         if self.hessian.exact or not self.secants:
             return 1.0
         last = self.secants[-1]
         return float(last.change @ self.hessian.solve(last.change)) / last.product or 1.0
+
+
+class Curvature(QuasiNewton[Hessian]):
+    def explicit(self) -> "ExplicitCurvature":
+        base = self.hessian.plus(DAMPING * self.hessian.own()).scaled(self._stiffness())
+        model = ExplicitCurvature(base, np.empty((0, len(base.own()))), np.empty(0))
+        for secant in self.secants:
+            model = model.corrected(secant)
+        return model
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,15 @@ class History:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._cancelled = False
+        self._stage = "fitting"
         self.restart()
 
-    def restart(self, report: Callable[[Floats], Floats] = lambda theta: theta) -> None:
+    def restart(
+        self, report: Callable[[Floats], Floats] = lambda theta: theta, keeps_path: bool = True
+    ) -> None:
         """Begins a descent. `report` puts its θ in the user's units."""
         with self._lock:
-            self._report = report
+            self._report, self._keeps_path = report, keeps_path
             self._stride = 1
             self._costs: list[tuple[int, float]] = []
             self._path: list[tuple[int, Floats]] = []
@@ -42,8 +45,11 @@ class History:
             if iteration % self._stride == 0:
                 self._costs.append((iteration, cost))
             due = not self._path or iteration >= PATH_GROWTH * self._path[-1][0]
-            if due and len(theta) <= MAX_PATH_ENTRIES:
+            if due and self._keeps_path and len(theta) <= MAX_PATH_ENTRIES:
                 self._path.append((iteration, theta))
+
+    def begin(self, stage: str) -> None:
+        self._stage = stage
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -52,9 +58,11 @@ class History:
         if self._cancelled:
             raise CancelledError
 
-    def progress(self) -> dict[str, float] | None:
+    def progress(self) -> dict[str, Any] | None:
         last = self._last
-        return None if last is None else {"iteration": last[0], "cost": last[1]}
+        return (
+            None if last is None else {"iteration": last[0], "cost": last[1], "stage": self._stage}
+        )
 
     def costs(self) -> dict[str, list[Any]]:
         with self._lock:

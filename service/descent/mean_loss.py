@@ -100,7 +100,7 @@ class MeanLoss:
         return replace(self, source=weighted)._hessian(None)
 
     def sample(self) -> "MeanLoss | None":
-        """The loss on short runs from all over every block, or None where that is too few rows to help."""
+        """The loss on short runs from all over every block; None where those are too few rows."""
         share = min(SAMPLE_SHARE, MAX_SAMPLE_CELLS / self.extent.cells)
         needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
         if not self.exact or share * self.extent.rows < needed:

@@ -48,8 +48,8 @@ def sums(model: Model, form: str) -> tuple[list[Summand], list[Summand]]:
     scores, length = [], []
     for _, span, cells in formulas:
         own, metric = weights[span], model.metric[span, None]
-        for at, value in cells or ():
-            scores.append(_summand(value, own, at))
+        for at, value, within in cells or ():
+            scores.append(_summand(value, own[within], at))
             if model.clusters:
                 length.append(_summand(value * value, metric, at))  # type: ignore[operator]
     return scores, length

@@ -23,6 +23,8 @@ FEWEST_STEPS = 200
 CLUSTERING_STEPS = 100
 PENALTIES_TRIED = 10
 USUAL_FOLDS = 5
+# Of curves and pairs, for each row, and the rows that their fixed costs are worth.
+SHAPE_SECONDS, SHAPE_ROWS = 1.5e-4, 5000
 USUAL_CLUSTERS = 10
 # The whole Hessian is not formed for words, nor for many more terms than this.
 MAX_HESSIAN_SIDE = 2000
@@ -44,7 +46,8 @@ def expected_seconds(options: Options, table: Description, held_out_rows: int = 
             side = min(width * outputs, MAX_HESSIAN_SIDE)
             step += MULTIPLY_SECONDS * (table.rows + side) * side**2
         steps = 1 if is_least_squares else NEWTON_STEPS
-        return other + _fits(options) * steps * step
+        shaping = SHAPE_SECONDS * (table.rows + SHAPE_ROWS) * outputs * options.has_shapes
+        return other + _fits(options) * steps * step + shaping
     if options.chosen_solver == "sgd":
         step += 3 * STEP_SECONDS * math.ceil(table.rows / (options.batch_size or BATCH_SIZE))
     elif is_least_squares:

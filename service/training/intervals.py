@@ -46,6 +46,10 @@ def prediction_variance(
     is_exact = np.abs(outcomes.errors).max() <= 1e-12 * np.abs(outcomes.targets).max()
     if textbook and (is_exact or not _fails(textbook, outcomes, inflation)):
         return textbook
+    return bounded(outcomes, textbook)
+
+
+def bounded(outcomes: Outcomes, textbook: PredictionVariance | None) -> PredictionVariance | None:
     with np.errstate(all="ignore"):
         bounds = learn_bounds(outcomes, nonnegative=bool(outcomes.targets.min() >= 0))
     if not np.abs([*bounds.lows, *bounds.highs, bounds.knots]).max() <= LARGEST:
@@ -69,11 +73,7 @@ def _judged(
     outcomes = Outcomes.of(family, [(data.problem, solution.coefficients)])
     if outcomes.worth < MIN_ROWS:
         return None
-    # A fit leans towards its own rows. This puts each prediction where it would be without its row.
-    left_out = outcomes.targets - outcomes.errors * rows / (rows - terms)
-    order = left_out.argsort(kind="stable")
-    outcomes = Outcomes(left_out[order], outcomes.targets[order], outcomes.worth)
-    return outcomes, math.sqrt(rows / (rows - terms))
+    return outcomes.left_out(terms / rows), math.sqrt(rows / (rows - terms))
 
 
 def _fails(textbook: PredictionVariance, outcomes: Outcomes, inflation: float) -> bool:

@@ -95,6 +95,22 @@ class Options:
     degree: Annotated[
         int, option("Use products of numeric features up to this degree.", SUPERVISED, ge=1, le=20)
     ] = 1
+    shape: Annotated[
+        Literal["linear", "auto"],
+        option("With `auto`, choose curves, pairs and the link from the data.", SUPERVISED),
+    ] = "linear"
+    curves: Annotated[
+        Sequence[Name] | None,
+        option("Columns that get a smooth curve.", SUPERVISED, max_length=200),
+    ] = None
+    pairs: Annotated[
+        Sequence[Annotated[Sequence[Name], Meta(min_length=2, max_length=2)]] | None,
+        option("Pairs of columns that act together.", SUPERVISED, max_length=100),
+    ] = None
+    monotone: Annotated[
+        Mapping[str, Literal["up", "down"]] | None,
+        option("By column, the only way that the prediction may move.", SUPERVISED, max_length=100),
+    ] = None
     intercept: Annotated[bool, option("Fit an intercept. Default: true.", SUPERVISED)] = True
     standardize: Annotated[bool, option("Fit and penalise on scaled terms. Default: true.")] = True
     solver: Annotated[
@@ -150,6 +166,24 @@ class Options:
             return self.errors["cluster"]
         return None if self.errors else self.split.get("group")
 
+    @property
+    def has_shapes(self) -> bool:
+        return self.shape == "auto" or bool(self.curves or self.pairs or self.monotone)
+
+    @property
+    def allows_shapes(self) -> bool:
+        return not self.given().keys() & self._foreign_to_shapes
+
+    @property
+    def _foreign_to_shapes(self) -> list[str]:
+        names = ["degree", "intercept", "standardize", "l1", "l2", "errors", "learning_rate"]
+        names += ["initial_theta", "iterations", "tolerance"]
+        return names if self.solver == "auto" else [*names, "solver"]
+
+    @property
+    def may_choose_link(self) -> bool:
+        return self.shape == "auto" and self.family is None
+
     def given(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
         return {
@@ -166,6 +200,7 @@ class Options:
         else:
             self.refuse(_foreign_to(SUPERVISED), "a task other than 'clustering'")
             self._check_family()
+            self._check_shapes()
             self._check_descent()
             self._check_validation()
             self._check_errors()
@@ -181,6 +216,12 @@ class Options:
                 raise invalid_option(f"The option {name} needs family to be {need}.")
         if self.power is not None and self.family != "tweedie":
             raise invalid_option("The option power needs family to be 'tweedie'.")
+
+    def _check_shapes(self) -> None:
+        if self.has_shapes:
+            self.refuse(
+                self._foreign_to_shapes, "curves and pairs, which set their own penalties and steps"
+            )
 
     def _check_descent(self) -> None:
         solver = self.chosen_solver

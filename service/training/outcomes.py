@@ -38,6 +38,12 @@ class Outcomes:
             predictions, targets = predictions[taken], targets[taken]
         return Outcomes(predictions, targets, min(float(worth), MAX_ROWS))
 
+    def left_out(self, leverage: float) -> "Outcomes":
+        """A fit leans towards its own rows. This puts each prediction where it would be without."""
+        moved = self.targets - self.errors / (1 - leverage)
+        order = moved.argsort(kind="stable")
+        return Outcomes(moved[order], self.targets[order], self.worth)
+
     @property
     def errors(self) -> Floats:
         return self.targets - self.predictions

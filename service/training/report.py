@@ -45,7 +45,7 @@ def report(
     coefficients, theta = _last_digits(data, solution)
     trained = data.target.evaluate(data.problem.source, coefficients, data.class_factors)
     at_limit = _at_limit(data, solution) or trained
-    threshold, curves = _threshold(options, trained, held_out)
+    threshold, curves = chosen_threshold(options, trained, held_out)
     reason = why_invalid(solution, data, options, fitted.separating)
     inverse = None if reason else inverse_curvature(solution)
 
@@ -65,7 +65,9 @@ def report(
         if options.errors:
             warnings.append(Notice("no_errors", f"There are no standard errors. {found}"))
     known = found.root if isinstance(found, Covariance) else None
-    judged = assess(data, validator, solution, trained, held_out, threshold, fitted.separating)
+    judged = assess(
+        data, validator, solution, trained, held_out, threshold, fitted.separating, options
+    )
     return Model(
         plan=data.plan,
         target=data.target,
@@ -110,7 +112,7 @@ def _last_digits(data: TrainingSet, solution: Solution) -> tuple[Floats, Floats]
     return coefficients + remainder, report_exactly(data.plan, coefficients, remainder)
 
 
-def _threshold(
+def chosen_threshold(
     options: Options, trained: Evaluation, held_out: Evaluation | None
 ) -> tuple[float | None, dict[str, Any] | None]:
     """With its curves, for two classes."""

@@ -16,6 +16,7 @@ from service.training import checks, family_choice
 from service.training.class_codes import class_code_notices
 from service.training.feature_choice import choose_features, positions_of, reference_levels
 from service.training.options import Options
+from service.training.wishes import wishes_of
 
 WEIGHING = ("weights", "counts")
 
@@ -75,6 +76,7 @@ def assign_roles(options: Options, description: Description) -> ColumnRoles:
         detail = f"The target {target.name!r} has one value, so there is nothing to learn."
         notices.append(Notice("constant", detail, [target.name]))
     checks.check_degree(options.degree, features)
+    wishes_of(options, features, target.distinct if target and task != "regression" else 0)
     checks.check_start(options, features, target.distinct if target and task != "regression" else 0)
     if weighting.counts is None:
         checks.check_folds(options, table.rows)

@@ -19,10 +19,12 @@ from service.training.fit import fit
 from service.training.options import Options
 from service.training.report import report
 from service.training.roles import assign_roles
+from service.training.shaped_job import ShapedJob
 from service.training.solver import Solver
 from service.training.splits.scheme import not_validated
 from service.training.training_set import TrainingSet, load
 from service.training.validation.validator import Validator
+from service.training.wishes import wishes_of
 
 
 def train(
@@ -53,6 +55,9 @@ def train(
         model = report(
             data, options, solver, validator, fit(data, options, solver, validator, history)
         )
+        if wishes := wishes_of(options, roles.features, len(data.target.classes)):
+            spare = memory_bytes - data.held_bytes
+            model = ShapedJob(data, options, wishes, history, spare).run(model, validator)
     return replace(
         model,
         warnings=[*notices, *model.warnings],

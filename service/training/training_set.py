@@ -46,6 +46,8 @@ class TrainingSet:
     # Whether memory would hold the rows cut up in further ways.
     has_spare_memory: bool
     roles: ColumnRoles
+    # What the blocks take of the memory.
+    held_bytes: float
 
     @cached_property
     def sample(self) -> Block:
@@ -103,6 +105,7 @@ def load(
         seen.chunks,
         2 * size <= memory_bytes,
         roles,
+        size,
     )
 
 

@@ -70,6 +70,7 @@ class Dataset(Resource):
 class Progress(Reply):
     iteration = Integer(**ALWAYS)
     cost = Float(**OR_NULL)
+    stage = choice(("fitting", "searching", "validating"), "The last two are for curves and pairs.")
 
 
 class Job(Resource):

@@ -1,14 +1,16 @@
 """Whether a fit can be trusted: its held-out metrics, the checks, and the verdict on them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from service.families import Evaluation
 from service.notices import Notice
-from service.training.diagnostics.forward import forward
+from service.training.diagnostics.forward import Forward, forward
 from service.training.diagnostics.leakage import leakage
 from service.training.diagnostics.outliers import outliers
 from service.training.diagnostics.verdict import diagnose
+from service.training.options import Options
 from service.training.solution import Solution
 from service.training.splits.scheme import HOLDOUT
 from service.training.training_set import TrainingSet
@@ -30,15 +32,23 @@ def assess(
     held_out: Evaluation | None,
     threshold: float | None,
     separating: Sequence[str] | None,
+    options: Options,
 ) -> Assessment:
     warnings = outliers(data, trained)
     if not (validator and held_out):
         return Assessment({"validation": None}, None, warnings)
     warnings += leakage(data, solution, held_out, separating or [])
+    latest = forward(validator, partial(validator.evaluate_split, solution))
+    known = [*data.notices, *warnings]
+    diagnosis = diagnose(validator, solution, trained, held_out, latest, known, options)
+    return Assessment(held_out_metrics(validator, held_out, latest, threshold), diagnosis, warnings)
+
+
+def held_out_metrics(
+    validator: Validator, held_out: Evaluation, latest: Forward | None, threshold: float | None
+) -> dict[str, Any]:
     metrics = {"validation": held_out.metrics(threshold) | {"method": validator.method}}
-    if latest := forward(validator, solution):
+    if latest:
         method = {"holdout": HOLDOUT, "order": latest.column}
         metrics["forward"] = latest.evaluation.metrics(threshold) | {"method": method}
-    known = [*data.notices, *warnings]
-    diagnosis = diagnose(validator, solution, trained, held_out, latest, known)
-    return Assessment(metrics, diagnosis, warnings)
+    return metrics

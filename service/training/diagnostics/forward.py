@@ -9,10 +9,9 @@ import numpy as np
 from service.blocks import Block, Floats
 from service.families import Evaluation
 from service.training.diagnostics.blanks import Blanks
-from service.training.solution import Solution
 from service.training.splits.partition import Partition
 from service.training.splits.placing import KEPT, ORDER_SAMPLE
-from service.training.splits.scheme import HOLDOUT
+from service.training.splits.scheme import HOLDOUT, Split
 from service.training.validation.validator import Validator
 
 
@@ -21,7 +20,7 @@ class Forward(NamedTuple):
     evaluation: Evaluation
 
 
-def forward(validator: Validator, solution: Solution) -> Forward | None:
+def forward(validator: Validator, judge: Callable[[Split], Evaluation]) -> Forward | None:
     data, asked = validator.data, validator.method.get("order")
     quantities = enumerate(data.plan.numbers.quantities, 1)
     dates = [(at, each) for at, each in quantities if each.is_date and not each.constant]
@@ -38,7 +37,7 @@ def forward(validator: Validator, solution: Solution) -> Forward | None:
     if start is None:
         return None
     halves = Partition([0.5, KEPT], place=partial(_side, cells, start))
-    return Forward(date.column, validator.evaluate_second_part(halves, solution))
+    return Forward(date.column, judge(validator.further_split(halves)))
 
 
 def _start_of_latest(times: Floats, counts: Floats) -> float | None:

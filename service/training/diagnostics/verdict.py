@@ -1,7 +1,7 @@
 """Whether a model is suspect, too simple, too flexible, weak or good, and what to try next."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from service.families import Evaluation
@@ -12,6 +12,8 @@ from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.diagnostics.forward import Forward
 from service.training.diagnostics.learning_curve import learning_curve
 from service.training.diagnostics.log_link import Finding, better_family
+from service.training.diagnostics.shape_trial import gain_from_shapes
+from service.training.options import Options
 from service.training.solution import Solution
 from service.training.splits.together import COPIED_ROWS
 from service.training.validation.validator import Validator
@@ -27,6 +29,8 @@ LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
 # many times the dispersion, and so beyond chance.
 LITTLE_SKILL_IF_RARE, BEYOND_CHANCE = 0.005, 4
 
+MISSES_A_PATTERN = "The model misses a pattern in its own training rows (high bias)."
+HOLDS_UP = "The model does about as well on held-out rows as on its training rows."
 DOUBTS = {
     "leakage": "the target follows almost exactly from {}",
     "outlier": "far values or stand-ins for missing ones sway the fit, in {}",
@@ -41,14 +45,64 @@ def diagnose(
     held_out: Evaluation,
     latest: Forward | None,
     warnings: Sequence[Notice],
+    options: Options,
 ) -> dict[str, Any]:
     verdict, advice = _verdict(validator, solution, trained, held_out)
+    better: dict[str, Any] | None = None
     if found := better_family(validator, solution, trained):
         rest = "" if verdict in ("good", "weak") else f" If you keep this family: {advice}"
         verdict, advice = (
             "overfit" if verdict == "overfit" else "underfit",
             _of_family(found) + rest,
         )
+        better = {"options": {"family": found.family}, "gain": found.gain}
+    # Shapes are tried only where the job could take them as it stands.
+    is_open = (
+        options.allows_shapes
+        and not options.has_shapes
+        and trained.loss > 1e-12 * trained.baseline_loss
+    )
+    gain = gain_from_shapes(validator, solution.coefficients) if is_open else 0.0
+    if gain > (found.gain + CLEAR_GAP if found else 0):
+        better = {"options": {"shape": "auto"}, "gain": gain}
+        cure = f'Curves and pairs cost {gain:.0%} less on held-out rows: try "shape": "auto".'
+        if gain > UNDERFIT_GAIN and verdict != "overfit":
+            verdict, advice = "underfit", advice if verdict == "underfit" else MISSES_A_PATTERN
+        advice = f"{HOLDS_UP if verdict == 'good' else advice} {cure}"
+    diagnosis = concluded(validator, verdict, advice, trained, held_out, latest, warnings)
+    return diagnosis | {
+        "better": better,
+        "learning_curve": learning_curve(validator, solution, held_out),
+    }
+
+
+def of_shapes(
+    validator: Validator, held_out: Evaluation, line: Mapping[str, Any], own: Mapping[str, Any]
+) -> tuple[str, str]:
+    """The verdict on a model with shapes, from its held-out metrics and those of a line."""
+    figure = "rmse" if "rmse" in own else "log_loss"
+    before, after = line[figure], own[figure]
+    change = f"Its held-out {figure} is {after:.4g}, against {before:.4g} for a linear model."
+    if _is_a_guess(validator, held_out):
+        return (
+            "weak",
+            f"Even with shapes, the model is hardly better than a guess. {change}",
+        )
+    if after > (1 + CLEAR_GAP) * before:
+        return "overfit", f"{change} Add rows, or ask for fewer shapes."
+    return "good", f"{change} To improve on it, add rows, or columns that say something new."
+
+
+def concluded(
+    validator: Validator,
+    verdict: str,
+    advice: str,
+    trained: Evaluation,
+    held_out: Evaluation,
+    latest: Forward | None,
+    warnings: Sequence[Notice],
+) -> dict[str, Any]:
+    """A verdict on the fit, as the latest rows and the warnings leave it."""
     cost = {"train": trained.loss, "validation": held_out.loss, "baseline": held_out.baseline_loss}
     if latest:
         later = latest.evaluation
@@ -66,13 +120,7 @@ def diagnose(
         otherwise = "" if verdict == "good" and not latest else f" Apart from that: {advice}"
         verdict = "suspect"
         advice = f"Do not rely on this model yet: {doubts}. Its warnings say what to do.{otherwise}"
-    return {
-        "verdict": verdict,
-        "advice": advice,
-        "better": {"options": {"family": found.family}, "gain": found.gain} if found else None,
-        "cost": cost,
-        "learning_curve": learning_curve(validator, solution, held_out),
-    }
+    return {"verdict": verdict, "advice": advice, "better": None, "cost": cost}
 
 
 def _of_family(found: Finding) -> str:

@@ -88,10 +88,13 @@ class Validator:
         pooled: Evaluation = reduce(add, (self._evaluation(*fit) for fit in self.fits))
         return pooled
 
-    def evaluate_second_part(self, partition: Partition, solution: Solution) -> Evaluation:
-        """Of a further partition, after training on its first with the solution's penalty."""
+    def further_split(self, partition: Partition) -> Split:
+        """It trains on the partition's first part, and tests on its second."""
         self._cut(partition := partition.after(self._partitions[-1]))
-        split = Split(frozenset([partition.first]), frozenset([partition.first + 1]))
+        return Split(frozenset([partition.first]), frozenset([partition.first + 1]))
+
+    def evaluate_split(self, solution: Solution, split: Split) -> Evaluation:
+        """With the solution's penalty."""
         return self._evaluation(split, self._coefficients(split, solution.penalty, solution))
 
     def _evaluation(self, split: Split, coefficients: Floats) -> Evaluation:

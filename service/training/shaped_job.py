@@ -1,0 +1,186 @@
+"""A job with curves and pairs: each split makes its own choice, and then all the rows do."""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from service.blocks import Floats, add
+from service.descent.history import History
+from service.descent.loop import Stop
+from service.families import Evaluation
+from service.families.links import LOGIT
+from service.features.plan import Plan
+from service.features.scaling import report_exactly
+from service.model.intervals import PredictionVariance
+from service.model.model import Model
+from service.model.target import Target
+from service.model.uncertainty import Inference
+from service.notices import Notice
+from service.training.diagnostics.assessment import held_out_metrics
+from service.training.diagnostics.forward import forward
+from service.training.diagnostics.verdict import concluded, of_shapes
+from service.training.dispersion import reported_dispersion
+from service.training.intervals import MIN_ROWS, bounded
+from service.training.options import Options
+from service.training.outcomes import Outcomes
+from service.training.problem import Problem
+from service.training.report import chosen_threshold
+from service.training.shapes.choice import Choice, search_rows
+from service.training.shapes.search import QUICK
+from service.training.splits.scheme import Split
+from service.training.training_set import TrainingSet
+from service.training.validation.validator import Validator
+from service.training.wishes import Wishes
+
+NO_ERRORS = "Curves and pairs are smoothed by a penalty, so single entries of θ have no tests."
+# The linear fit's warnings that are about the table, and not about its own θ.
+OF_THE_TABLE = ("constant", "leakage", "outlier")
+CURVE_SHARES, MIN_CURVE_ROWS, MAX_CURVE_ROWS = (1 / 16, 1 / 4), 20, 8000
+
+
+@dataclass
+class ShapedJob:
+    data: TrainingSet
+    options: Options
+    wishes: Wishes
+    history: History
+    # What is left for rows once the linear design is held.
+    memory_bytes: float
+    # Set by the first choice, so that all parts are judged by one loss.
+    target: Target | None = None
+
+    def run(self, linear: Model, validator: Validator | None) -> Model:
+        """`linear` is the plain fit, which stands unless shapes clearly beat it."""
+        whole, splits = self.data.problem, validator.splits if validator else ()
+        self.history.begin("searching")
+        first = self._fitted(validator.problem(splits[0].train)) if validator else None
+        # The search of a large table sees only a sample anyway.
+        is_sampled = first is not None and search_rows(whole) < whole.extent.rows
+        choice = first if first and is_sampled else self._choose(whole)
+        if not choice.beats_a_line:
+            self.history.begin("fitting")
+            return linear
+        self.history.begin("validating")
+        fits = [first] if first else []
+        if validator:
+            fits += [self._fitted(validator.problem(split.train)) for split in splits[1:]]
+        self.history.begin("fitting")
+        self.history.restart(keeps_path=False)
+        choice, outcome = choice.completed(whole, self.memory_bytes, self.history)
+        converged = outcome.stop is Stop.CONVERGED
+        fit = structs.replace(
+            linear.fit, iterations=outcome.iterations, converged=converged, l2=0.0,
+            cost=outcome.last.cost,
+        )  # fmt: skip
+        warnings = [each for each in linear.warnings if each.code in OF_THE_TABLE]
+        if not converged:
+            detail = f"After {outcome.iterations:,} steps, the curves and pairs were still moving."
+            warnings.append(Notice("not_converged", detail))
+        return self._report(replace(linear, fit=fit, warnings=warnings), choice, validator, fits)
+
+    def _choose(self, problem: Problem) -> Choice:
+        target = self.target or self.data.target
+        may_relink = self.target is None and self.options.may_choose_link
+        may_relink &= target.family.is_least_squares
+        choice = Choice.on(problem, self.data.plan, target, self.wishes, may_relink)
+        self.target = choice.target
+        return choice
+
+    def _fitted(self, problem: Problem) -> Choice:
+        choice = self._choose(problem)
+        if search_rows(problem) >= problem.extent.rows and not self.wishes.monotone:
+            return choice.without_rows()
+        return choice.completed(problem, self.memory_bytes, History())[0].without_rows()
+
+    def _evaluation(self, choice: Choice, problem: Problem) -> Evaluation:
+        scored, identity = choice.scored(problem)
+        found: Evaluation = choice.target.evaluate(scored.source, identity, self.data.class_factors)
+        return found
+
+    def _report(
+        self, model: Model, choice: Choice, validator: Validator | None, fits: list[Choice]
+    ) -> Model:
+        data, plan, coefficients = self.data, choice.whole_plan(), choice.coefficients()
+        trained, tests, held_out = self._evaluation(choice, data.problem), [], None
+        if validator:
+            tests = list(
+                zip(fits, (validator.problem(s.test) for s in validator.splits), strict=True)
+            )
+            held_out = reduce(add, (self._evaluation(*test) for test in tests))
+        threshold, curves = chosen_threshold(self.options, trained, held_out)
+        metrics: dict[str, Any] = {"train": trained.metrics(threshold), "validation": None}
+        diagnosis = None
+        if validator and held_out:
+            latest = forward(validator, partial(self._judged, validator))
+            metrics |= held_out_metrics(validator, held_out, latest, threshold)
+            verdict = of_shapes(
+                validator, held_out, model.metrics["validation"], metrics["validation"]
+            )
+            known = [*data.notices, *model.warnings]
+            diagnosis = concluded(validator, *verdict, trained, held_out, latest, known)
+            diagnosis["learning_curve"] = self._learning_curve(validator, fits[0], held_out)
+        relinked = replace(data, target=choice.target)
+        return Model(
+            plan=plan,
+            target=choice.target,
+            coefficients=coefficients,
+            theta=_theta(plan, coefficients),
+            fit=model.fit,
+            threshold=threshold,
+            metrics=metrics,
+            warnings=model.warnings,
+            inference=Inference(reason=NO_ERRORS),
+            scatter=_scatter(choice, tests or [(choice, data.problem)], is_held_out=bool(tests)),
+            dispersion=reported_dispersion(relinked, trained, round(choice.model.freedom)),
+            curves=curves,
+            diagnosis=diagnosis,
+        )
+
+    def _judged(self, validator: Validator, split: Split) -> Evaluation:
+        choice = self._fitted(validator.problem(split.train))
+        return self._evaluation(choice, validator.problem(split.test))
+
+    def _learning_curve(
+        self, validator: Validator, last: Choice, held_out: Evaluation
+    ) -> dict[str, list[float]]:
+        split, points = validator.splits[0], []
+        whole, test = validator.problem(split.train), validator.problem(split.test)
+        test = test.of_block(test.sample(MAX_CURVE_ROWS))
+        sizes = sorted({min(int(s * whole.observations), MAX_CURVE_ROWS) for s in CURVE_SHARES})
+        for problem in [
+            *(whole.of_block(whole.draw(n)) for n in sizes if n >= MIN_CURVE_ROWS),
+            whole,
+        ]:
+            fit = last
+            if problem is not whole:
+                fit = Choice.on(problem, last.plan, last.target, self.wishes, effort=QUICK)
+            losses = (self._evaluation(fit, rows).loss for rows in (problem, test))
+            points.append((problem.observations, *losses))
+        rows, train, tested = np.array(points).T
+        # One split gives the shape, and all held-out rows the level.
+        tested = tested * (held_out.loss / tested[-1] if tested[-1] else 1)
+        return {
+            "rows": list(map(round, rows)),
+            "train": train.tolist(),
+            "validation": tested.tolist(),
+        }
+
+
+def _theta(plan: Plan, coefficients: Floats) -> Floats:
+    each = [report_exactly(plan, row, np.zeros_like(row)) for row in np.atleast_2d(coefficients)]
+    return np.array(each) if coefficients.ndim == 2 else each[0]
+
+
+def _scatter(
+    choice: Choice, tests: list[tuple[Choice, Problem]], is_held_out: bool
+) -> PredictionVariance | None:
+    family, model = choice.target.family, choice.model
+    if family.link is LOGIT:
+        return None
+    outcomes = Outcomes.of(family, [fit.scored(problem) for fit, problem in tests])
+    if not is_held_out:
+        outcomes = outcomes.left_out(min(model.freedom / model.observations, 0.9))
+    return bounded(outcomes, None) if outcomes.worth >= MIN_ROWS else None

@@ -1,0 +1,1 @@
+"""Curves and pairs: finding them, setting their smoothness, and fitting them."""

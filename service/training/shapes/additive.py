@@ -1,0 +1,191 @@
+"""Fits an additive model, and sets each term's smoothness from the data.
+
+The descent is L-BFGS, preconditioned by each term's own Hessian. The same blocks give the
+Fellner-Schall update (Wood and Fasiolo, 2017), which needs no held-out rows.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from service.blocks import Floats, Source
+from service.descent.curvature import QuasiNewton
+from service.descent.history import History
+from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
+from service.families import Family
+from service.features.terms.shapes import Shapes
+from service.training.shapes import curvature, monotone
+from service.training.shapes.curvature import Noise
+from service.training.shapes.priors import Prior
+from service.training.shapes.rows import Rows
+
+MAX_CHANGE = 30.0
+# As multiples of the rows' total curvature.
+MIN_STRENGTH, MAX_STRENGTH, MONOTONE_STRENGTH = 1e-9, 1e4, 0.3
+TRUSTED_MOVE = 3.0
+MAX_BACKTRACKS = 30
+
+
+@dataclass
+class Additive:
+    """Sums are over the rows, not means. `priors` end with one for each shape of `term`."""
+
+    rows: Source[Rows]
+    family: Family
+    weight: float
+    observations: float
+    priors: list[Prior]
+    term: Shapes | None
+    # (width,), or (outputs, width).
+    coefficients: Floats
+    noise: Noise = field(default=Noise(1, 1, 1))
+    loss: float = math.inf
+    grams: list[Floats] = field(default_factory=list)
+    inverses: list[Floats] = field(default_factory=list)
+
+    # With `solve`, this is what `QuasiNewton` needs of a Hessian.
+    exact = False
+
+    @property
+    def linear_groups(self) -> int:
+        return len(self.priors) - (len(self.term.shapes) if self.term else 0)
+
+    @property
+    def freedom(self) -> float:
+        return sum(prior.freedom for prior in self.priors)
+
+    @property
+    def dispersion(self) -> float:
+        """The variance of a slope for each unit of curvature."""
+        noise = self.noise
+        if self.family.task == "classification":
+            return noise.expected / noise.curvature
+        left = max(1 - self.freedom / self.observations, 0.1)
+        return max(noise.found / noise.curvature / left, 1e-300)
+
+    def copy(self) -> "Additive":
+        return replace(self, priors=[replace(prior) for prior in self.priors])
+
+    def smooth(self, rounds: int, limits: Limits) -> None:
+        for _ in range(rounds):
+            self.measure()
+            self.descend(limits, History())
+            self._update_strengths()
+
+    def measure(self) -> None:
+        is_constant = self.family.is_least_squares
+        kept = self.grams[self.linear_groups :] if is_constant else []
+        task = partial(curvature.measure, self.family, self.term, len(kept), self.coefficients)
+        noise, dense, diagonal, bands = self.rows.reduce(task)
+        self.noise = Noise(*noise.tolist())
+        linear, shaped = self.priors[: self.linear_groups], self.priors[self.linear_groups :]
+        new = map(curvature.gram_of, bands, (prior.sizes for prior in shaped[len(kept) :]))
+        self.grams = [*curvature.linear_grams(linear, dense, diagonal), *kept, *new]
+        self.invert()
+
+    def invert(self) -> None:
+        self.inverses, free = [], max(self.family.outputs - 1, 1)
+        for prior, gram in zip(self.priors, self.grams, strict=True):
+            self.rows.runner.interrupt()
+            hessian = gram + prior.total()
+            if any(prior.directions):
+                rises = monotone.rises(prior)
+                held = rises[np.flatnonzero(rises @ self.coefficients[prior.positions] < 0)]
+                hessian += self._monotone_strength * (held.T @ held).toarray()
+            self.inverses.append(inverse := _inverse(hessian))
+            prior.freedom = free * max(float(np.vdot(inverse, gram)), 0)
+
+    def solve(self, gradient: Floats) -> Floats:
+        by_output = gradient.reshape(self.coefficients.shape)
+        step = np.zeros_like(by_output)
+        for prior, inverse in zip(self.priors, self.inverses, strict=True):
+            step[..., prior.positions] = _times(inverse, by_output[..., prior.positions])
+        return step.ravel()
+
+    def descend(self, limits: Limits, history: History) -> Outcome:
+        outcome = descend(self._iterates(), limits, history)
+        self.coefficients = outcome.last.theta.reshape(self.coefficients.shape)
+        return outcome
+
+    @property
+    def _monotone_strength(self) -> float:
+        return MONOTONE_STRENGTH * self.noise.curvature
+
+    def _iterates(self) -> Iterator[Iterate]:
+        totals = [prior.total() for prior in self.priors]
+        ordered = [(p.positions, monotone.rises(p)) for p in self.priors if any(p.directions)]
+
+        def at(theta: Floats) -> tuple[float, Floats]:
+            coefficients = theta.reshape(self.coefficients.shape)
+            self.loss, found, gradient = self.rows.reduce(partial(_loss, self.family, coefficients))
+            self.noise = self.noise._replace(found=found)
+            pulls = np.zeros_like(gradient)
+            for prior, total in zip(self.priors, totals, strict=True):
+                pulls[..., prior.positions] = _times(total, coefficients[..., prior.positions])
+            for positions, rises in ordered:
+                wrong = np.minimum(rises @ coefficients[positions], 0)
+                pulls[positions] += self._monotone_strength * (wrong @ rises)
+            return self.loss + float(np.vdot(pulls, coefficients)) / 2, (gradient + pulls).ravel()
+
+        theta, model = self.coefficients.ravel(), QuasiNewton(self)
+        cost, gradient = at(theta)
+        while True:
+            step = -model.solve(gradient)
+            slope = float(step @ gradient)
+            decrement = math.sqrt(abs(slope) / (2 * cost or 1))
+            yield Iterate(theta, cost / self.weight, decrement)
+            length = 1.0
+            if not self.family.is_least_squares:
+                length = TRUSTED_MOVE / max(float(np.abs(step).max()), TRUSTED_MOVE)
+            for _ in range(MAX_BACKTRACKS):
+                reached, slopes = at(theta + length * step)
+                if reached <= cost + 1e-4 * length * slope:
+                    break
+                length /= 3
+            else:
+                yield Iterate(theta, cost / self.weight, decrement, Stop.STALLED)
+            model.learn(length * step, slopes - gradient)
+            theta, cost, gradient = theta + length * step, reached, slopes
+
+    def _update_strengths(self) -> None:
+        scale, total = self.dispersion * max(self.family.outputs - 1, 1), self.noise.curvature
+        for prior, inverse in zip(self.priors, self.inverses, strict=True):
+            values = self.coefficients[..., prior.positions]
+            allowed = [len(prior.positions) / prior.strengths[0]]
+            if len(prior.penalties) > 1:
+                covariance = _inverse(prior.total())
+                allowed = [np.vdot(covariance, penalty) for penalty in prior.penalties]
+            changes = [
+                scale * (room - np.vdot(inverse, s)) / (np.vdot(_times(s, values), values) + 1e-300)
+                for room, s in zip(allowed, prior.penalties, strict=True)
+            ]
+            strengths = prior.strengths * np.clip(changes, 1 / MAX_CHANGE, MAX_CHANGE)
+            prior.strengths = strengths.clip(MIN_STRENGTH * total, MAX_STRENGTH * total)
+
+
+def _loss(family: Family, coefficients: Floats, rows: Rows) -> tuple[float, float, Floats]:
+    block = rows.block
+    losses, slopes = family.losses_and_slopes(block.targets, rows.scores(coefficients))
+    slopes = block.weighted(slopes)
+    squares = np.vdot(slopes, slopes if block.counts is None else slopes / block.counts)
+    return float(block.weighted(losses).sum()), float(squares), rows.sums(slopes)
+
+
+def _times(matrix: Floats, values: Floats) -> Floats:
+    return values * matrix if matrix.ndim == 1 else np.asarray(np.dot(values, matrix))
+
+
+def _inverse(matrix: Floats) -> Floats:
+    if matrix.ndim == 1:
+        return 1 / matrix
+    factor, failed = lapack.dpotrf(matrix)
+    if failed:
+        return np.asarray(np.linalg.pinv(matrix, hermitian=True))
+    upper = lapack.dpotri(factor, overwrite_c=True)[0]
+    inverse: Floats = upper + upper.T
+    inverse.flat[:: len(inverse) + 1] /= 2
+    return inverse
