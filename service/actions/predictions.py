@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -17,7 +17,6 @@ from service.model.document import from_document, parse
 from service.notices import Notice
 from service.store import documents, models
 from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
-from service.table.code_pages import needs_code_page
 
 __all__ = [
     "Answers",
@@ -104,15 +103,15 @@ def predict_file(
 ) -> Iterator[Answers]:
     limit, texts = backend.settings.max_upload_bytes, _as_text(keep)
     with datasets.turn_to_read(upload), ExitStack() as files:
-        if served.model.encoding and not reading.encoding and needs_code_page(upload, limit):
-            reading = replace(reading, encoding=served.model.encoding)
+        features, code_page = served.model.wanted, served.model.encoding
         chunks, notices = files.enter_context(
-            read_file(upload, served.model.wanted, reading, limit)
+            read_file(upload, features, reading, limit, code_page)
         )
         kept: Iterator[Mapping[str, Words]] = repeat({})
         if keep:
             # Read apart, since a kept column may be a feature too and must stay as it was written.
-            kept = map(_words, files.enter_context(read_file(upload, texts, reading, limit))[0])
+            apart = read_file(upload, texts, reading, limit, code_page, features)
+            kept = map(_words, files.enter_context(apart)[0])
         width = served.values_per_row(options, len(texts))
         yield Answers(_batches(served, chunks, kept, options), width, notices=notices)
 

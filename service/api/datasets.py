@@ -39,7 +39,7 @@ def render(dataset: DatasetRecord) -> dict[str, Any]:
 @routes.doc(requestBody={"required": True, "content": ANY_FILE}, parameters=[idempotency.PARAMETER])
 @routes.response(201, replies.Dataset)
 def create_dataset(query: dict[str, Any]) -> Response:
-    """Upload a table: CSV, JSON, JSON Lines, Parquet or xlsx, plain or gzipped"""
+    """Upload a table: CSV, JSON, JSON Lines, Parquet, xlsx or ods, plain, gzipped or in a zip"""
     with bodies.upload(backend()) as upload:
         beside = validation.load_text(READING, upload.fields)
         reading = ReadOptions(**(given := validation.combine(query, beside)))

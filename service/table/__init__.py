@@ -45,10 +45,19 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
 
 
 def read_file(
-    upload: Path, wanted: Sequence[ColumnSpec], options: ReadOptions, max_bytes: int
+    upload: Path,
+    wanted: Sequence[ColumnSpec],
+    options: ReadOptions,
+    max_bytes: int,
+    code_page: str | None = None,
+    features: Sequence[ColumnSpec] = (),
 ) -> AbstractContextManager[tuple[Iterator[Chunk], Sequence[Notice]]]:
-    """The chunks of a file to predict for, and notices. All of it is checked beforehand."""
+    """The chunks of a file to predict for, and notices. All of it is checked beforehand.
+
+    `code_page` is for text that is not Unicode. Where `wanted` are not the model's own columns,
+    `features` are, so that both readings have the same rows.
+    """
     with lazy.importing:
         from service.table import files
 
-    return files.read_file(upload, wanted, options, max_bytes)
+    return files.read_file(upload, wanted, options, max_bytes, code_page, features)

@@ -1,8 +1,6 @@
 """When the encoding that a model remembers applies: Unicode shows itself, a code page cannot."""
 
 import codecs
-import gzip
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,21 +16,20 @@ def is_code_page(encoding: str) -> bool:
     return False
 
 
-def needs_code_page(upload: Path, max_bytes: int) -> bool:
-    """Whether it is text that is not Unicode. Damage is left for the reader to report."""
+def needs_code_page(path: Path) -> bool:
+    """Whether it is text that is not Unicode."""
     decoder = codecs.getincrementaldecoder("utf-8")()
-    with upload.open("rb") as raw, suppress(gzip.BadGzipFile, EOFError, zlib.error):
-        file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+    with path.open("rb") as file:
         piece = file.read(PIECE_BYTES)
         # Binary formats, UTF-16 and UTF-32 all have zero bytes.
         if b"\0" in piece or piece.startswith((codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE)):
             return False
         try:
-            while piece and file.tell() <= max_bytes:
+            while piece:
                 abandonment.check()
                 decoder.decode(piece)
                 piece = file.read(PIECE_BYTES)
-            decoder.decode(b"", final=not piece)
+            decoder.decode(b"", final=True)
         except UnicodeDecodeError:
             return True
     return False

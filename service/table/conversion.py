@@ -119,7 +119,9 @@ def _float_columns(part: _ConvertedBatch) -> Iterator[str]:
     for spec in part.specs:
         is_number = spec.type == "number" and spec.spelling.decimal == "."
         is_number = is_number and not notation_of(spec.spelling)
-        if is_number and part.evidence[spec.name].best(MARKS) == ["."]:
+        # Among few values, a later 3.10 must be told from 3.1.
+        evidence = part.evidence[spec.name]
+        if is_number and evidence.best(MARKS) == ["."] and not evidence.has_few_spellings:
             yield spec.name
 
 

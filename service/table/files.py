@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
 from service.table.cells.column import Cells
-from service.table.cells.dates import spell_date
+from service.table.cells.dates import show_date
 from service.table.cells.levels import is_id_name
 from service.table.cells.names import fold, match, tidy
 from service.table.chunk import Chunk, ColumnType, Numbers, Words
@@ -53,20 +54,36 @@ def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int
 
 @contextmanager
 def read_file(
-    upload: Path, wanted: Sequence[ColumnSpec], options: ReadOptions, max_bytes: int
+    upload: Path,
+    wanted: Sequence[ColumnSpec],
+    options: ReadOptions,
+    max_bytes: int,
+    code_page: str | None = None,
+    features: Sequence[ColumnSpec] = (),
 ) -> Iterator[tuple[Iterator[Chunk], Sequence[Notice]]]:
     if options.types:
         detail = "The option 'types' does not apply to a prediction: the model fixes the types."
         raise InvalidInputError("bad_option", detail)
     with TemporaryDirectory(dir=upload.parent) as scratch:
-        expected = frozenset(fold(column.name) for column in wanted)
-        source = open_source(TableFile(upload, Path(scratch), options, max_bytes, expected))
+        needed = {fold(column.name): column for column in features or wanted}
+        expected = frozenset([*needed, *(fold(column.name) for column in wanted)])
+        typed = _with_types(options, wanted)
+        source = open_source(
+            TableFile(upload, Path(scratch), typed, max_bytes, expected, needed, code_page)
+        )
         table = StoredTable(Path(scratch, "table"))
         with _created(table.path) as writer:
             decisions = convert(_prediction_conversion(source, wanted, options), [writer])
             writer.finish({column.name: column.type for column in wanted}, {})
         notices = [*source.notices, *_empty_lines(source), *_column_notices(decisions, [])]
         yield (table.read(index, wanted) for index in range(len(table.chunk_rows))), notices
+
+
+def _with_types(options: ReadOptions, wanted: Sequence[ColumnSpec]) -> ReadOptions:
+    """What a format needs to know to turn its numbers into dates."""
+    no_dates = [word for column in wanted if column.type == "date" for word in column.spelling.na]
+    types = {column.name: column.type for column in wanted}
+    return replace(options, types=types, na=[*(options.na or ()), *no_dates])
 
 
 @contextmanager
@@ -164,5 +181,5 @@ def _shown(cells: Numbers | Words, column: ColumnProfile) -> list[Any]:
         return [
             None if code < 0 else cells.values[code][:_PREVIEW_CHARACTERS] for code in cells.codes
         ]
-    spell = spell_date if column.type == "date" else float
-    return [None if math.isnan(number) else spell(number) for number in cells]
+    spell = partial(show_date, local=column.spelling.local) if column.type == "date" else float
+    return [None if math.isnan(number) else spell(number) for number in cells.tolist()]

@@ -55,10 +55,18 @@ class Spelling:
     zoned: bool = False
     # 24-Jan-01 is in 2024.
     year_first: bool = False
+    # 44930 is a spreadsheet's number for 2023-01-04.
+    serial: bool = False
+    # Those of the largest number, where none was a fraction below 1,000. It makes 590.109 doubtful.
+    digits: Annotated[int, Meta(ge=0, le=400)] = 0
 
     def __post_init__(self) -> None:
         # A list read back from JSON must compare and hash like the tuple that was stored.
         object.__setattr__(self, "na", tuple(self.na))
+
+    def may_have_thousands_point(self, text: str) -> bool:
+        """Of a cell such as 590.109: whether 590109 would be like the column's numbers."""
+        return "." in text and sum(map(str.isdigit, text)) <= self.digits + 1
 
     @property
     def is_typed(self) -> bool:

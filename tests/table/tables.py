@@ -59,11 +59,13 @@ def load(content, max_bytes=LIMIT, **options):
         return Table(description, listed(chunks, wanted))
 
 
-def to_predict(content, wanted, **options):
+def to_predict(content, wanted, code_page=None, features=(), **options):
     """The columns and the notices."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        read_file(saved(folder, content), wanted, ReadOptions(**options), LIMIT) as (
+        read_file(
+            saved(folder, content), wanted, ReadOptions(**options), LIMIT, code_page, features
+        ) as (
             chunks,
             notices,
         ),

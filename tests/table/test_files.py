@@ -137,8 +137,8 @@ def test_an_empty_line_is_a_null_in_one_column_and_reported_elsewhere():
     wanted = [ColumnSpec("x", "number")]
     assert to_predict('x\n\n1\n\n3\n""\n\n\n', wanted) == ({"x": [None, 1, None, 3, None]}, [])
     columns, [notice] = to_predict("x,y\n1,2\n\n,\n3,4\n\n", wanted)
-    assert columns == {"x": [1, 3]}
-    assert notice.detail.endswith("3, 4.")
+    assert columns == {"x": [1, None, 3]}
+    assert notice.detail.endswith(": 3.")
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,8 @@ class Cells:
         return spell_value(self.series[row])
 
     def without_notation(self, spelling: Spelling) -> "Cells":
+        if spelling.serial and not self.is_other.all():
+            return Cells(self._as_strings(), self._na, quick=False).without_notation(spelling)
         pattern = notation_of(spelling)
         if not (pattern and self.others.texts and self.others.matches(pattern).any()):
             return self

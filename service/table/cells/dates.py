@@ -96,6 +96,11 @@ def spell_date(days: float) -> str:
     return f"{moment}Z".replace(".000Z", "Z").removesuffix("T00:00:00Z")
 
 
+def show_date(days: float, local: bool) -> str:
+    """A time that keeps its own clock is not in UTC, so it has no Z."""
+    return spell_date(days).removesuffix("Z") if local else spell_date(days)
+
+
 @lru_cache(maxsize=2**14)
 def _midnights(calendar: str) -> tuple[float, ...]:
     fields = re.findall("[0-9]+", calendar)

@@ -30,7 +30,10 @@ OFFSET = f"(?i){_TIME}(?:z|utc|gmt)?[-+][0-9]{{2}}:?(?:[0-9]{{2}})?$"
 UTC = f"(?i){_TIME}(?:z|utc|gmt|(?:z|utc|gmt)?[-+]00:?(?:00)?)$"
 # Either end could be the year, as in 24-Jan-01.
 NAMED_MONTH = f"(?i)^([0-9]{{2}})[-/. ]?({dates.MONTH})[-/. ]?([0-9]{{1,2}})($|[ t:,])"
+# A spreadsheet's days since 1899-12-30, from 1927 to 2119.
+SERIAL = "^[1-7][0-9]{4}(?:[.,][0-9]+)?$"
 
+_SERIAL_OF_1970 = 25_569
 _CLOCK_FIELDS = re.compile(r"(?i)([0-9]+)(?::([0-9]+))?(?::([0-9.,]+))? ?([ap]m)?")
 _HOUR_DIGITS = 15
 
@@ -41,6 +44,9 @@ def plain_text(text: str, spelling: Spelling) -> str:
         return text
     if spelling.clock:
         return _hours(narrow)
+    if spelling.serial and re.search(SERIAL, narrow):
+        seconds = round((float(narrow.replace(",", ".")) - _SERIAL_OF_1970) * 86_400)
+        return dates.show_date(seconds / 86_400, local=True)
     if spelling.bounds:
         narrow = re.sub(BOUND, "", narrow)
     if spelling.unit:
@@ -59,6 +65,7 @@ def notation_of(spelling: Spelling) -> str:
         _suffix(spelling.unit or "?"): spelling.unit,
         OFFSET: spelling.local,
         NAMED_MONTH: spelling.year_first,
+        SERIAL: spelling.serial,
     }
     return "|".join(
         f"(?i:{pattern.removeprefix('(?i)')})" if pattern.startswith("(?i)") else pattern

@@ -1,7 +1,7 @@
 """A column of Python values, as JSON gives them, read as the type that is wanted."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.cells.dates import ORDERS, likely, read_date, spell_date
+from service.table.cells.epochs import DAY_MILLISECONDS, are_milliseconds
 from service.table.cells.names import spell_number, tidy
 from service.table.cells.notation import plain_text
 from service.table.cells.numerals import MARKS, MISSING_WORDS, numbers_among, read_number
@@ -49,6 +50,8 @@ def read_values(
 def _read_each(
     values: Sequence[Any], wanted: ColumnSpec, locate: Locate, warn: Warn
 ) -> Numbers | Words:
+    if wanted.type == "date" and (days := _from_milliseconds(values, wanted.spelling)) is not None:
+        return days
     if wanted.type in ("number", "date"):
         return _measures(values, wanted, locate, warn)
     positions: dict[str, int] = {}
@@ -146,6 +149,8 @@ def _measures(values: Sequence[Any], wanted: ColumnSpec, locate: Locate, warn: W
         for row, reading in filled.items():
             if len({reading[ways.index(order)] for order in likely(rivals, str(values[row]))}) > 1:
                 raise ambiguous_cell(wanted, locate(row), values[row], "Write it as YYYY-MM-DD.")
+    if spelling.digits and best == "." and misfits.get(",") == []:
+        _refuse_thousands_points(values, filled, wanted, locate)
     chosen, trained = ways.index(best), ways.index(usual or best)
     if chosen != trained:
         for row, reading in filled.items():
@@ -155,12 +160,34 @@ def _measures(values: Sequence[Any], wanted: ColumnSpec, locate: Locate, warn: W
     return np.array([reading[chosen] if reading else math.nan for reading in readings])
 
 
+def _refuse_thousands_points(
+    values: Sequence[Any],
+    readings: Mapping[int, Sequence[float]],
+    wanted: ColumnSpec,
+    locate: Locate,
+) -> None:
+    for row, (point, comma) in readings.items():
+        if point != comma and wanted.spelling.may_have_thousands_point(values[row]):
+            raise ambiguous_cell(wanted, locate(row), values[row], "Send it as a JSON number.")
+
+
+def _from_milliseconds(values: Sequence[Any], spelling: Spelling) -> Numbers | None:
+    if not NUMBER_TYPES.issuperset(map(type, values)):
+        return None
+    try:
+        numbers = np.array(values, np.float64)
+    except OverflowError:
+        return None
+    numbers[np.isin(numbers, numbers_among(tuple(spelling.na)))] = np.nan
+    return numbers / DAY_MILLISECONDS if are_milliseconds(numbers[~np.isnan(numbers)]) else None
+
+
 def _read_cell(
     value: object, read: Callable[[object, str], tuple[float, ...]], spelling: Spelling
 ) -> tuple[float, ...]:
     """A cell's value in each way of reading it; nothing if it is missing."""
     text = spell_value(value)
-    plain = plain_text(text, spelling) if isinstance(value, str) else text
+    plain = plain_text(text, spelling) if isinstance(value, str) or spelling.serial else text
     if text.lower() in MISSING_WORDS or text in spelling.na or _is_na(value, plain, spelling):
         return ()
     return read(value, plain)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from service.errors import InvalidInputError
 from service.notices import quoted
+from service.table.code_pages import needs_code_page
 from service.table.formats.csv.reader import CSV
 from service.table.formats.format import Format, TableFile
 from service.table.formats.json.reader import JSON
@@ -25,6 +26,8 @@ def open_source(file: TableFile) -> TableSource:
         )
     if not file.path.stat().st_size:
         raise InvalidInputError("empty_file", "The file is empty.")
+    if file.code_page and not file.options.encoding and needs_code_page(file.path):
+        file = replace(file, options=replace(file.options, encoding=file.code_page))
     if not (found := next((known for known in FORMATS if known.matches(file)), None)):
         detail = f"The file is in none of the formats {quoted([known.name for known in FORMATS])}."
         remedy = "If it is text that holds control characters, add ?encoding=utf-8."

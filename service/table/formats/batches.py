@@ -1,6 +1,6 @@
 """Picking rows from batches, by their place or by what they hold."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import TypeVar
@@ -42,19 +42,26 @@ def where(batch: B, keep: Mask) -> B:
     return replace(batch, columns=columns, row_numbers=batch.row_numbers[keep])
 
 
+def with_empty_rows(batch: Batch, places: Sequence[int]) -> Batch:
+    """With a row of nulls at each of these row numbers."""
+    numbers = np.concatenate([batch.row_numbers, np.array(places, np.intp)])
+    order = np.argsort(numbers)
+    columns = {
+        name: cells.extend_constant(None, len(places)).gather(order)
+        for name, cells in batch.columns.items()
+    }
+    return Batch(columns, numbers[order])
+
+
 def misfits(batch: Batch, file: TableFile) -> Mask:
     """The rows with a word where a model needs a number or a date."""
     found = np.zeros(len(batch.row_numbers), bool)
     for name, series in batch.columns.items():
-        if fold(name) in file.expected and series.dtype == pl.String:
-            readings = np.array([Cells(series, ()).measures(way) for way in (*MARKS, *ORDERS)])
-            are_words = np.isinf(readings).all(axis=0)
-            # With no type to go by, whole numbers may be levels beside the word.
-            values = readings[0][np.isfinite(readings[0])]
-            has_measures = np.any(values % 1) or np.any(np.isinf(readings[0]) & ~are_words)
-            kind = file.given_type(name)
-            if kind in ("number", "date") or (not kind and has_measures and are_words.mean() < 0.5):
-                found |= are_words
+        column = file.needed.get(fold(name))
+        if column and column.type in ("number", "date") and series.dtype == pl.String:
+            cells = Cells(series, column.spelling.na).without_notation(column.spelling)
+            readings = np.array([cells.measures(way) for way in (*MARKS, *ORDERS)])
+            found |= np.isinf(readings).all(axis=0)
     return found
 
 

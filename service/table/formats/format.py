@@ -1,15 +1,18 @@
 """What a file format declares, and what it is given to open."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from service.table.cells.names import fold
 from service.table.chunk import ColumnType
 from service.table.formats.source import TableSource
 from service.table.formats.text import TextFile
-from service.table.options import ReadOptions
+from service.table.options import ColumnSpec, ReadOptions
+
+SNIFFED_CHARACTERS = 2**12
 
 
 @dataclass
@@ -21,11 +24,18 @@ class TableFile:
     max_bytes: int
     # The folded names of the columns that a model needs. Empty if all columns are to be read.
     expected: frozenset[str] = frozenset()
+    # The model's columns, by folded name. They decide which rows can be predicted.
+    needed: Mapping[str, ColumnSpec] = field(default_factory=dict)
+    # For text that is not Unicode, unless the options name an encoding.
+    code_page: str | None = None
     _text: TextFile | None = None
 
     def given_type(self, name: str) -> ColumnType | None:
-        types = self.options.types or {}
-        return next((kind for key, kind in types.items() if fold(key) == fold(name)), None)
+        return self._given_types.get(fold(name))
+
+    @cached_property
+    def _given_types(self) -> Mapping[str, ColumnType]:
+        return {fold(name): kind for name, kind in (self.options.types or {}).items()}
 
     @property
     def text(self) -> TextFile:
@@ -51,7 +61,7 @@ class Format:
         if not file.text.encoding:
             return False
         with file.text.open() as stream:
-            return bool(re.match(self.pattern, stream.read(2**12)))
+            return bool(re.match(self.pattern, stream.read(SNIFFED_CHARACTERS)))
 
 
 def has_signature(path: Path, *signatures: bytes) -> bool:

@@ -21,6 +21,7 @@ _Masks = dict[str, NDArray[np.bool_]]
 _WAYS = {"number": MARKS, "date": ORDERS}
 # Enough different values, or units, to tell few from many.
 MAX_VALUES = 21
+MAX_SPELLINGS = 100
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Evidence:
     units: set[str] = field(default_factory=set)
     # Some of the cells that are measures or quoted numbers.
     values: set[str] = field(default_factory=set)
+    # How its fractions are written, for as long as they are few.
+    spellings: set[str] = field(default_factory=set)
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
@@ -51,9 +54,15 @@ class Evidence:
         self.currencies |= later.currencies
         self.units = some_of(self.units | later.units)
         self.values = some_of(self.values | later.values)
+        if self.has_few_spellings:
+            self.spellings |= later.spellings
         for order, days in later.ends.items():
             days = [*days, *self.ends.get(order, ())]
             self.ends[order] = [min(days), max(days)]
+
+    @property
+    def has_few_spellings(self) -> bool:
+        return not self.fits["varied"] and len(self.spellings) <= MAX_SPELLINGS
 
     def span(self, order: str) -> float:
         first, last = self.ends.get(order, (0, 0))

@@ -11,6 +11,7 @@ from service.table.chunk import ColumnType
 from service.table.options import ColumnSpec, Spelling
 from service.table.profile.evidence import MAX_VALUES, Evidence
 from service.table.profile.hints import is_date_name, is_postcode_name
+from service.table.profile.twins import are_numbered
 
 # A column with this share of numbers or dates is one, and its other cells are mistakes.
 MIN_TYPE_SHARE = 0.95
@@ -19,8 +20,10 @@ MIN_TYPE_SHARE = 0.95
 def kind_of(name: str, evidence: Evidence) -> ColumnType:
     if is_postcode(name, evidence):
         return "category"
-    if evidence.share("compact date") >= MIN_TYPE_SHARE:
+    if max(evidence.share("compact date"), evidence.share("serial")) >= MIN_TYPE_SHARE:
         return "date"
+    if are_numbered(evidence) and evidence.share("number") >= MIN_TYPE_SHARE:
+        return "category"
     if evidence.share("number") >= MIN_TYPE_SHARE or not evidence.filled:
         return "category" if _has_codes(name, evidence) and has_no_mark(evidence) else "number"
     if evidence.share("clock") >= MIN_TYPE_SHARE or _are_measures(evidence):
@@ -29,7 +32,12 @@ def kind_of(name: str, evidence: Evidence) -> ColumnType:
     if evidence.fits["number"] == evidence.filled - 1 >= 4 and not has_no_mark(evidence):
         return "number"
     versions = 0 if is_date_name(name) else evidence.share("version")
-    dated = evidence.share("date") + evidence.share("compact date") - versions
+    dated = (
+        evidence.share("date")
+        + evidence.share("compact date")
+        + evidence.share("serial")
+        - versions
+    )
     return "date" if dated >= MIN_TYPE_SHARE else "category"
 
 
@@ -70,6 +78,19 @@ def notation_notices(spec: ColumnSpec, evidence: Evidence) -> Iterator[Notice]:
             f"read as that number, in {evidence.fits['bound']:,} of {evidence.filled:,} cells."
         )
         yield Notice("bounds", f"{detail} {remedy}", [name])
+
+
+def serial_notices(spec: ColumnSpec, evidence: Evidence) -> Iterator[Notice]:
+    name = spec.name
+    if spec.spelling.serial:
+        detail = f"The numbers in {name!r} were read as a spreadsheet's dates: 44930 is 2023-01-04."
+        yield Notice(
+            "assumed_dates", f"{detail} If they are not, add ?types={name}:number.", [name]
+        )
+    elif spec.type == "number" and evidence.share("day count") >= MIN_TYPE_SHARE:
+        detail = f"Column {name!r} was read as numbers, but is named like a date."
+        remedy = f"If 44930 would mean 2023-01-04, as in a spreadsheet, add ?types={name}:date."
+        yield Notice("serial_dates", f"{detail} {remedy}", [name])
 
 
 def _are_measures(evidence: Evidence) -> bool:

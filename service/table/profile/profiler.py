@@ -10,7 +10,7 @@ import numpy as np
 
 from service.notices import Notice
 from service.table.cells import levels
-from service.table.cells.dates import spell_date
+from service.table.cells.dates import show_date
 from service.table.cells.distinct import count_codes
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.description import ColumnProfile, JsonType
@@ -40,6 +40,7 @@ class NumberProfiler:
         self._sketch = Sketch(_EXACT_DISTINCT if self._may_identify else _EXACT_DISTINCT_NUMBERS)
         self._filled, self._min, self._max = 0, math.inf, -math.inf
         self._mean = self._squares = 0.0
+        self._are_whole = True
 
     def add(self, numbers: Numbers) -> None:
         if math.isnan(least := numbers.min()):
@@ -50,7 +51,7 @@ class NumberProfiler:
         self._min = min(self._min, float(least))
         self._max = max(self._max, float(numbers.max()))
         self._add_moments(numbers)
-        self._may_identify = self._may_identify and bool((numbers == np.floor(numbers)).all())
+        self._are_whole = self._are_whole and bool((numbers == np.floor(numbers)).all())
         self._sketch.add(hash_numbers(numbers))
 
     def finish(self, spec: ColumnSpec, rows: int) -> Findings:
@@ -60,7 +61,9 @@ class NumberProfiler:
         )
         figures = {"min": self._min, "max": self._max, "mean": self._mean} if distinct else {}
         if spec.type == "date":
-            dates: dict[str, Any] = {name: spell_date(days) for name, days in figures.items()}
+            dates: dict[str, Any] = {
+                name: show_date(days, spec.spelling.local) for name, days in figures.items()
+            }
             return Findings(replace(profile, **dates))
         # With no sd, as for a date, a job surveys the rows, which the term for the hour needs.
         if self._filled > 1 and not spec.spelling.clock:
@@ -69,7 +72,12 @@ class NumberProfiler:
         numbers_rows = _are_nearly_unique(distinct, self._filled) or levels.is_frame_index(
             spec.name
         )
-        identifier = self._may_identify and numbers_rows and distinct > 1
+        identifier = self._may_identify and self._are_whole and numbers_rows and distinct > 1
+        largest = max(-self._min, self._max)
+        if 1000 <= largest < math.inf and (self._are_whole or self._min >= 1000):
+            profile = replace(
+                profile, spelling=replace(spec.spelling, digits=len(str(int(largest))))
+            )
         return Findings(replace(profile, identifier=identifier, literal="number", **finite))
 
     def _add_moments(self, numbers: Numbers) -> None:

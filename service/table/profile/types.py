@@ -11,7 +11,7 @@ from service.table.cells.values import ambiguous_cell, other_spelling
 from service.table.chunk import ColumnType
 from service.table.formats.source import TableSource
 from service.table.options import ColumnSpec, DateOrder, DecimalMark, ReadOptions, Spelling
-from service.table.profile import doubts, kinds
+from service.table.profile import doubts, kinds, twins
 from service.table.profile.evidence import Evidence
 from service.table.profile.kinds import MIN_TYPE_SHARE, has_no_mark
 
@@ -40,14 +40,15 @@ class TypeInference:
         )
         self._separator = source.reading.get("separator")
         self._options = options
-        self._marks = {"."} if self._separator == "," else set()
+        self._shown_marks: set[DecimalMark] = set()
         self._orders: set[DateOrder] = set()
         for column in evidence.values():
             if column.share("number") >= MIN_TYPE_SHARE and len(marks := column.best(MARKS)) == 1:
-                self._marks.update(marks)
+                self._shown_marks.update(marks)
             dated = column.share("date") - column.share("version")
             if dated >= MIN_TYPE_SHARE and len(orders := _best_orders(column)) == 1:
                 self._orders.update(orders)
+        self._marks = {*self._shown_marks, *(["."] if self._separator == "," else [])}
 
     def infer(self, name: str, given: ColumnType | None) -> ColumnDecision:
         """A dataset's column, whose type the user may have given."""
@@ -62,9 +63,16 @@ class TypeInference:
             # Among times that are all in UTC, one with an offset belongs in UTC too.
             in_utc = evidence.fits["utc"] or name in self._source.in_utc
             zoned = bool(evidence.fits["offset"])
-            spelling = Spelling(na=na, local=zoned or not in_utc, zoned=zoned)
+            are_numbers = evidence.fits["number"] > evidence.fits["compact date"]
+            serial = are_numbers if given else bool(evidence.fits["serial"])
+            spelling = Spelling(na=na, local=zoned or not in_utc, zoned=zoned, serial=serial)
         decision = self.settle(spec := ColumnSpec(name, kind, spelling))
         notices = (*decision.notices, *kinds.notation_notices(spec, evidence))
+        if not given:
+            notices += (
+                *kinds.serial_notices(spec, evidence),
+                *twins.twin_notices(name, evidence, False),
+            )
         refusal = self._doubt(spec, given) or decision.refusal
         return ColumnDecision(decision.spec, notices, refusal)
 
@@ -123,9 +131,12 @@ class TypeInference:
         best = evidence.best(MARKS)
         if self._options.decimal or len(best) == 1:
             return self._options.decimal or best[0]
+        doubt = evidence.examples.get("number")
+        # A model of large whole numbers takes 590.109 for a fraction only on other cells' word.
+        if doubt and not self._shown_marks and usual.may_have_thousands_point(doubt.text):
+            return "," if usual.decimal == "," else None
         if len(self._marks) == 1:
             return "," if "," in self._marks else "."
-        doubt = evidence.examples.get("number")
         # Semicolons speak for a decimal comma as strongly as a model's point speaks against it.
         if doubt and "," in doubt.text and self._separator == ";" and usual.decimal == ".":
             return None
@@ -173,7 +184,9 @@ class TypeInference:
         word, code = evidence.examples.get("word"), evidence.examples.get("code")
         if name in self._source.categories:
             return
-        if not code and (self._is_declared(name) or kinds.is_postcode(name, evidence)):
+        if twins.are_numbered(evidence) and evidence.share("number") >= MIN_TYPE_SHARE:
+            yield from twins.twin_notices(name, evidence, kept_apart=True)
+        elif not code and (self._is_declared(name) or kinds.is_postcode(name, evidence)):
             if evidence.share("number") > 0.5:
                 cells = "strings" if self._is_declared(name) else "postcodes, going by its name"
                 detail = f"Column {name!r} holds {cells}, so it is a category."

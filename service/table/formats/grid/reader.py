@@ -1,5 +1,6 @@
 """Rows in a text file or a sheet that are no data: empty ones, headers again, notes and totals."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
@@ -10,7 +11,7 @@ import polars as pl
 
 from service.notices import Notice, quoted
 from service.table.cells.names import SPACES
-from service.table.formats.batches import Marked, blank, misfits, where, with_last
+from service.table.formats.batches import Marked, blank, misfits, where, with_empty_rows, with_last
 from service.table.formats.format import TableFile
 from service.table.formats.grid.layout import Layout
 from service.table.formats.grid.notes import without_padded_notes
@@ -23,18 +24,24 @@ _MAX_EMPTY_ROWS = 10
 def grid_source(
     file: TableFile, layout: Layout, read: Callable[[], Batches], reading: dict[str, Any], unit: str
 ) -> TableSource:
-    def rows() -> Marked[Batch]:
-        return _data_rows(read(), layout.header, file, source)
+    def rows(cleared: list[int]) -> Marked[Batch]:
+        return _data_rows(read(), layout.header, file, source, cleared)
 
-    totals = cache(lambda: find_totals(rows()))
+    totals = cache(lambda: find_totals(rows([])))
     drops_totals = len(layout.names) > 1 and not file.options.all_rows
 
     def batches() -> Batches:
-        with closing(rows()) as marked:
+        cleared: list[int] = []
+        with closing(rows(cleared)) as marked:
             for batch, is_last in marked:
                 if drops_totals and may_hold_totals(batch, is_last):
                     batch = _without_totals(batch, is_last, totals(), file, source)
+                # An empty row between others is predicted, so that those below keep their places.
+                if above := bisect(cleared, batch.row_numbers.max(initial=-1) if cleared else -1):
+                    batch = with_empty_rows(batch, cleared[:above])
+                    del cleared[:above]
                 yield batch
+        source.empty_rows = sorted({*source.empty_rows, *cleared})[:_MAX_EMPTY_ROWS]
 
     reading |= {"header": bool(layout.header), "skip": layout.skip}
     source = TableSource(batches, reading, unit, [*layout.notices], layout.unnamed)
@@ -42,10 +49,14 @@ def grid_source(
 
 
 def _data_rows(
-    batches: Batches, header: Sequence[str], file: TableFile, source: TableSource
+    batches: Batches,
+    header: Sequence[str],
+    file: TableFile,
+    source: TableSource,
+    cleared: list[int],
 ) -> Marked[Batch]:
+    """In a file to predict for, `cleared` gets the numbers of the rows whose cells are empty."""
     empty: list[int] = []
-    cleared: list[int] = []
 
     def filled() -> Batches:
         with closing(batches):
@@ -54,7 +65,8 @@ def _data_rows(
                 # In a file of one column, an empty line between rows is a missing cell.
                 if len(batch.columns) > 1:
                     is_empty = blank(batch.columns.values())
-                    cleared.extend(batch.row_numbers[is_empty][:_MAX_EMPTY_ROWS].tolist())
+                    if file.expected:
+                        cleared.extend(batch.row_numbers[is_empty].tolist())
                     batch = where(batch, ~is_empty)
                     batch = (
                         batch if file.options.all_rows else _without_headers(batch, header, source)
@@ -67,9 +79,8 @@ def _data_rows(
             rows, [series] = np.arange(len(batch.row_numbers)), batch.columns.values()
             batch = where(batch, rows <= rows[series.is_not_null().to_numpy()].max(initial=-1))
         elif is_last:
-            # Blank lines at the end are no rows, but a line of separators may have been one.
-            between = [place for place in empty if place < batch.row_numbers[-1]]
-            source.empty_rows = sorted([*between, *cleared])[:_MAX_EMPTY_ROWS]
+            # Blank lines at the end are no rows.
+            source.empty_rows = [place for place in empty if place < batch.row_numbers[-1]]
         yield batch, is_last
 
 

@@ -1,16 +1,20 @@
 """JSON and JSON Lines, a batch of rows at a time."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from service.errors import InvalidInputError
 from service.notices import Notice
+from service.table.cells.epochs import are_milliseconds
 from service.table.cells.names import fold, refuse_repeats, tidy
+from service.table.cells.numerals import numbers_among
 from service.table.cells.values import refuse_nested
-from service.table.formats.format import Format, TableFile
-from service.table.formats.json.epochs import are_epochs, are_milliseconds, as_iso
+from service.table.formats.format import SNIFFED_CHARACTERS, Format, TableFile
+from service.table.formats.json.epochs import are_epochs, as_iso
 from service.table.formats.json.objects import schema_of
 from service.table.formats.json.scanner import Scanner
 from service.table.formats.json.shapes import find_rows
@@ -19,12 +23,18 @@ from service.table.rows import transpose
 
 # A CSV header such as [id],[name] or {a},{b} does not start like this.
 _START = r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[0-9][0-9.eE+-]*\s*[,\]]))'
+# Comments, or the opening of a Markdown code fence.
+_PREAMBLE = r"(?:\s*+(?:(?:```|~~~|//|#).*+|/\*(?s:.*?)\*/))++"
 
 # Each column's name and cells, and whether its values are all strings; None if all are null.
 _Columns = Iterator[tuple[str, pl.Series, bool | None]]
 
 
 def _open(file: TableFile) -> TableSource:
+    with file.text.open() as stream:
+        if re.match(_PREAMBLE, stream.read(SNIFFED_CHARACTERS)):
+            detail = "The file is JSON inside a code fence or under a comment, which JSON forbids."
+            raise InvalidInputError("bad_json", f"{detail} Remove all but the JSON itself.")
     strings: dict[str, bool] = {}
 
     def batches() -> Batches:
@@ -76,15 +86,20 @@ class _Reader:
         """A column's given type says if its numbers are dates. In an upload, its first ones do."""
         if cells.dtype != pl.Float64 or not cells.count():
             return cells
-        if name not in self._are_epochs:
+        if self._are_epochs.get(name) is False:
+            return cells
+        known = cells.fill_nan(None)
+        if stand_ins := numbers_among(tuple(self._file.options.na or ())):
+            known = known.set(known.is_in(stand_ins).fill_null(False), None)
+        if name not in self._are_epochs and known.count():
             if kind := self._file.given_type(name):
-                found = kind == "date" and are_milliseconds(cells)
-            elif found := not self._expected and are_epochs(name, cells):
+                found = kind == "date" and are_milliseconds(known.drop_nulls().to_numpy())
+            elif found := not self._expected and are_epochs(name, known):
                 detail = f"The numbers in {name!r} were read as dates, in milliseconds since 1970."
                 remedy = f"If they are not, add ?types={name}:number."
                 self._source.warn(Notice("assumed_dates", f"{detail} {remedy}", [name]))
             self._are_epochs[name] = found
-        return as_iso(cells) if self._are_epochs[name] else cells
+        return as_iso(known) if self._are_epochs.get(name) else cells
 
     def _locate(self, position: int) -> str:
         return f"row {self._start + position}"
@@ -95,4 +110,4 @@ def _frame_columns(frame: pl.DataFrame) -> _Columns:
         yield cells.name, cells, frame[cells.name].dtype == pl.String if cells.count() else None
 
 
-JSON = Format("json", _open, options=("columns", "encoding"), pattern=_START)
+JSON = Format("json", _open, options=("columns", "encoding"), pattern=f"(?:{_PREAMBLE})?{_START}")
