@@ -28,7 +28,8 @@ from service.training.options import Options
 from service.training.outcomes import Outcomes
 from service.training.problem import Problem
 from service.training.report import chosen_threshold
-from service.training.shapes.choice import Choice, search_rows
+from service.training.shapes.choice import TRIAL, Choice, search_rows
+from service.training.shapes.rivals import beats, with_best_link
 from service.training.shapes.search import QUICK
 from service.training.splits.scheme import Split
 from service.training.training_set import TrainingSet
@@ -49,24 +50,28 @@ class ShapedJob:
     history: History
     # What is left for rows once the linear design is held.
     memory_bytes: float
-    # Set by the first choice, so that all parts are judged by one loss.
-    target: Target | None = None
 
     def run(self, linear: Model, validator: Validator | None) -> Model:
         """`linear` is the plain fit, which stands unless shapes clearly beat it."""
         whole, splits = self.data.problem, validator.splits if validator else ()
         self.history.begin("searching")
-        first = self._fitted(validator.problem(splits[0].train)) if validator else None
-        # The search of a large table sees only a sample anyway.
-        is_sampled = first is not None and search_rows(whole) < whole.extent.rows
-        choice = first if first and is_sampled else self._choose(whole)
-        if not choice.beats_a_line:
+        trains = [validator.problem(split.train) for split in splits] if validator else []
+        plan, target = self.data.plan, self.data.target
+        if self.options.may_choose_link and target.family.is_least_squares:
+            # It is chosen once, so that all parts are judged by one loss.
+            target = with_best_link([*trains, whole][0], plan, target, self.wishes)
+        # A large table's search sees only a sample anyway, so that of its one split will do.
+        is_shared = len(trains) == 1 and search_rows(trains[0]) < trains[0].extent.rows
+        choice = Choice.on(trains[0] if is_shared else whole, plan, target, self.wishes)
+        if self.wishes.allow_a_line and not beats(choice, linear, whole):
             self.history.begin("fitting")
             return linear
         self.history.begin("validating")
-        fits = [first] if first else []
-        if validator:
-            fits += [self._fitted(validator.problem(split.train)) for split in splits[1:]]
+        if is_shared:
+            choice = choice.completed(trains[0], self.memory_bytes, History(), TRIAL)[
+                0
+            ].without_rows()
+        fits = [choice] if is_shared else [self._fitted(target, train) for train in trains]
         self.history.begin("fitting")
         self.history.restart(keeps_path=False)
         choice, outcome = choice.completed(whole, self.memory_bytes, self.history)
@@ -81,19 +86,11 @@ class ShapedJob:
             warnings.append(Notice("not_converged", detail))
         return self._report(replace(linear, fit=fit, warnings=warnings), choice, validator, fits)
 
-    def _choose(self, problem: Problem) -> Choice:
-        target = self.target or self.data.target
-        may_relink = self.target is None and self.options.may_choose_link
-        may_relink &= target.family.is_least_squares
-        choice = Choice.on(problem, self.data.plan, target, self.wishes, may_relink)
-        self.target = choice.target
-        return choice
-
-    def _fitted(self, problem: Problem) -> Choice:
-        choice = self._choose(problem)
-        if search_rows(problem) >= problem.extent.rows and not self.wishes.monotone:
-            return choice.without_rows()
-        return choice.completed(problem, self.memory_bytes, History())[0].without_rows()
+    def _fitted(self, target: Target, problem: Problem) -> Choice:
+        choice = Choice.on(problem, self.data.plan, target, self.wishes)
+        if search_rows(problem) < problem.extent.rows or self.wishes.monotone:
+            choice = choice.completed(problem, self.memory_bytes, History(), TRIAL)[0]
+        return choice.without_priors()
 
     def _evaluation(self, choice: Choice, problem: Problem) -> Evaluation:
         scored, identity = choice.scored(problem)
@@ -114,7 +111,7 @@ class ShapedJob:
         metrics: dict[str, Any] = {"train": trained.metrics(threshold), "validation": None}
         diagnosis = None
         if validator and held_out:
-            latest = forward(validator, partial(self._judged, validator))
+            latest = forward(validator, partial(self._judged, validator, choice.target))
             metrics |= held_out_metrics(validator, held_out, latest, threshold)
             verdict = of_shapes(
                 validator, held_out, model.metrics["validation"], metrics["validation"]
@@ -139,8 +136,8 @@ class ShapedJob:
             diagnosis=diagnosis,
         )
 
-    def _judged(self, validator: Validator, split: Split) -> Evaluation:
-        choice = self._fitted(validator.problem(split.train))
+    def _judged(self, validator: Validator, target: Target, split: Split) -> Evaluation:
+        choice = self._fitted(target, validator.problem(split.train))
         return self._evaluation(choice, validator.problem(split.test))
 
     def _learning_curve(

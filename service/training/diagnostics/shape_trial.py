@@ -10,6 +10,7 @@ from service.training.shapes.choice import Choice
 from service.training.shapes.curvature import slopes_and_curvatures
 from service.training.shapes.rows import Rows, learn_axes
 from service.training.shapes.search import QUICK
+from service.training.splits.scheme import FOLDS
 from service.training.validation.validator import Validator
 from service.training.wishes import Wishes
 
@@ -18,8 +19,8 @@ MIN_ROWS, MAX_OUTPUTS, MAX_AXES, PAIRED_AXES = 100, 30, 200, 7
 # The trial is made only if tables of the residuals' means would save this share, beyond doubt.
 PROMISING, MIN_EVIDENCE = 0.03, 4.0
 MIN_GAIN, SIGNIFICANT = 0.05, 2.0
-# With fewer held-out rows than this in one fold, a second and a third are tried too.
-AMPLE_TEST_ROWS = 300
+# Further folds are tried until the gain is known to within this share of the cost.
+PRECISION = 0.04
 
 
 def gain_from_shapes(validator: Validator, coefficients: Floats) -> float:
@@ -33,7 +34,7 @@ def gain_from_shapes(validator: Validator, coefficients: Floats) -> float:
     if not _is_promising(validator, data.plan, data.sample, coefficients):
         return 0.0
     lines, savings = np.empty(0), np.empty(0)
-    for split, fit in validator.fits[::-1][:3]:
+    for split, fit in validator.fits[::-1][:FOLDS]:
         train, test = validator.problem(split.train), validator.problem(split.test)
         train, rows = train.of_block(train.draw(TRAIN_ROWS)), test.draw(TEST_ROWS)
         choice = Choice.on(train, data.plan, data.target, Wishes(), effort=QUICK)
@@ -44,11 +45,16 @@ def gain_from_shapes(validator: Validator, coefficients: Floats) -> float:
             for scores in (rows.scores(fit), shaped)
         )
         lines, savings = np.append(lines, line), np.append(savings, line - bent)
-        if len(lines) >= AMPLE_TEST_ROWS:
+        if _is_settled(lines, savings):
             break
     gain = float(savings.sum() / (lines.sum() or np.inf))
     is_clear = savings.mean() > SIGNIFICANT * savings.std() / np.sqrt(len(savings))
     return gain if is_clear and gain > MIN_GAIN else 0.0
+
+
+def _is_settled(lines: Floats, savings: Floats) -> bool:
+    left = savings - lines * (savings.sum() / (lines.sum() or np.inf))
+    return bool(np.linalg.norm(left) < PRECISION * lines.sum())
 
 
 def _is_promising(validator: Validator, plan: Plan, sample: Block, coefficients: Floats) -> bool:

@@ -24,6 +24,8 @@ from service.training.shapes.priors import Prior
 from service.training.shapes.rows import Rows
 
 MAX_CHANGE = 30.0
+# A term's own block counts freedom that it shares with others, and so would smooth too much.
+OWN_FREEDOM = 0.7
 # As multiples of the rows' total curvature.
 MIN_STRENGTH, MAX_STRENGTH, MONOTONE_STRENGTH = 1e-9, 1e4, 0.3
 TRUSTED_MOVE = 3.0
@@ -152,7 +154,10 @@ class Additive:
             theta, cost, gradient = theta + length * step, reached, slopes
 
     def _update_strengths(self) -> None:
-        scale, total = self.dispersion * max(self.family.outputs - 1, 1), self.noise.curvature
+        scale, total = (
+            OWN_FREEDOM * self.dispersion * max(self.family.outputs - 1, 1),
+            self.noise.curvature,
+        )
         for prior, inverse in zip(self.priors, self.inverses, strict=True):
             values = self.coefficients[..., prior.positions]
             allowed = [len(prior.positions) / prior.strengths[0]]

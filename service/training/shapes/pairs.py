@@ -16,7 +16,7 @@ BINS, COARSENINGS = 12, (1, 2, 4)
 PRIOR_ROWS = 8
 MAX_OUTPUTS = 6
 # By the gain that it needs, in units of the noise: the points on each side of a pair's grid.
-SIDES = {0: 8, 60: 12, 200: 16, 600: 22}
+SIDES = {0: 10, 60: 14, 200: 18, 600: 24}
 
 
 class Candidate(NamedTuple):
@@ -55,7 +55,11 @@ def ranked(
                     table = np.add.reduceat(table, range(0, table.shape[side], 2), axis=side)
             sums, totals, noise = table.reshape(3, len(outputs), *table.shape[1:])
             shrink = 1 / (totals + padding + 1e-300) / dispersion
-            gain = float(((sums**2 - noise) * shrink).sum())
+            # The columns' own terms have already taken the noise out of the table's margins.
+            filled = totals[0] > 0
+            margins = filled.any(axis=0).sum() + filled.any(axis=1).sum() - 1
+            left = 1 - margins / filled.sum() if pair[0] != pair[1] else 1
+            gain = float(((sums**2 - left * noise) * shrink).sum())
             scores.append((gain, gain / math.sqrt(2 * ((noise * shrink) ** 2).sum() + 1e-9)))
         gain, evidence = map(max, *scores)
         found.append(Candidate(gain, evidence, pair))

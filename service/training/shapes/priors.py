@@ -17,7 +17,7 @@ from service.features.terms.term import DenseTerm, Indexes
 # How much harder a shape's mean is held than its bends, so that it leaves that to other terms.
 CENTRING = 300.0
 # A pair's second differences count for as much as its first over this share of an axis.
-PAIR_STIFFNESS = 0.07
+PAIR_STIFFNESS = 0.02
 MAX_JOINED_LEVELS = 200
 
 

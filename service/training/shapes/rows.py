@@ -14,7 +14,8 @@ from service.features.terms.category import Category
 from service.features.terms.shapes import Shapes
 
 # By the rows that they need.
-KNOTS = {0: 24, 2000: 48, 6000: 96, 12_000: 192}
+KNOTS = {0: 32, 400: 128, 2000: 256}
+MAX_TOTAL_KNOTS = 5000
 MAX_CODES, MIN_ROWS_PER_CODE = 24, 20
 PIECE_CELLS = 2**21
 
@@ -64,7 +65,9 @@ def expanded(plan: Plan, term: Shapes | None, block: Block) -> Iterator[Rows]:
 def learn_axes(plan: Plan, block: Block, count: int | None = None) -> list[Axis]:
     """One for each number, date and factor that varies in these rows. `count` is of knots."""
     axes: list[Axis] = []
-    count = count or max(knots for rows, knots in KNOTS.items() if block.observations >= rows)
+    if count is None:
+        count = max(knots for rows, knots in KNOTS.items() if block.observations >= rows)
+        count = min(count, max(MAX_TOTAL_KNOTS // (len(plan.numbers.quantities) or 1), KNOTS[0]))
     for quantity in plan.numbers.quantities:
         knots = _knots(_values(plan, quantity.column, block), count)
         axes += [NumberAxis(quantity.column, knots, quantity.mean)] if len(knots) > 1 else []

@@ -23,7 +23,7 @@ from service.training.shapes.rows import Rows, learn_axes
 from service.training.wishes import Wishes
 
 ROUND = Limits(iterations=12, tolerance=3e-3)
-MIN_EVIDENCE = 2.5
+MIN_EVIDENCE = 1.5
 # As a share of the loss.
 MIN_PAIR_GAIN = 3e-4
 MAX_CURVES, MAX_PAIRED_AXES = 200, 24
@@ -31,6 +31,8 @@ MIN_FREEDOM = 0.3
 # A first strength, in mean curvatures: a term starts with about a tenth of the noise's variance.
 START = 10.0
 MIN_ROWS_TO_SHARE = 4000
+# Of all terms' own Hessians, each of which is held four times.
+MAX_GRAM_CELLS = 2**23
 NAMED_GAIN = 200.0
 
 
@@ -43,7 +45,7 @@ class Effort(NamedTuple):
     stages: Sequence[int]
 
 
-THOROUGH = Effort(4, 2, 2, (8, 16, 24))
+THOROUGH = Effort(5, 2, 3, (8, 16, 24))
 QUICK = Effort(3, 2, 0, (8,))
 
 
@@ -91,7 +93,11 @@ class Search:
             if not (chosen := self._candidates(model, left)[:most]):
                 break
             left -= {each.axes for each in chosen}
-            self._add(model, [pairs.grid(self.axes, each) for each in chosen])
+            shapes = [pairs.grid(self.axes, each) for each in chosen]
+            spent = np.cumsum([shape.width**2 for shape in shapes]) + sum(
+                g.size for g in model.grams
+            )
+            self._add(model, shapes[: spent.searchsorted(MAX_GRAM_CELLS)])
             model.smooth(self.effort.pair_rounds, ROUND)
         model.smooth(self.effort.last_rounds, ROUND)
         self._prune(model)
@@ -202,7 +208,7 @@ class Search:
         dispersion = model.dispersion
         found = pairs.ranked(self.axes, sorted(left), self.places, slopes, curvatures, dispersion)
         # Among many pairs the best looks good by luck, so it must stand out before any is taken.
-        luck = 1 + 1.2 * math.sqrt(2 * math.log(len(left) + 1))
+        luck = 0.5 + math.sqrt(2 * math.log(len(left) + 1))
         if max(each.evidence for each in found) < luck:
             return []
         least = MIN_PAIR_GAIN * 2 * model.loss / dispersion
