@@ -114,6 +114,25 @@ def mixed_table(table):
     return table.with_columns(*gaps, **levels, x4=days.astype(str))
 
 
+def bent_table(table):
+    """The same features, with a target that bends along each and has pairs that act together."""
+    x = table.drop("y").to_numpy()
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    score = np.sin(2 * x).sum(axis=1) + (x[:, 1:] * x[:, :-1]).sum(axis=1)
+    return table.with_columns(
+        y=(score > np.random.default_rng(2).logistic(size=len(x))).astype(int)
+    )
+
+
+def curves_and_pairs(theta, table, seconds):
+    names = table.drop("y").columns
+    pairs = [[a, b] for step in (1, 2, 3) for a, b in zip(names, names[step:], strict=False)]
+    options = {"curves": names, "pairs": pairs, "validation": "none"}
+    theta.fit(bent_table(table).write_csv(), name="shaped", **options)
+    load = wrk(route(theta, "shaped"), table.drop("y").head(1).to_dicts(), seconds)
+    return f"{len(names)} curves and {len(pairs)} pairs", load
+
+
 def route(theta, name):
     return f"{theta.url}/v1/models/{name}/predict"
 
@@ -141,6 +160,7 @@ def harder_cases(theta, table, large, seconds):
     theta.fit(mixed.write_csv(), name="mixed")
     gappy = mixed.drop("y").filter(pl.col("x5").is_null()).head(1).to_dicts()
     yield "Categories, a date and missing values", wrk(route(theta, "mixed"), gappy, seconds)
+    yield curves_and_pairs(theta, table, seconds)
     with service(on_postgres=True, THETA_WEB_PROCESSES=2) as other:
         other.fit(table.write_csv(), name="plain")
         yield "On Postgres", wrk(route(other, "plain"), row, seconds)

@@ -1,11 +1,11 @@
 """A small tree of expressions on one row of a table, from which SQL and ONNX are both written.
 
 A node is a column, a category's slot, or a call. Its value is a double, or missing. Nodes are
-compared by identity, so one that is used twice is the same object.
+compared by identity, so one that is used twice is the same object. Slots go by their column.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,11 +20,11 @@ MIN_PRODUCT = 1e-240
 HOUR_SLACK = 1e-7
 
 # `month`, `weekday` and `hour` take days since 1970, and count from January, Monday and midnight
-# as 0. Systems differ on a missing operand of `least`, `greatest`, `lookup` and `search`, so
-# `coalesce` it first.
+# as 0. Systems differ on a missing operand of `least`, `greatest`, `lookup` and `place`, so
+# `coalesce` it first. `floor` takes nothing below 0.
 Function = Literal[
     "add", "subtract", "multiply", "divide", "least", "greatest", "exp", "log", "coalesce",
-    "is_missing", "month", "weekday", "hour", "scale", "lookup", "search", "shared",
+    "is_missing", "month", "weekday", "hour", "scale", "lookup", "place", "floor", "shared",
 ]  # fmt: skip
 
 
@@ -52,13 +52,13 @@ class Column(Expression):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Level(Expression):
     """The slot that `slots` gives a category's cell: `unknown`, unless it spells one of `known`."""
 
     column: str
-    known: Sequence[str]
-    slots: Callable[[Chunk], NDArray[np.int32]]
+    known: Sequence[str] = field(compare=False)
+    slots: Callable[[Chunk], NDArray[np.int32]] = field(compare=False)
     unknown: int
 
 
@@ -74,8 +74,15 @@ class DesignCell(NamedTuple):
 
     position: int | Expression
     value: Operand = 1.0
+
+
+class Patch(NamedTuple):
+    """Cells that lie near each other, by their steps from a position that depends on the row."""
+
+    position: Expression
+    values: Mapping[int, Expression]
     # The term's positions that `position` counts within.
-    within: slice = slice(None)
+    within: slice
 
 
 def call(function: Function, *operands: Operand) -> Call:
@@ -96,6 +103,6 @@ def lookup(index: Expression, table: Sequence[float]) -> Call:
     return Call("lookup", (index,), tuple(table))
 
 
-def search(value: Expression, knots: Sequence[float]) -> Call:
-    """How many of the rising knots are at or below the value."""
-    return Call("search", (value,), tuple(knots))
+def place(value: Expression, knots: Sequence[float]) -> Call:
+    """Runs straight from the index of one rising knot to the next, and stops at the ends."""
+    return Call("place", (value,), tuple(knots))

@@ -8,6 +8,7 @@ import numpy as np
 
 from service import abandonment, metrics
 from service.errors import InvalidInputError
+from service.features.terms.shapes import Shapes
 from service.model import Model, Prediction, PredictOptions, predict
 from service.table import Chunk, Numbers, RowReader, Words
 
@@ -19,6 +20,9 @@ CELLS_PER_CHARACTER = 4
 MAX_WARMED_LEVELS = 200_000
 # With the lookup tables and names that use adds to a model.
 BYTES_PER_LEVEL, BYTES_PER_COLUMN, BYTES_PER_MODEL = 500, 4000, 2**17
+BYTES_PER_POINT, BYTES_PER_KNOT = 300, 100
+# A cell of a curve or pair in a sparse matrix, with the copies that are made of it.
+CELLS_PER_CORNER = 5
 
 
 @dataclass(slots=True)
@@ -49,6 +53,7 @@ class ServedModel:
             + BYTES_PER_COLUMN * (len(model.wanted) + len(model.warnings))
             + BYTES_PER_LEVEL * (len(levels) + plan.dense_width)
             + 4 * sum(map(len, levels))
+            + (_bytes_of(plan.shapes) if plan.shapes else 0)
             + 4 * model.coefficients.nbytes
             + 32 * (len(model.inference.std_errors) + 2 * self._outputs**2)
             + (model.scatter.root.nbytes if model.scatter and model.scatter.root is not None else 0)
@@ -60,6 +65,8 @@ class ServedModel:
         model = self.model
         sparse = model.plan.cells_per_row - model.plan.dense_width
         design = model.plan.dense_width + self._outputs * (sparse + 4)
+        # Placing a row takes several arrays, each with a cell for every axis.
+        design += 8 * len(model.plan.shapes.axes) if model.plan.shapes else 0
         label = max((len(str(label)) for label in model.classes or ()), default=0)
         # Each column may have a warning, which in CSV names it in every row.
         warnings = sum(4 + len(column.name) // 8 for column in model.wanted)
@@ -81,6 +88,8 @@ class ServedModel:
     def cells_per_row(self, options: PredictOptions, kept: int = 0) -> int:
         """Without the row's own text."""
         cells, model = self._plain_cells + CELLS_PER_VALUE * kept, self.model
+        if (options.explain or options.interval) and (shapes := model.plan.shapes):
+            cells += CELLS_PER_CORNER * shapes.cells_per_row
         if options.explain:
             values = len(model.wanted) * (self._outputs + 2) + 40 * bool(self._texts)
             cells += CELLS_PER_VALUE * values + self._name_characters
@@ -125,6 +134,12 @@ class ServedModel:
             texts = {name: spelled(words[rows]) for name, words in kept.items()}
             yield Batch(first_row + start, part.rows, prediction, texts)
             start = stop
+
+
+def _bytes_of(shapes: Shapes) -> int:
+    """Each point's name repeats those of its columns."""
+    points = sum(s.width * (BYTES_PER_POINT + 4 * len(shapes.label(s))) for s in shapes.shapes)
+    return points + sum(BYTES_PER_COLUMN + BYTES_PER_KNOT * axis.size for axis in shapes.axes)
 
 
 def spelled(words: Words) -> list[str | None]:

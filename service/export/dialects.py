@@ -11,6 +11,9 @@ from service.families import Label
 GROUP = 50
 # Whole days, which keep the hours of the year 1 above zero.
 _HOURS_BEFORE_1970 = 24_000_000
+# The longest that Python writes a double, and those in bytes of an SQLite database's own encoding.
+DOUBLE_CHARACTERS = 24
+_DOUBLE_BYTES = f"({DOUBLE_CHARACTERS} * length(CAST('0' AS BLOB)))"
 # Templates of the expression tree's functions. Postgres raises an error where exp() rounds to 0.
 FUNCTIONS = {
     "add": "({0} + {1})",
@@ -22,6 +25,7 @@ FUNCTIONS = {
     "greatest": "greatest({0}, {1})",
     "exp": "exp(greatest({0}, -700e0))",
     "log": "ln({0})",
+    "floor": "floor({0})",
     "coalesce": "coalesce({0}, {1})",
     "is_missing": "CASE WHEN {0} IS NULL THEN 1 ELSE 0 END",
     "month": "(extract(month FROM DATE '1970-01-01' + CAST(floor({0}) AS INTEGER)) - 1)",
@@ -48,6 +52,10 @@ class Dialect:
     max_columns: int
     # None where text cannot hold the character.
     nul: str | None
+    # An array of doubles; {2} items of the array {0} after its first {1}; and the item after {1}.
+    array: Callable[[Sequence[float]], str]
+    window: str
+    item: str
     # Whether a backslash in a string may be an escape.
     escapes: bool = False
     # In place of `local`, for a model whose own times had offsets.
@@ -135,6 +143,11 @@ def grouped(parts: Sequence[str], join: Callable[[Sequence[str]], str]) -> str:
     return parts[0]
 
 
+def _sqlite_array(numbers: Sequence[float]) -> str:
+    """SQLite has no arrays, but finds a byte of a blob at once, as it cannot a character."""
+    return f"CAST('{''.join(f'{number!r:>{DOUBLE_CHARACTERS}}' for number in numbers)}' AS BLOB)"
+
+
 def _sqlite_reading(fits: str, value: str, kind: str) -> str:
     """SQLite reads any text as 0 and has no way to raise, but it does report a bad JSON path."""
     error = f"json_extract('[]', 'not {kind}: ' || {{0}})"
@@ -162,6 +175,7 @@ _SQLITE = Dialect(
         "least": "min({0}, {1})",
         "greatest": "max({0}, {1})",
         "exp": "exp(max({0}, -700e0))",
+        "floor": "CAST({0} AS INTEGER)",
         "month": "(strftime('%m', {0} + 2440587.5) - 1)",
         "weekday": "((strftime('%w', {0} + 2440587.5) + 6) % 7)",
         "hour": f"(CAST({{0}} * 24 + {HOUR_SLACK} + {_HOURS_BEFORE_1970} AS INTEGER) % 24)",
@@ -170,6 +184,9 @@ _SQLITE = Dialect(
     fence=" LIMIT -1 OFFSET 0",
     max_columns=2000,
     nul="char(0)",
+    array=_sqlite_array,
+    window=f"substr({{0}}, {{1}} * {_DOUBLE_BYTES} + 1, {{2}} * {_DOUBLE_BYTES})",
+    item=f"CAST(substr({{0}}, {{1}} * {_DOUBLE_BYTES} + 1, {_DOUBLE_BYTES}) AS REAL)",
     character="char",
 )
 _POSTGRES = Dialect(
@@ -188,6 +205,9 @@ _POSTGRES = Dialect(
     fence=" OFFSET 0",
     max_columns=1664,
     nul=None,
+    array=lambda numbers: f"CAST('{{{','.join(map(repr, numbers))}}}' AS DOUBLE PRECISION[])",
+    window="({0})[CAST({1} AS INTEGER) + 1 : CAST({1} AS INTEGER) + {2}]",
+    item="{0}[{1} + 1]",
     escapes=True,
     max_name_bytes=63,
     ignores_case=False,
@@ -200,6 +220,7 @@ _DUCKDB = replace(
     fence="",
     max_columns=100_000,
     nul="chr(0)",
+    array=lambda numbers: f"CAST('{list(numbers)}' AS DOUBLE[])",
     escapes=False,
     functions=FUNCTIONS,
     max_name_bytes=None,

@@ -1,7 +1,7 @@
 """What SQL and ONNX both need of a model: its sums, and the numbers that mean missing."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
-from service.expressions import Expression, Operand
+from service.expressions import Expression, Operand, Patch
+from service.features.terms.factor import Factor
 from service.model import Model
 from service.notices import quoted
 from service.table import ColumnSpec
@@ -27,11 +28,22 @@ class Summand(NamedTuple):
     slot: Expression | None
 
 
+class Blend(NamedTuple):
+    """The sum of each value times the weights at its step from the `slot`."""
+
+    values: Mapping[int, Expression]
+    weights: Floats
+    slot: Expression
+
+
+Sum = list[Summand | Blend]
+
+
 def inexpressible(detail: str) -> InvalidInputError:
     return InvalidInputError("not_exportable", detail)
 
 
-def sums(model: Model, form: str) -> tuple[list[Summand], list[Summand]]:
+def sums(model: Model, form: str) -> tuple[Sum, Sum]:
     """Of the scores; and, for clustering alone, of the row's squared length."""
     plan, weights = model.plan, np.atleast_2d(model.coefficients).T
     formulas = [(term, span, term.formula()) for term, span in plan.spans]
@@ -41,15 +53,19 @@ def sums(model: Model, form: str) -> tuple[list[Summand], list[Summand]]:
             f"{form} cannot {refused[0].inexpressible} as the model does for {columns}. "
             "Export it as JSON, or train it with those columns in exclude."
         )
-    levels = sum(1 for term in plan.terms for _ in term.strings())
+    levels = sum(1 for term, _ in plan.spans_of(Factor) for _ in term.strings())
     if (listed := levels + sum(len(column.spelling.na) for column in model.wanted)) > MAX_LISTED:
         detail = f"{form} would list {listed:,} levels, and the limit is {MAX_LISTED:,}."
         raise inexpressible(f"{detail} Export the model as JSON.")
-    scores, length = [], []
+    scores, length = Sum(), Sum()
     for _, span, cells in formulas:
         own, metric = weights[span], model.metric[span, None]
-        for at, value, within in cells or ():
-            scores.append(_summand(value, own[within], at))
+        for cell in cells or ():
+            if isinstance(cell, Patch):
+                scores.append(Blend(cell.values, own[cell.within], cell.position))
+                continue
+            at, value = cell
+            scores.append(_summand(value, own, at))
             if model.clusters:
                 length.append(_summand(value * value, metric, at))  # type: ignore[operator]
     return scores, length

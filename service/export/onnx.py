@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from service.blocks import Floats
 from service.export import formula, spellings, tensors
 from service.export.graph import ML, Graph, Value
 from service.expressions import HOUR_SLACK, Call, Column, Expression, Level, call
@@ -26,6 +27,7 @@ DAYS_FROM_MARCH_OF_YEAR_0 = 719_468
 OPERATORS = {
     **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div"},
     **{"least": "Min", "greatest": "Max", "exp": "Exp", "log": "Log", "shared": "Identity"},
+    "floor": "Floor",
 }
 
 
@@ -52,8 +54,10 @@ class _Writer:
         # Each node's (rows, width) tensor, its column there, and that width.
         self._places: dict[Expression, tuple[Value, int, int]] = {}
 
-    def total(self, summands: Sequence[formula.Summand]) -> Value:
+    def total(self, terms: formula.Sum) -> Value:
         """(rows, outputs)"""
+        summands = [each for each in terms if isinstance(each, formula.Summand)]
+        blends = [each for each in terms if isinstance(each, formula.Blend)]
         nodes = [node for each in summands for node in (each.value, each.slot)]
         self._compute([node for node in nodes if isinstance(node, Expression)])
         dense, parts, constant = [], [], np.zeros(summands[0].weights.shape[-1])
@@ -68,7 +72,23 @@ class _Writer:
         if dense:
             values, rows = zip(*dense, strict=True)
             parts.append(self.matrix(values) @ np.array(rows))
+        parts += [self._blended(blends)] if blends else []
         return self.graph.apply("Sum", *parts) + constant
+
+    def _blended(self, blends: Sequence[formula.Blend]) -> Value:
+        """All of them from one table of weights."""
+        starts = accumulate((len(each.weights) for each in blends), initial=0)
+        cells = [
+            (each.slot, start + step, value)
+            for each, start in zip(blends, starts, strict=False)
+            for step, value in each.values.items()
+        ]
+        slots, steps, values = zip(*cells, strict=True)
+        table = np.concatenate([each.weights for each in blends])
+        found = self.graph.apply("Gather", table, self.matrix(slots).whole() + np.array(steps))
+        return (found * self.matrix(values).then("Unsqueeze", [2])).then(
+            "ReduceSum", [1], keepdims=0
+        )
 
     def given(self, column: Value) -> Expression:
         self._places[node := Expression()] = column, 0, 1
@@ -144,9 +164,8 @@ def _call(graph: Graph, function: str, table: Sequence[float], first: Any, *othe
             return graph.apply("IsNaN", first).double()
         case "lookup":
             return graph.apply("Gather", np.array(table, float), first.whole())
-        case "search":
-            below = graph.apply("Unsqueeze", first, [2]).then("Less", np.array(table, float))
-            return below.then("Not").double().then("ReduceSum", [2], keepdims=0)
+        case "place":
+            return _place(first, np.array(table, float))
         case "hour":
             hours = graph.apply("Mul", first, 24.0).then("Add", HOUR_SLACK).then("Floor")
             return hours - hours.then("Div", 24.0).then("Floor") * 24.0
@@ -159,6 +178,15 @@ def _call(graph: Graph, function: str, table: Sequence[float], first: Any, *othe
     return graph.apply(OPERATORS[function], first, *others)
 
 
+def _place(values: Value, knots: Floats) -> Value:
+    graph, values = values.graph, values.then("Max", knots[0]).then("Min", knots[-1])
+    passed = values.then("Unsqueeze", [2]).then("Greater", knots[:-1]).double()
+    index = (passed.then("ReduceSum", [2], keepdims=0) - 1.0).then("Max", 0.0)
+    at = index.whole()
+    low, gap = (graph.apply("Gather", each, at) for each in (knots, np.diff(knots)))
+    return (values - low).then("Div", gap) + index
+
+
 def _month(days: Value) -> Value:
     """January is 0. Years are counted from March, so that a leap day is the last of its year."""
     day = (days + DAYS_FROM_MARCH_OF_YEAR_0) % DAYS_IN_400_YEARS
@@ -168,7 +196,7 @@ def _month(days: Value) -> Value:
 
 
 def _results(
-    model: Model, writer: _Writer, summands: list[formula.Summand], length: list[formula.Summand]
+    model: Model, writer: _Writer, summands: formula.Sum, length: formula.Sum
 ) -> list[Value]:
     """In the order of `tensors.outputs`."""
     scores = writer.total(summands)

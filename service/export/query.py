@@ -1,7 +1,9 @@
 """Writes expressions as nested SELECTs, each value in the first layer that has what it uses."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from service.export import formula, spellings
@@ -108,9 +110,8 @@ class Query:
             return self.define("x", parts[0])
         if node.function == "lookup":
             text = looked_up(first, table)
-        elif node.function == "search":
-            tests = [f"{first} < {double(knot)} THEN {at}" for at, knot in enumerate(table)]
-            text = case("", tests, str(len(table)))
+        elif node.function == "place":
+            text = _placed(first, table)
         else:
             text = self.sql.functions[node.function].format(*(part.text for part in parts))
         return Fragment.of(text, parts)
@@ -144,6 +145,22 @@ class Query:
 
 def _is_spelled(column: ColumnSpec) -> bool:
     return column.type == "category" and not column.spelling.decimal
+
+
+def _placed(x: str, knots: Sequence[float]) -> str:
+    """A CASE of CASEs, so that a row takes few tests."""
+    steps = [(knots[0], "0e0")]
+    for index, (low, high) in enumerate(pairwise(knots)):
+        # A share from 1 to 2 cannot underflow, nor leave a place so small that a product would.
+        gap = double(high - low)
+        steps.append((high, f"({x} - {double(low)} + {gap}) / {gap} + {index - 1}"))
+
+    def below(steps: Sequence[tuple[float, str]], otherwise: str) -> str:
+        return case("", [f"{x} < {double(end)} THEN {value}" for end, value in steps], otherwise)
+
+    size = math.isqrt(len(steps))
+    groups = (steps[start : start + size] for start in range(0, len(steps), size))
+    return below([(g[-1][0], below(g[:-1], g[-1][1])) for g in groups], double(len(knots) - 1))
 
 
 def looked_up(index: str, table: Iterable[float]) -> str:

@@ -33,27 +33,50 @@ def to_sql(
     return query.text(kept | results, ".".join(map(sql.name, filter(None, (schema, table)))))
 
 
-def _totals(query: Query, summands: Sequence[formula.Summand]) -> list[Fragment]:
+def _totals(query: Query, summands: formula.Sum) -> list[Fragment]:
     """One for each output. Each layer adds what it can, lest too many columns be carried on."""
     by_depth = defaultdict(list)
-    for value, weights, slot in summands:
-        factor = Fragment("") if value == 1 else query.write(value)
-        index = Fragment("") if slot is None else query.write(slot)
-        both = Fragment.of("", (factor, index))
-        by_depth[max(query.depth(both), 1)].append(
-            (factor.text, weights.T.tolist(), index.text, both)
+    for each in summands:
+        terms, used = (
+            _blended(query, each) if isinstance(each, formula.Blend) else _weighted(query, each)
         )
+        by_depth[max(query.depth(used), 1)].append((terms, used))
     totals = [Fragment("CAST(0 AS DOUBLE PRECISION)")] * summands[0].weights.shape[-1]
     for _, group in sorted(by_depth.items()):
-        needed = Fragment.of("", (both for *_, both in group))
+        needed = Fragment.of("", (used for _, used in group))
         for output, before in enumerate(totals):
-            terms = [before.text]
-            for times, weights, at, _ in group:
-                if own := weights[output]:
-                    weight = looked_up(at, own) if at else double(own)
-                    terms.append(f"{weight} * {times}" if times else weight)
-            totals[output] = query.define("score", Fragment.of(total(terms), (before, needed)))
+            added = [before.text, *filter(None, (terms[output] for terms, _ in group))]
+            totals[output] = query.define("score", Fragment.of(total(added), (before, needed)))
     return totals
+
+
+def _weighted(query: Query, summand: formula.Summand) -> tuple[list[str], Fragment]:
+    """What it adds to each output, if anything, and what those use."""
+    value, weights, slot = summand
+    factor = Fragment("") if value == 1 else query.write(value)
+    index = Fragment("") if slot is None else query.write(slot)
+    times = f" * {factor.text}" if factor.text else ""
+    terms = [
+        (looked_up(index.text, own) if index.text else double(own)) + times if own else ""
+        for own in weights.T.tolist()
+    ]
+    return terms, Fragment.of("", (factor, index))
+
+
+def _blended(query: Query, blend: formula.Blend) -> tuple[list[str], Fragment]:
+    """The weights are listed once: a row cuts out the stretch that has all those it needs."""
+    sql, outputs = query.sql, blend.weights.shape[-1]
+    first, count = query.write(blend.slot * outputs), (max(blend.values) + 1) * outputs
+    text = sql.window.format(sql.array(blend.weights.ravel().tolist()), first.text, count)
+    window = query.define("near", Fragment(text, first.uses))
+    shares = {step * outputs: query.write(value) for step, value in blend.values.items()}
+    terms = [
+        total(
+            [f"{sql.item.format(window.text, at + output)} * {x.text}" for at, x in shares.items()]
+        )
+        for output in range(outputs)
+    ]
+    return terms, Fragment.of("", (window, *shares.values()))
 
 
 def _expected(model: Model, link: Link, query: Query, score: Expression) -> Fragment:
@@ -67,7 +90,7 @@ def _expected(model: Model, link: Link, query: Query, score: Expression) -> Frag
 
 
 def _results(
-    model: Model, query: Query, scores: list[Fragment], length: Sequence[formula.Summand]
+    model: Model, query: Query, scores: list[Fragment], length: formula.Sum
 ) -> dict[str, Fragment]:
     """By the names that users see."""
     sql, nodes = query.sql, [Expression() for _ in scores]

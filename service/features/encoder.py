@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, hstack
 
 from service.blocks import Design, Floats
 from service.features.plan import Plan
+from service.features.terms.shapes import Shapes
 from service.features.terms.term import OUT_OF_RANGE, DenseTerm, LevelTerm, Oddity, SparseTerm
 from service.notices import Notice
 from service.table import Chunk
@@ -26,20 +27,31 @@ class Encoded:
     slots: NDArray[np.int32] | None
     slots_end: int
     matrices: list[csr_array]
+    # The plan's curves and pairs, which come last, and the rows' places on their axes.
+    shaped: tuple[Shapes, Floats] | None = None
 
     @property
     def design(self) -> Design:
-        parts = self.matrices if self.slots is None else [self._one_hot(self.slots), *self.matrices]
-        sparse = hstack(parts, format="csr") if len(parts) > 1 else next(iter(parts), None)
-        return Design(self.dense, sparse)
+        last = [self.shaped[0].matrix_at(self.shaped[1])] if self.shaped else []
+        return self._with([*self.matrices, *last])
 
     def scores(self, coefficients: Floats) -> Floats:
+        split = -self.shaped[0].width if self.shaped else None
         if self.matrices:
-            return self.design.scores(coefficients)
-        scores = Design(self.dense).scores(coefficients)
-        if self.slots is not None:
-            scores += np.add.reduce(coefficients.take(self.slots, axis=-1), axis=-2)
+            scores = self._with(self.matrices).scores(coefficients[..., :split])
+        else:
+            scores = Design(self.dense).scores(coefficients)
+            if self.slots is not None:
+                scores += np.add.reduce(coefficients.take(self.slots, axis=-1), axis=-2)
+        if self.shaped:
+            term, places = self.shaped
+            scores += term.scores_at(places, coefficients[..., split:])
         return scores
+
+    def _with(self, matrices: list[csr_array]) -> Design:
+        parts = matrices if self.slots is None else [self._one_hot(self.slots), *matrices]
+        sparse = hstack(parts, format="csr") if len(parts) > 1 else next(iter(parts), None)
+        return Design(self.dense, sparse)
 
     def _one_hot(self, slots: NDArray[np.int32]) -> csr_array:
         indexes = np.subtract(slots.T, len(self.dense), order="C").reshape(-1)
@@ -52,11 +64,14 @@ class Encoder:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._dense = plan.spans_of(DenseTerm)
-        self._sparse = [term for term, _ in plan.spans_of(SparseTerm)]
+        self._shapes = shapes = plan.shapes
+        self._sparse = [term for term, _ in plan.spans_of(SparseTerm) if term is not shapes]
         levelled = plan.spans_of(LevelTerm)
         self._levelled = [term for term, _ in levelled]
         self._starts = np.array([span.start for _, span in levelled], dtype=np.int32)[:, None]
         self._slots_end = levelled[-1][1].stop if levelled else 0
+        factors = shapes.ruler.factors if shapes else []
+        self._on_axes = np.array([*map(self._levelled.index, factors)], np.intp)
 
     def encode(self, chunk: Chunk, oddities: list[Oddity] | None = None) -> Encoded:
         dense, slots = np.empty((self.plan.dense_width, chunk.rows)), None
@@ -64,9 +79,17 @@ class Encoder:
             term.fill(chunk, dense[span], oddities)
         if self._levelled:
             slots = np.array([term.slots(chunk, oddities) for term in self._levelled])
+        shaped = (shapes, self._places(shapes, chunk, slots)) if (shapes := self._shapes) else None
+        if slots is not None:
             slots += self._starts
         matrices = [term.matrix(chunk, oddities) for term in self._sparse]
-        return Encoded(dense, slots, self._slots_end, matrices)
+        return Encoded(dense, slots, self._slots_end, matrices, shaped)
+
+    def _places(self, shapes: Shapes, chunk: Chunk, slots: NDArray[np.int32] | None) -> Floats:
+        """The factors' slots are not looked up again."""
+        if slots is None or not len(self._on_axes):
+            return shapes.ruler.places(chunk, None)
+        return shapes.ruler.places(chunk, slots.take(self._on_axes, axis=0))
 
 
 class SectionEncoder:

@@ -12,7 +12,9 @@ from scipy.sparse import csr_array
 from service.blocks import Floats, Mask
 from service.descent.penalty import PenaltyMatrix
 from service.features.terms import AnyTerm, Term
+from service.features.terms.category import Category
 from service.features.terms.numbers import Polynomial, numbers_term
+from service.features.terms.shapes import Shapes
 from service.features.terms.term import DenseTerm, Indexes, LevelTerm, SparseTerm, are_distinct
 from service.features.terms.text import Text
 from service.table import ColumnSpec
@@ -33,6 +35,11 @@ class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @property
     def numbers(self) -> Polynomial:
         return numbers_term(self.terms)
+
+    @property
+    def shapes(self) -> Shapes | None:
+        """The curves and pairs, which are the last term if there are any."""
+        return last if isinstance(last := self.terms[-1], Shapes) else None
 
     @property
     def intercept(self) -> bool:
@@ -186,8 +193,14 @@ class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         starts = [isinstance(term, Polynomial) for term in self.terms]
         if starts.count(True) != 1 or not starts[0] or self.terms != in_design_order(self.terms):
             yield "terms", "start with the numbers, and come in the design's order"
+        if any(isinstance(term, Shapes) for term in self.terms[:-1]):
+            yield "terms", "have all curves and pairs in one term, the last"
+        if not are_distinct([term.column for term in self.terms if isinstance(term, Category)]):
+            yield "terms", "have each category once"
         for index, term in enumerate(self.terms):
             yield from ((f"terms[{index}]", rule) for rule in term.faults(types))
+        if self.shapes and not all(factor in self.terms for factor in self.shapes.ruler.factors):
+            yield f"terms[{len(self.terms) - 1}]", "have only the plan's own factors on its axes"
         if types.keys() != {name for term in self.terms for name in term.inputs}:
             yield "terms", "read every column"
 

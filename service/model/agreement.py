@@ -16,6 +16,7 @@ TOLERANCE = 1e-9
 
 @np.errstate(all="ignore")
 def check_theta(model: Model) -> None:
+    require(not (model.clusters and model.plan.shapes), "plan", "have no shapes, for clustering")
     coefficients = np.atleast_2d(model.coefficients)
     averaged = model.plan.with_unknown_as_average(coefficients)
     fits = _near(coefficients, averaged, np.abs(coefficients).max())

@@ -45,11 +45,13 @@ def trained(kind):
         table = table.assign(y=np.resize(["p", "q", "r"] if kind == "three" else [0, 1, 1], 240))
     if kind in ("clusters", "topics"):
         return fit(table, target=None, task="clustering"), table
+    if kind == "shaped":
+        return fit(table, curves=["x0"], pairs=[["x1", "c"]], validation={"folds": 2}), table
     options |= {"l2": 1, "types": {"story": "text"}} if kind == "text" else {"degree": 2}
     return fit(table, **options), table
 
 
-KINDS = ["line", "two", "three", "clusters", "text", "topics", *JOBS]
+KINDS = ["line", "two", "three", "clusters", "text", "topics", "shaped", *JOBS]
 
 
 def changed(document, path, value):
@@ -63,9 +65,10 @@ def changed(document, path, value):
 
 
 def paths(node, path=()):
-    """Every field, and the first two items of every list."""
+    """Every field, every term, and the first two items of every other list."""
+    count = None if path[-1:] in [("terms",), ("axes",)] else 2
     keys = (
-        node if isinstance(node, dict) else range(min(len(node), 2)) if type(node) is list else ()
+        node if isinstance(node, dict) else range(len(node[:count])) if type(node) is list else ()
     )
     for key in keys:
         yield (*path, key)

@@ -31,6 +31,7 @@ from tests.export.tables import answer, random_case
 from tests.fitting import as_json, exported, fit, stored, synthetic
 
 QUANTITIES = ["plan", "terms", 0, "quantities"]
+AXES, SHAPES = (["plan", "terms", -1, name] for name in ("axes", "shapes"))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -122,6 +123,18 @@ def test_a_model_in_extreme_units_imports(options, offset, spread):
         ("two", ["target", "classes"], [0, "1"], "of one type"),
         ("two", ["curves", "roc", "true_positive_rate", 0], GONE, "one length"),
         ("text", ["plan", "terms", -1, "idf", 0], GONE, "an idf and a mean"),
+        ("shaped", ["plan", "terms"], lambda terms: [*terms, terms[-1]], "in one term"),
+        ("shaped", ["plan", "terms"], lambda t: [*t[:3], *t[2:]], "each category once"),
+        ("shaped", [*AXES, 0, "knots"], lambda knots: knots[::-1], "knots that rise"),
+        ("shaped", [*AXES, 0, "knots", -1], 1.7e308, r"knots\[\d+\]' .* <="),
+        ("shaped", [*AXES, 0, "column"], "c", "knots only for"),
+        ("shaped", [*AXES, 0, "pickle"], "x", "pickle"),
+        ("shaped", [*AXES, -1, "factor", "levels"], lambda x: x[::-1], "plan's own factors"),
+        ("shaped", [*AXES, -1, "codes", 0], GONE, "a code for each slot"),
+        ("shaped", [*AXES, -1, "codes", 0], 99, "a point for each code"),
+        ("shaped", [*SHAPES, 0, "axes"], [9], "only its own axes"),
+        ("shaped", [*SHAPES, -1, "sizes"], [256, 256], "up to 1024 points"),
+        ("shaped", ["coefficients", -1], lambda x: x + 0.1, "'theta' must agree"),
     ],
 )
 def test_a_fault_is_named(kind, path, value, complaint):

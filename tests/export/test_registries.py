@@ -11,7 +11,7 @@ from msgspec import structs
 
 from service.errors import InvalidInputError
 from service.export import to_onnx
-from service.expressions import Column, DesignCell, call, lookup, search, shared
+from service.expressions import Column, DesignCell, call, place, shared
 from service.families import FAMILIES
 from service.families.family import ValueFamily
 from service.features.terms import TERMS
@@ -20,11 +20,12 @@ from tests.export.tables import answer
 from tests.fitting import articles, fit, synthetic
 
 QUICK = {"l2": 1, "validation": "none"}
+SHAPED = {"curves": ["x0"], "pairs": [["x1", "shop"], ["x0", "day"]], "validation": "none"}
 KNOTS = (1.0, 2.0, 4.5, 9.0)
 
 
 @cache
-def case(classes=0, text=False):
+def case(classes=0, text=False, shaped=False):
     """A new kind of term needs a column or an option here that makes the plan learn it."""
     table = synthetic(400, 2, classes).assign(
         shop=np.resize(["north", "south", "east"], 400),
@@ -34,11 +35,14 @@ def case(classes=0, text=False):
     for start, name in enumerate(["x0", "shop", "day"]):
         table.loc[start::11, name] = None
     rows = table[::13].to_dict("records")
-    return fit(table, degree=2, **QUICK), [*rows, rows[1] | {"shop": "west"}]
+    return fit(table, **SHAPED if shaped else QUICK | {"degree": 2}), [
+        *rows,
+        rows[1] | {"shop": "west"},
+    ]
 
 
 def case_with(kind):
-    for model, rows in (case(), case(text=True)):
+    for model, rows in (case(), case(text=True), case(shaped=True)):
         for term, span in model.plan.spans_of(kind):
             assert model.coefficients[span].any()
             return model, rows, term
@@ -84,9 +88,9 @@ class Curve(DenseTerm, frozen=True, tag="trial curve"):
 
     def formula(self):
         x = call("coalesce", Column("x0"), 0.0)
-        x = shared(call("least", call("greatest", call("log", x * x + 1), KNOTS[0]), KNOTS[-1]))
-        at = shared(search(x, KNOTS[1:-1]))
-        t = shared((x - lookup(at, KNOTS)) / lookup(at, np.diff(KNOTS).tolist()))
+        along = shared(place(shared(call("log", x * x + 1)), KNOTS))
+        at = shared(call("least", call("floor", along), self.width - 2))
+        t = shared(along - at)
         return [DesignCell(at, call("subtract", 1.0, t)), DesignCell(at + 1, t)]
 
 

@@ -8,11 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from service.features.terms import TERMS
-from tests.fitting import articles, exact, stored, synthetic
+from service.features.terms.shapes import Shapes
+from tests.fitting import articles, exact, fit, stored, synthetic
 
 
 @cache
-def trained():
+def trained(shaped):
     table = synthetic(240, 2).assign(
         c=np.resize(["a", "b", "c", None], 240),
         day=pd.date_range("2023-01-01", periods=240).strftime("%Y-%m-%d"),
@@ -20,13 +21,14 @@ def trained():
     )
     table.loc[:9, "x0"] = None
     dataset = stored(table)
-    model = exact(dataset, l2=1)
+    shapes = {"curves": ["x0"], "pairs": [["x1", "c"]], "validation": "none"}
+    model = fit(dataset, **shapes) if shaped else exact(dataset, l2=1)
     return model, model.encoder.encode(dataset.table.read(0, model.wanted)).design.to_rows()
 
 
 @pytest.mark.parametrize("kind", TERMS, ids=lambda kind: kind.__name__)
 def test_a_terms_parts_agree_with_its_cells(kind):
-    model, design = trained()
+    model, design = trained(shaped=kind is Shapes)
     types = {column.name: column.type for column in model.wanted}
     assert model.plan.spans_of(kind), "give the table above a column that makes this kind"
     for term, span in model.plan.spans_of(kind):

@@ -14,14 +14,16 @@ from msgspec import Meta, Struct, structs
 from scipy.sparse import csr_array
 
 from service.blocks import Floats
-from service.expressions import DesignCell, Expression, Operand, call, search, shared
-from service.features.terms.axes import MAX_KNOTS, Axis, LevelAxis
+from service.expressions import Expression, Patch, call, shared
+from service.features.terms.axes import MAX_KNOTS, Axis, LevelAxis, Ruler
 from service.features.terms.term import Indexes, Oddity, Request, SparseTerm, Term
 from service.fields import Amount, Share
 from service.table import Chunk, ColumnType
 
 MAX_SHAPES = 400
 MAX_GRID = 1024
+# Cells are made in pieces that stay in the processor's cache.
+PIECE_CELLS = 2**15
 OneOrTwo = Meta(min_length=1, max_length=2)
 
 
@@ -82,7 +84,7 @@ class Shapes(SparseTerm, frozen=True, tag="shapes"):
         ends = accumulate(shape.width for shape in self.shapes)
         return [slice(end - s.width, end) for s, end in zip(self.shapes, ends, strict=True)]
 
-    @property
+    @cached_property
     def width(self) -> int:
         return int(self.spans[-1].stop)
 
@@ -120,34 +122,56 @@ class Shapes(SparseTerm, frozen=True, tag="shapes"):
         for axis in self.axes:
             yield from axis.factor.strings() if isinstance(axis, LevelAxis) else ()
 
+    @cached_property
+    def ruler(self) -> Ruler:
+        return Ruler(self.axes)
+
     def places(self, chunk: Chunk) -> Floats:
         """(axes, rows)"""
-        places = np.array([axis.places(chunk) for axis in self.axes])
-        np.copyto(places, self._missing_places, where=np.isnan(places))
-        return places
+        slots = [factor.slots(chunk) for factor in self.ruler.factors]
+        return self.ruler.places(chunk, np.array(slots) if slots else None)
 
     def cells(self, places: Floats) -> tuple[Indexes, Floats]:
         """The positions that rows fill and their cells there, both as (corners, rows)."""
         layout = self._layout
-        along = places.take(layout.axes, axis=0) * layout.stretches
+        along = places.take(layout.axes, axis=0)
+        along *= layout.stretches
         below = np.minimum(np.floor(along), layout.lasts)
         along -= below
-        shares = np.concatenate([1 - along, along]).take(layout.shares, axis=0)
-        first, second = below.astype(np.int32).take(layout.sides, axis=0)
-        return first * layout.strides + second + layout.starts, shares[0] * shares[1]
+        shares = np.concatenate([1.0 - along, along]).take(layout.shares, axis=0)
+        points = below.astype(np.int32).take(layout.sides, axis=0)
+        positions = points[0] * layout.strides
+        positions += points[1]
+        positions += layout.starts
+        return positions, shares[0] * shares[1]
+
+    def scores_at(self, places: Floats, coefficients: Floats) -> Floats:
+        """From its own coefficients, (..., width), to (..., rows), with no matrix."""
+        step = self._piece_rows
+        if places.shape[1] > step:
+            pieces = (places[:, at : at + step] for at in range(0, places.shape[1], step))
+            return np.concatenate([self.scores_at(each, coefficients) for each in pieces], axis=-1)
+        positions, cells = self.cells(places)
+        heights = coefficients[..., positions]
+        heights *= cells
+        scores: Floats = np.add.reduce(heights, axis=-2)
+        return scores
 
     def matrix_at(self, places: Floats) -> csr_array:
-        positions, cells = self.cells(places)
-        starts = np.arange(0, cells.size + 1, len(cells), dtype=np.int32)
-        shape = places.shape[1], self.width
-        return csr_array((cells.T.ravel(), positions.T.ravel(), starts), shape)
+        rows, corners = places.shape[1], self.cells_per_row
+        positions, cells = np.empty((rows, corners), np.int32), np.empty((rows, corners))
+        for start in range(0, rows, self._piece_rows):
+            piece = slice(start, start + self._piece_rows)
+            positions.T[:, piece], cells.T[:, piece] = self.cells(places[:, piece])
+        starts = np.arange(0, cells.size + 1, corners, dtype=np.int32)
+        return csr_array((cells.ravel(), positions.ravel(), starts), (rows, self.width))
 
     def matrix(self, chunk: Chunk, oddities: list[Oddity] | None) -> csr_array:
         return self.matrix_at(self.places(chunk))
 
     @cached_property
-    def _missing_places(self) -> Floats:
-        return np.array([[axis.missing_place] for axis in self.axes])
+    def _piece_rows(self) -> int:
+        return max(PIECE_CELLS // self.cells_per_row, 128)
 
     @cached_property
     def _layout(self) -> _Layout:
@@ -172,23 +196,23 @@ class Shapes(SparseTerm, frozen=True, tag="shapes"):
             *table[4:, :, None],
         )
 
-    def formula(self) -> list[DesignCell]:
+    def formula(self) -> list[Patch]:
         places = [axis.formula() for axis in self.axes]
         sides = {side for s in self.shapes for side in zip(s.axes, s.sizes, strict=True)}
         ends = {(at, size): _ends(self.axes[at], places[at], size) for at, size in sorted(sides)}
-        cells = []
+        patches = []
         for shape, span in zip(self.shapes, self.spans, strict=True):
             (index, shares), *others = (ends[s] for s in zip(shape.axes, shape.sizes, strict=True))
-            corners = list(enumerate(shares))
             for second, across in others:
-                index = shared(index * float(stride := shape.sizes[1]) + second)
-                corners = [
-                    (up * stride + on, call("multiply", share, other))
-                    for up, share in corners
-                    for on, other in enumerate(across)
-                ]
-            cells += [DesignCell(index, x, slice(span.start + by, span.stop)) for by, x in corners]
-        return cells
+                stride = shape.sizes[1]
+                index = index * float(stride) + second
+                shares = {
+                    up * stride + on: share * other
+                    for up, share in shares.items()
+                    for on, other in across.items()
+                }
+            patches.append(Patch(index, shares, span))
+        return patches
 
     def faults(self, types: Mapping[str, ColumnType]) -> Iterator[str]:
         for axis in self.axes:
@@ -205,11 +229,9 @@ class Shapes(SparseTerm, frozen=True, tag="shapes"):
             yield "have two or more places on each axis, and a mean for each position"
 
 
-def _ends(axis: Axis, place: Expression, size: int) -> tuple[Expression, list[Operand]]:
-    """The index of the point below, and the shares of it and the next."""
-    if isinstance(axis, LevelAxis):
-        return place, [1.0]
+def _ends(axis: Axis, place: Expression, size: int) -> tuple[Expression, dict[int, Expression]]:
+    """The index of the point below, and the shares of it and the next, as in `cells`."""
     along = place * ((size - 1) / (axis.size - 1))
-    below = shared(search(along, range(1, max(size - 1, 2))) if size > 2 else place * 0.0)
+    below = call("least", call("floor", along), size - 2.0)
     upper = shared(along - below)
-    return below, [call("subtract", 1.0, upper), upper]
+    return below, {0: call("subtract", 1.0, upper), 1: upper}

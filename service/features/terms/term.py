@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from service.blocks import Floats
 from service.blocks.moments import Moments
-from service.expressions import DesignCell
+from service.expressions import DesignCell, Patch
 from service.table import Chunk, ColumnSpec, ColumnType
 
 Indexes = NDArray[np.intp]
@@ -141,7 +141,7 @@ class Term(Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fiel
         """What a squared difference at each position adds to a squared distance."""
         return np.ones(self.width)
 
-    def formula(self) -> list[DesignCell] | None:
+    def formula(self) -> Sequence[DesignCell | Patch] | None:
         """The cells that a row fills, each at a different position. Exports are written from it."""
         return None
 
