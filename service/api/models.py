@@ -21,8 +21,10 @@ from service.api.routing import (
     timestamp,
 )
 from service.api.schemas import replies, requests
+from service.api.schemas.effects import Effects
 from service.api.schemas.fields import Number, about, count
 from service.api.spool import in_pieces
+from service.evaluation.effects import MAX_ITEMS, effects
 from service.evaluation.summary import MAX_TERMS, Selection, summary
 from service.evaluation.terminal import summary_table
 from service.model import Model
@@ -37,13 +39,21 @@ routes = Routes(
 )
 
 
-class SummaryQuery(Schema):
-    label = String(metadata=about("With three or more classes: only the terms of this one."))
-    term = String(metadata=about("Only the terms whose names begin so."))
+class LevelQuery(Schema):
     level = Number(
         validate=Range(0, 1, min_inclusive=False, max_inclusive=False),
         metadata=about("The intervals' confidence level. Default: 0.95."),
     )
+
+
+class EffectsQuery(LevelQuery):
+    limit = count(1, MAX_ITEMS, f"The most items on a page. Default: {MAX_ITEMS:,}.")
+    offset = count(0, 2**31, "The items to pass over. Follow `next` rather than setting it.")
+
+
+class SummaryQuery(LevelQuery):
+    label = String(metadata=about("With three or more classes: only the terms of this one."))
+    term = String(metadata=about("Only the terms whose names begin so."))
     limit = count(1, MAX_TERMS, f"The most terms on a page. Default: {MAX_TERMS:,}.")
     offset = count(0, 2**31, "The terms to pass over. Follow `next` rather than setting it.")
 
@@ -99,10 +109,24 @@ def get_summary(query: dict[str, Any], ref: str) -> Response:
         return Response(summary_table(model, selection), mimetype="text/plain")
     found = summary(model, selection)
     if "terms" in found:
-        offset = selection.offset + len(found["terms"])
-        following = relative(f"{request.path}?{urlencode({**request.args, 'offset': offset})}")
-        found["next"] = following if offset < found["total_terms"] else None
+        found["next"] = _next(selection.offset + len(found["terms"]), found["total_terms"])
     return reply(found)
+
+
+@routes.get("/<ref>/effects")
+@needs("write")
+@routes.arguments(EffectsQuery, location="query")
+@routes.response(200, Effects)
+def get_effects(query: dict[str, Any], ref: str) -> Response:
+    """Get each column's and each pair's effect on the score, the most important first"""
+    found = effects(predictions.serve(backend(), ref).model, **query)
+    seen = query.get("offset", 0) + len(found["items"])
+    return reply(found | {"next": _next(seen, found["total_items"])})
+
+
+def _next(offset: int, total: int) -> str | None:
+    following = relative(f"{request.path}?{urlencode({**request.args, 'offset': offset})}")
+    return following if offset < total else None
 
 
 @routes.delete("/<ref>")

@@ -37,7 +37,7 @@ class PlotQuery(Schema):
     x = text("The term (for a surface) or the column on the x axis. Default: a telling one.")
     y = text("The same for the y axis.")
     threshold = Number(metadata=about("For `boundary` and `fit`. Default: the model's."))
-    label = text("For a surface of three or more classes: whose θs vary. Default: the first.")
+    label = text("With three or more classes: the one that a surface or an effect is of.")
 
 
 @routes.get("/models/<ref>/plots/<kind>.<format>")

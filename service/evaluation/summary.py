@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
+from service.evaluation.effects import shape_rows
 from service.evaluation.significance import column_tests, marginal_effects, significance
 from service.model.model import Model
 from service.notices import quoted
@@ -63,6 +64,7 @@ def summary(model: Model, selection: Selection = FIRST_PAGE) -> dict[str, Any]:
         "confidence": selection.level,
         "terms": list(islice(terms, selection.limit)),
         "total_terms": len(shown),
+        **({"shapes": list(shape_rows(model))} if model.grids else {}),
         "columns": list(column_tests(model)),
         "marginal_effects": list(marginal_effects(model, selection.level, selection.term, only)),
         "marginal_effect_rows": model.statistics.effect_rows if model.statistics else 0,
@@ -113,9 +115,24 @@ def _shown(model: Model, selection: Selection) -> NDArray[np.intp]:
             marks[np.argsort(-np.abs(estimates) * worded)[: min(TELLING_WORDS, worded.sum())]] = (
                 True
             )
+    if model.grids:
+        shown[:, _is_shaped(model)[plan.shown_positions]] = False
     if selection.label is not None:
         shown[np.arange(len(shown)) != _output_of(model, selection.label)] = False
     return np.flatnonzero(shown)
+
+
+def _is_shaped(model: Model) -> NDArray[np.bool_]:
+    """By position: the points of curves and pairs, and the idle entries that they stand in for."""
+    marks, is_idle = (
+        np.zeros(model.plan.width, bool),
+        np.count_nonzero(np.atleast_2d(model.coefficients), axis=0) == 0,
+    )
+    for piece in (piece for part in model.parts for piece in part.pieces if piece.grids):
+        marks[piece.positions] = is_idle[piece.positions]
+    for grid in model.grids:
+        marks[grid.span] = True
+    return marks
 
 
 def _output_of(model: Model, label: str) -> int:

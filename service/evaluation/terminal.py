@@ -62,21 +62,35 @@ def _coefficients(model: Model, found: Mapping[str, Any]) -> list[Lines]:
         f"{side['column']} for {side['for']}: {', '.join(side['words'][:SHOWN_WORDS])}"
         for side in found.get("words", ())
     ]
-    terms = _entries(found["terms"], names, fields | ratios)
-    sections = [[_title(model.target, found)], terms, _errors(found), words]
+    shown = {"estimate": "estimate"} if model.grids else fields
+    terms = _entries(found["terms"], names, shown | ratios)
+    sections = [[_title(model.target, found)], terms, errors_in_words(found), words]
+    if "shapes" in found:
+        figures = {"degrees_of_freedom": "effective df", "importance": "importance"}
+        sections.insert(2, ["Curves and pairs", *_entries(found["shapes"], ["term"], figures)])
     remarked = found["terms"]
-    # Where each column has one term, and a straight line has it, these would only repeat the above.
-    if any((test["terms"] or 0) > 1 for test in found["columns"]):
+    if has_joint_tests(found):
         tests = {"terms": "terms", "statistic": "F" if found["test"] == "t" else "chi2"}
         table = _entries(found["columns"], ["column"], tests | {"p_value": "p"})
         sections.append(["Joint test of each column's terms", *table])
         remarked = [*remarked, *found["columns"]]
-    if found["marginal_effects"] and (ratios or model.plan.degree > 1):
+    if has_marginal_effects(model, found):
         table = _entries(found["marginal_effects"], names, fields)
         scale = "the probability" if family.link is LOGIT else found["target"]
         sections.append([f"Average marginal effects on {scale}", *table])
     reasons = dict.fromkeys(f"- {each['reason']}" for each in remarked if "reason" in each)
     return [*sections, list(reasons)]
+
+
+def has_joint_tests(found: Mapping[str, Any]) -> bool:
+    """Where each column has one term, they would only repeat the terms' own tests."""
+    return any((test["terms"] or 0) > 1 for test in found["columns"])
+
+
+def has_marginal_effects(model: Model, found: Mapping[str, Any]) -> bool:
+    """Those of a straight line are its θ."""
+    is_bent = model.plan.degree > 1 or (model.target and model.target.family.link.ratio)
+    return bool(found["marginal_effects"] and is_bent)
 
 
 def _title(target: Target, found: Mapping[str, Any]) -> str:
@@ -94,7 +108,7 @@ def _title(target: Target, found: Mapping[str, Any]) -> str:
     )
 
 
-def _errors(found: Mapping[str, Any]) -> Lines:
+def errors_in_words(found: Mapping[str, Any]) -> Lines:
     kind = found["errors"]
     if isinstance(kind, Mapping):
         kind = f"clustered by {kind['cluster']} ({found['cluster_count']:,} clusters)"

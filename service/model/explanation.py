@@ -25,7 +25,12 @@ class Explanation:
     words: list[list[dict[str, Any]]]
 
     def by_row(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=True)) for row in self.values.tolist()]
+        """The largest first; with three or more classes, by the largest over them."""
+        sizes = np.abs(self.values)
+        order = np.argsort(-(sizes.max(axis=2) if sizes.ndim == 3 else sizes), kind="stable")
+        names = np.array(self.columns, dtype=object)[order].tolist()
+        values = self.values[np.arange(len(order))[:, None], order].tolist()
+        return [dict(zip(*row, strict=True)) for row in zip(names, values, strict=True)]
 
 
 def explain(model: Model, design: Design, offsets: Floats | None = None) -> Explanation:

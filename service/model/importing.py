@@ -42,6 +42,9 @@ def read_document(document: Mapping[str, Any]) -> Model:
         _check_target(model.target, model.plan)
     _check_tables(model)
     _check_names(model.plan)
+    if model.importance:
+        require(model.target, "importance", "be empty for clustering")
+        _check_table(model.importance, "importance", len(model.parts))
     _check_inference(model)
     _check_statistics(model)
     _check_probability_variance(model)

@@ -19,6 +19,7 @@ from service.fields import Amount, Count, Figure, Name
 from service.model.clusters import Clusters
 from service.model.denominator import Denominator
 from service.model.intervals import PredictionVariance, ProbabilityVariance
+from service.model.parts import Grid, Part, grids_of, parts_of
 from service.model.target import Target
 from service.model.uncertainty import Inference, Statistics
 from service.notices import Notice
@@ -81,6 +82,8 @@ class Model:
     dispersion: Amount | None = None
     statistics: Statistics | None = None
     probability_variance: ProbabilityVariance | None = None
+    # Of each of the `parts`; empty if it was not measured.
+    importance: Sequence[Amount] = ()
 
     @property
     def task(self) -> Task:
@@ -124,6 +127,15 @@ class Model:
     def attribution(self) -> Attribution:
         return Attribution(self.plan, self.coefficients)
 
+    @cached_property
+    def parts(self) -> list[Part]:
+        return parts_of(self.plan)
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        """Its curves and pairs."""
+        return list(grids_of(self.plan))
+
     def threshold_for(self, asked: float | None) -> float | None:
         if asked is not None and self.threshold is None:
             raise invalid_option("The option threshold applies only to two classes. Leave it out.")
@@ -131,6 +143,7 @@ class Model:
 
     def outline(self) -> dict[str, Any]:
         """The fields that users see in a list of models."""
+        shapes = [[axis.label for axis in grid.axes] for grid in self.grids]
         return {
             "task": self.task,
             "target": self.target.column.name if self.target else None,
@@ -144,6 +157,9 @@ class Model:
             "classes": self.classes,
             "threshold": self.threshold,
             "degree": self.plan.degree,
+            "shape": "auto" if (self.options or {}).get("shape") == "auto" else "linear",
+            "curves": [labels[0] for labels in shapes if len(labels) == 1],
+            "pairs": [labels for labels in shapes if len(labels) == 2],
             **structs.asdict(self.fit),
             **({} if self.dispersion is None else {"dispersion": self.dispersion}),
             **({"evidence": self.clusters.evidence} if self.clusters else {}),

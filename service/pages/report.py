@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
+from service.evaluation import terminal
+from service.evaluation.effects import ranked
 from service.evaluation.summary import summary
+from service.model import Model
+from service.model.importance import estimate
+from service.model.parts import label_of
 from service.pages.wording import figure
 from service.plots import Subject, obstacle
 
-MAX_TERMS = 200
+MAX_TERMS, MAX_EFFECTS = 200, 3
 METRICS = {
     "auc": "AUC",
     "accuracy": "Accuracy",
@@ -57,14 +63,30 @@ def of(subject: Subject) -> dict[str, Any]:
     if model.classes and len(model.plan.numbers.varying) == 1:
         del obstacles["fit"]  # Along one column, it is the same picture as the boundary.
     lost = [kind for kind, why in obstacles.items() if why and why.code == "no_training_rows"]
+    found = summary(model)
     return {
+        **(_of_target(model, found) if model.target else {}),
         "model": model,
         "metrics": metrics(model.metrics),
         "measured": model.metrics["validation"] or model.metrics["train"],
-        "summary": summary(model),
+        "summary": found,
         "most_terms": MAX_TERMS,
         "plots": [(kind, PLOTS[kind]) for kind, why in obstacles.items() if why is None],
         "absence": subject.absence if lost else None,
+    }
+
+
+def _of_target(model: Model, found: Mapping[str, Any]) -> dict[str, Any]:
+    effects = []
+    for part, _ in [each for each in ranked(model) if each[0].kind != "product"][:MAX_EFFECTS]:
+        piece = max(part.pieces, key=lambda piece: estimate(model, piece))
+        query = urlencode(dict(zip("xy", map(label_of, piece.sources), strict=False)))
+        effects.append((part.name, query))
+    return {
+        "effects": effects,
+        "errors": " ".join(terminal.errors_in_words(found)),
+        "has_joint_tests": terminal.has_joint_tests(found),
+        "has_marginal_effects": terminal.has_marginal_effects(model, found),
     }
 
 

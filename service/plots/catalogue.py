@@ -36,6 +36,10 @@ TWO_CLASSES = Need("a model of two classes", lambda s: s.model.curves)
 CLUSTERS = Need("a clustering model", lambda s: s.model.clusters)
 NUMBERS = Need("a number or date column that varies", lambda s: s.model.plan.numbers.varying)
 TWO_TERMS = Need("a model with two terms or more", lambda s: len(s.model.terms) > 1)
+NO_SHAPES = Need(
+    "a model without curves or pairs, which have too many θs; try 'effect'",
+    lambda s: not s.model.grids,
+)
 VALIDATION = Need(
     "validation, and this model's job had validation 'none' or too few rows",
     lambda s: s.model.diagnosis,
@@ -46,10 +50,12 @@ ROWS = Need("the training rows, but {absence}", lambda s: s.table, "no_training_
 
 KINDS = {
     "cost": Kind("curves.model_cost", [DESCENT]),
-    "surface": Kind("surface.contours", [TARGET, TWO_TERMS, ROWS], ["x", "y", "label"]),
-    "surface-3d": Kind("surface.relief", [TARGET, TWO_TERMS, ROWS], ["x", "y", "label"]),
+    "surface": Kind("surface.contours", [TARGET, NO_SHAPES, TWO_TERMS, ROWS], ["x", "y", "label"]),
+    "surface-3d": Kind("surface.relief", [TARGET, NO_SHAPES, TWO_TERMS, ROWS], ["x", "y", "label"]),
     "fit": Kind("fit.fit", [TARGET, NUMBERS], ["x", "threshold"]),
     "boundary": Kind("boundary.boundary", [CLASSES, NUMBERS], ["x", "y", "threshold"]),
+    "importance": Kind("effects.importance", [TARGET]),
+    "effect": Kind("effects.effect", [TARGET], ["x", "y", "label"]),
     "residuals": Kind("residuals.residuals", [REGRESSION, ROWS]),
     "roc": Kind("curves.roc", [TWO_CLASSES]),
     "calibration": Kind("curves.calibration", [TWO_CLASSES]),

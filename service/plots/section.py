@@ -1,12 +1,13 @@
 """A model's score along one or two of its columns, with all others at their average."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from service.blocks import Floats
 from service.errors import invalid_option
 from service.features.encoder import SectionEncoder
+from service.features.terms.axes import NumberAxis
 from service.features.terms.quantity import Quantity
 from service.features.terms.term import LevelTerm
 from service.model import Model
@@ -44,12 +45,30 @@ class Section:
 
     def scores(self, *values: Floats) -> Floats:
         """(points,) for one output, or (outputs, points)."""
-        return self._encoder.scores(dict(zip(self.names, values, strict=True)))
+        return self._scores(dict(zip(self.names, values, strict=True)))
+
+    def _scores(self, values: Mapping[str, Floats]) -> Floats:
+        """The encoder holds curves and pairs at their average, so their moves are added."""
+        model, scores = self.model, self._encoder.scores(values)
+        for grid in model.grids:
+            own, average = model.coefficients[..., grid.span], model.plan.average[grid.span]
+            mix = average.reshape(grid.shape.sizes[0], -1)
+            # A side that does not move keeps the training rows' mix of its points.
+            shares, moves = [mix.sum(axis=1)[None], mix.sum(axis=0)[None]], False
+            for side, axis in enumerate(grid.axes):
+                if isinstance(axis, NumberAxis) and axis.column in values:
+                    places = np.nan_to_num(axis.at(values[axis.column]), nan=axis.missing_place)
+                    shares[side], moves = grid.shares(side, places), True
+            if moves:
+                tables = own.reshape(-1, *mix.shape)
+                found = [((shares[0] @ table) * shares[1]).sum(axis=1) for table in tables]
+                scores += np.reshape(found, scores.shape) - (own @ average)[..., None]
+        return scores
 
     def _reaches(self, quantities: Sequence[Quantity]) -> Floats:
         """How far the score moves as each column in turn goes through its usual values."""
         moves = zip(quantities, np.kron(np.eye(len(quantities)), USUAL), strict=True)
-        scores = self._encoder.scores({q.column: q.mean + q.sd * move for q, move in moves})
+        scores = self._scores({q.column: q.mean + q.sd * move for q, move in moves})
         return np.asarray(scores.reshape(-1, len(quantities), len(USUAL)).std(axis=2).max(axis=0))
 
 

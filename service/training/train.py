@@ -16,6 +16,7 @@ from service.table.code_pages import is_code_page
 from service.training.clustering.fit import cluster
 from service.training.dispersion import with_fitted_dispersion
 from service.training.fit import fit
+from service.training.importance import importance
 from service.training.options import Options
 from service.training.report import report
 from service.training.roles import assign_roles
@@ -63,6 +64,7 @@ def train(
         warnings=[*notices, *model.warnings],
         nonnegative=model.task == "regression" and _is_nonnegative(roles.target, data),
         options=options.given(),
+        importance=importance(model, data),
         encoding=_named_encoding(description),
     )
 

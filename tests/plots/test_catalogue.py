@@ -13,7 +13,7 @@ from service.errors import InvalidInputError, NotFoundError
 from service.plots import KINDS, Choices, Subject, draw, draw_cost, obstacle
 from tests.fitting import articles, features, synthetic
 
-SUPERVISED = {"cost", "surface", "surface-3d", "fit", "learning-curve"}
+SUPERVISED = {"cost", "surface", "surface-3d", "fit", "learning-curve", "importance", "effect"}
 X = np.linspace(-1, 1, 24)
 NOISE = np.random.default_rng(0).standard_normal(24)
 CLUSTERING = {"target": None, "task": "clustering"}

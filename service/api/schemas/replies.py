@@ -110,6 +110,9 @@ class ListedModel(Resource, Fit):  # type: ignore[misc]
     classes = List(Label(), **OR_NULL)
     threshold = field_of(model.Model, "threshold")
     degree = Integer(**ALWAYS)
+    shape = choice(("linear", "auto"), "As the option.")
+    curves = List(String(), metadata=about("The columns and cycles that have a curve."))
+    pairs = List(List(String()), metadata=about("Those that act together."))
     evidence = field_of(Clusters, "evidence", required=False)
     metrics = Typed(reports.Metrics)
     warnings = Typed(list[notices.Notice])
@@ -146,6 +149,13 @@ class JointTest(Reply):
     reason = String()
 
 
+class ShapeRow(Reply):
+    term = String(**ALWAYS)
+    columns = List(String(), **ALWAYS)
+    degrees_of_freedom = Float(**ALWAYS, metadata=about("Effective, after smoothing."))
+    importance = Float(**ALWAYS)
+
+
 class Summary(Reply):
     """The terms with the family's figures of the whole fit; or, for clustering, the clusters."""
 
@@ -164,6 +174,7 @@ class Summary(Reply):
     )
     cluster_count = Integer()
     terms = List(Nested(Term))
+    shapes = List(Nested(ShapeRow), metadata=about("A row for each curve and pair."))
     columns = List(Nested(JointTest))
     marginal_effects = List(Nested(AverageEffect))
     marginal_effect_rows = Integer(metadata=about("The rows that they are averaged over."))
@@ -196,7 +207,7 @@ class Predictions(Reply):
     probabilities = List(List(Float()), metadata=about("For each row, by class."))
     threshold = Float(allow_none=True)
     baseline = NumberOrRow(metadata=about("The score of the average training row."))
-    contributions = List(Dict(values=NumberOrRow()))
+    contributions = List(Dict(values=NumberOrRow()), metadata=about("The largest first."))
     intervals = List(
         List(NumberOrRow()), metadata=about("Low and high; by class for three or more.")
     )
