@@ -57,7 +57,7 @@ class Section:
             shares, moves = [mix.sum(axis=1)[None], mix.sum(axis=0)[None]], False
             for side, axis in enumerate(grid.axes):
                 if isinstance(axis, NumberAxis) and axis.column in values:
-                    places = np.nan_to_num(axis.at(values[axis.column]), nan=axis.missing_place)
+                    places = axis.at(np.nan_to_num(values[axis.column], nan=axis.fill))
                     shares[side], moves = grid.shares(side, places), True
             if moves:
                 tables = own.reshape(-1, *mix.shape)

@@ -108,7 +108,7 @@ def test_released_models_have_effects(name):
     [(synthetic(300, 3), {"degree": 3}), (synthetic(300, 3, 3), {}), (articles(90), {})],
 )
 def test_estimates_are_near_what_is_measured(table, options):
-    model = fit(table, **options)
+    model = fit(table, l2=0.01, validation="none", **options)
     name, item = next(iter(items(model).items()))
     estimated = items(replace(model, importance=()))[name]["importance"]
     assert 0.2 < estimated / item["importance"] < 2
