@@ -25,6 +25,11 @@ def are_units(cells: Sequence[str], body: Sequence[Sequence[str]], na: Sequence[
     """Whether a row only labels the figures below it. A lone word may be a mistyped cell."""
     if any(map(is_value, cells[:_MAX_COLUMNS])):
         return False
+    if set(cells) == {"", "-"}:
+        # A dash says "no unit". A row of data would spell all its missing cells in one way.
+        over_figures = {cell for cell, below in _over(cells, body) if are_values(below)}
+        has_gap = any(below for cell, below in _over(cells, body) if not cell)
+        return "-" in over_figures and has_gap and not any("-" in row for row in body)
     words = [
         (cell, _column(body, position))
         for position, cell in enumerate(cells[:_MAX_COLUMNS])

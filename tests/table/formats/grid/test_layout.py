@@ -104,6 +104,13 @@ def test_a_first_row_of_missing_cells_is_data():
     assert load("x,y\nm,kg\n" + FIGURES, header=True).description.rows == 5
 
 
+def test_a_dash_among_empty_cells_is_a_unit_unless_the_data_has_dashes():
+    table = load("x,y\n,-\n" + FIGURES)
+    assert (table.columns, table.warnings) == (READ, {"skipped_lines"})
+    assert load("x,y\n,-\n" + FIGURES + "1,-\n").description.rows == 6
+    assert load("x,y,\n-,-,\n" + FIGURES.replace("\n", ",\n")).description.rows == 5
+
+
 def test_a_first_table_is_no_title_of_a_second():
     assert next(iter(load("g,y\na,1\nb,2\n\nh,z\nc,3\nd,4\n").columns)) == "g"
 
