@@ -5,7 +5,7 @@ evidence is gathered, and only if the whole file says otherwise is it read a sec
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,6 +26,7 @@ from service.table.options import ColumnSpec
 from service.table.prefetch import prefetched
 from service.table.profile.evidence import Evidence, Example, gather_evidence
 from service.table.profile.hints import gather_hints
+from service.table.profile.twins import may_be_versions, note_spellings
 from service.table.profile.types import ColumnDecision
 
 # Each thread holds a batch, so this bounds memory.
@@ -101,14 +102,18 @@ def _parts(
 ) -> Iterator[_ConvertedBatch]:
     """In order. One thread reads batches and others convert them, while the caller takes parts."""
     pending: deque[Future[_ConvertedBatch]] = deque()
+    # Only these columns stay strings and are searched for a 3.10 after the first batch.
+    versions: set[str] | None = None
     for batch in (batch for batch in batches if len(batch.row_numbers)):
-        if specs is None:
-            first = _convert_batch(conversion, batch, None)
+        if versions is None:
+            first = _convert_batch(conversion, batch, specs, None)
+            versions = {name for name, found in first.evidence.items() if may_be_versions(found)}
+            if specs is None:
+                conversion.source.float_columns.update(set(_float_columns(first)) - versions)
             specs = first.specs
-            conversion.source.float_columns.update(_float_columns(first))
             yield first
         else:
-            pending.append(converters.submit(_convert_batch, conversion, batch, specs))
+            pending.append(converters.submit(_convert_batch, conversion, batch, specs, versions))
         if len(pending) >= _THREADS:
             yield pending.popleft().result()
     yield from (future.result() for future in pending)
@@ -119,17 +124,19 @@ def _float_columns(part: _ConvertedBatch) -> Iterator[str]:
     for spec in part.specs:
         is_number = spec.type == "number" and spec.spelling.decimal == "."
         is_number = is_number and not notation_of(spec.spelling)
-        # Among few values, a later 3.10 must be told from 3.1.
-        evidence = part.evidence[spec.name]
-        if is_number and evidence.best(MARKS) == ["."] and not evidence.has_few_spellings:
+        if is_number and part.evidence[spec.name].best(MARKS) == ["."]:
             yield spec.name
 
 
-def _convert_batch(conversion: Conversion, batch: Batch, specs: Specs | None) -> _ConvertedBatch:
+def _convert_batch(
+    conversion: Conversion, batch: Batch, specs: Specs | None, versions: Container[str] | None
+) -> _ConvertedBatch:
     cells, rows = conversion.select(batch), len(batch.row_numbers)
     evidence = {name: gather_evidence(column, batch.row_numbers) for name, column in cells.items()}
     for name, column in cells.items():
         evidence[name].add(gather_hints(name, column, conversion.source.strings.get(name, False)))
+        if versions is None or name in versions:
+            note_spellings(evidence[name], column)
     if specs is None:
         specs = [decision.spec for decision in conversion.decide(evidence)]
     columns: dict[str, Numbers | Words] = {}

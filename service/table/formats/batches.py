@@ -78,4 +78,7 @@ def blank(columns: Iterable[pl.Series]) -> Mask:
 
 def numbers(series: pl.Series) -> Numbers:
     """NaN for a missing cell, and infinity for a word."""
-    return min(map(Cells(series, ()).measures, MARKS), key=lambda read: np.isinf(read).sum())
+    cells = Cells(series, ())
+    if not np.isinf(with_point := cells.measures(".")).any():
+        return with_point
+    return min(with_point, cells.measures(","), key=lambda read: np.isinf(read).sum())

@@ -44,8 +44,10 @@ class Evidence:
     units: set[str] = field(default_factory=set)
     # Some of the cells that are measures or quoted numbers.
     values: set[str] = field(default_factory=set)
-    # How its fractions are written, for as long as they are few.
-    spellings: set[str] = field(default_factory=set)
+    # How its fractions are written, or None if they are many.
+    spellings: set[str] | None = field(default_factory=set)
+    # Those that end in a needless zero, such as 3.10.
+    padded: set[str] = field(default_factory=set)
 
     def add(self, later: "Evidence") -> None:
         self.filled += later.filled
@@ -54,15 +56,16 @@ class Evidence:
         self.currencies |= later.currencies
         self.units = some_of(self.units | later.units)
         self.values = some_of(self.values | later.values)
-        if self.has_few_spellings:
+        if self.spellings is None or later.spellings is None:
+            self.spellings = None
+        else:
             self.spellings |= later.spellings
+            self.padded |= later.padded
+            if len(self.spellings) > MAX_SPELLINGS:
+                self.spellings = None
         for order, days in later.ends.items():
             days = [*days, *self.ends.get(order, ())]
             self.ends[order] = [min(days), max(days)]
-
-    @property
-    def has_few_spellings(self) -> bool:
-        return not self.fits["varied"] and len(self.spellings) <= MAX_SPELLINGS
 
     def span(self, order: str) -> float:
         first, last = self.ends.get(order, (0, 0))

@@ -9,7 +9,7 @@ import polars as pl
 from service.table.cells.column import Cells
 from service.table.cells.names import name_words
 from service.table.chunk import Numbers
-from service.table.profile.evidence import MAX_SPELLINGS, Evidence, some_of
+from service.table.profile.evidence import Evidence, some_of
 
 _DATE_NAME = re.compile(
     r"\b(\w*(date|datum)|date\w*|dt|day|dteday|birthday|dob|month|period|time|timestamp|ts|fecha"
@@ -49,9 +49,6 @@ def gather_hints(name: str, cells: Cells, is_quoted: bool) -> Evidence:
         hints.fits["day count"] = int(np.count_nonzero(days >= _MIN_SERIAL))
         if _ONLY_DATE_NAME.match(name_words(name)):
             hints.fits["serial"] = int(np.count_nonzero(days >= _MIN_SURE_SERIAL))
-    if cells.series.dtype == pl.String:
-        hints.spellings = _spellings(cells)
-        hints.fits["varied"] = int(len(hints.spellings) > MAX_SPELLINGS)
     if is_postcode_name(name):
         numbers = cells.measures(".")
         hints.fits["fraction"] = int(np.count_nonzero(numbers[np.isfinite(numbers)] % 1))
@@ -59,16 +56,6 @@ def gather_hints(name: str, cells: Cells, is_quoted: bool) -> Evidence:
         bare = cells.series.filter(cells.series.str.contains(_BARE_NUMBER))
         hints.fits["quoted"], hints.values = len(bare), some_of(bare.unique())
     return hints
-
-
-def _spellings(cells: Cells) -> set[str]:
-    """The cells of a column with fractions; more than MAX_SPELLINGS of them if they are many."""
-    if not cells.mark:
-        return set(cells.others.texts[: MAX_SPELLINGS + 1])
-    first = cells.series.head(2 * MAX_SPELLINGS).to_list()
-    if len(cells.series) > len(first) and len(set(first)) <= MAX_SPELLINGS + 1:
-        first = cells.series.unique().head(MAX_SPELLINGS + 2).to_list()
-    return {text.strip() for text in first if text}
 
 
 def _count_compact_dates(numbers: Numbers) -> int:

@@ -33,6 +33,17 @@ def test_versions_stay_apart_however_late_they_come(repeats):
     assert (table.columns["x"], table.warnings) == (cells, {"codes"})
 
 
+def test_early_twins_are_seen_among_any_few_values():
+    cells = ["3.0", "3.1"] * 1000 + ["3.10"] + ["3.0", "3.1"] * 150_000
+    assert load(column(cells)).columns["x"] == cells
+
+
+@pytest.mark.parametrize("word", ["1", "a"], ids=["read once", "read again"])
+def test_a_late_twin_among_measurements_is_a_number(word):
+    table = load("x,y\n" + "3.0,1\n3.1,1\n" * 150_000 + f"3.10,{word}\n" * 30_000)
+    assert set(table.columns["x"]) == {3, 3.1}
+
+
 @pytest.mark.parametrize(
     ("cells", "warnings"),
     [
