@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
-from service.blocks.levels import as_slots, fill_gram
+from service.blocks.levels import MAX_POOLED_TERMS, Combinations, as_slots, fill_gram
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -34,6 +34,14 @@ class Design:
 
     dense: Floats
     sparse: csr_array | None = None
+    # A quicker form of `sparse`, which `indexed` adds.
+    combinations: Combinations | None = None
+
+    def indexed(self) -> "Design":
+        """The same matrix, made ready for many passes."""
+        if self.sparse is None or (slots := as_slots(self.sparse)) is None:
+            return self
+        return replace(self, combinations=Combinations.of(slots, self.sparse.shape[1]))
 
     @property
     def rows(self) -> int:
@@ -51,7 +59,9 @@ class Design:
         """X·w: (..., width) to (..., rows)."""
         split = len(self.dense)
         scores: Floats = np.dot(coefficients[..., :split], self.dense)
-        if self.sparse is not None:
+        if self.combinations and coefficients.size == self.width:
+            scores += self.combinations.scores(coefficients[..., split:].ravel())
+        elif self.sparse is not None:
             scores += (self.sparse @ coefficients[..., split:].T).T
         return scores
 
@@ -60,12 +70,20 @@ class Design:
         sums: Floats = np.dot(values, self.dense.T)
         if self.sparse is None:
             return sums
+        if self.combinations and values.size == self.rows:
+            return np.append(sums, self.combinations.sums(values.ravel())).reshape(
+                *values.shape[:-1], -1
+            )
         return np.concatenate([sums, (self._sparse_transposed @ values.T).T], axis=-1)
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """Xᵀ·diag(weights)·X."""
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
+        if self.combinations and len(self.dense) <= MAX_POOLED_TERMS:
+            gram, each = np.zeros((self.width, self.width)), np.ones(self.rows)
+            self.combinations.fill_gram(self.dense, each if weights is None else weights, gram)
+            return gram
         if self._pairs_are_quicker and (slots := as_slots(self.sparse)) is not None:
             gram, each = np.zeros((self.width, self.width)), np.ones(self.rows)
             fill_gram(self.dense, self.sparse, slots, each if weights is None else weights, gram)
@@ -109,7 +127,9 @@ class Design:
         """A number for each row, along a random direction: equal only for rows that are."""
         direction, split = np.random.default_rng(0).standard_normal(self.width), len(self.dense)
         # Summed term by term, since BLAS may round two equal rows differently.
-        row_hashes: Floats = (self.dense * direction[:split, None]).sum(axis=0)
+        row_hashes = np.zeros(self.rows)
+        for term, factor in zip(self.dense, direction[:split], strict=True):
+            row_hashes += term * factor
         return row_hashes if self.sparse is None else row_hashes + self.sparse @ direction[split:]
 
     def sparse_rows(self) -> Iterator[tuple[NDArray[np.intp], Floats]]:
@@ -131,7 +151,8 @@ class Design:
             if self.sparse is None:
                 yield rows, self.dense[:, rows]
             else:
-                yield rows, np.vstack([self.dense[:, rows], self.sparse[rows].toarray("F").T])
+                sparse = self.sparse if self.rows <= step else self.sparse[rows]
+                yield rows, np.vstack([self.dense[:, rows], sparse.toarray("F").T])
 
     def take(self, rows: Selection) -> "Design":
         """A slice is a view."""
@@ -217,6 +238,9 @@ class Block:
     def recounted(self, counts: Floats) -> "Block":
         """The same rows, standing for other numbers of observations."""
         return replace(self, weights=self.row_weights / self.row_counts * counts, counts=counts)
+
+    def indexed(self) -> "Block":
+        return replace(self, design=self.design.indexed())
 
     def only(self, columns: NDArray[np.intp]) -> "Block":
         return replace(self, design=self.design.only(columns))

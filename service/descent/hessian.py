@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from service.blocks import Floats, Mask
+from service.blocks.caching import unlocked_cached_property
 from service.descent.inverse import Inverse, invert
 
 # The longest θ whose whole Hessian is formed.
@@ -30,7 +31,7 @@ class Hessian:
     def whole(matrix: Floats, root: Floats | None = None) -> "Hessian":
         return Hessian(matrix[None], np.empty((1, 0)), True, root)
 
-    @cached_property
+    @unlocked_cached_property
     def inverses(self) -> list[Inverse]:
         return [invert(core, self.root) for core in self.cores]
 

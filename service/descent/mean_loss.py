@@ -105,7 +105,7 @@ class MeanLoss:
         needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
         if not self.exact or share * self.extent.rows < needed:
             return None
-        source = self.source.map(partial(_runs_of, share)).keep(Block.join, STRETCHES_PER_BLOCK)
+        source = self.source.map(partial(_runs_of, share)).keep(_joined, STRETCHES_PER_BLOCK)
         return replace(self, source=source, extent=Extent.of(source))
 
     def only(self, terms: NDArray[np.intp]) -> "MeanLoss":
@@ -169,6 +169,10 @@ def _runs_of(share: float, block: Block) -> Block:
     starts = np.arange(0, block.rows, RUN_ROWS / share).astype(np.intp)
     rows = (starts[:, None] + np.arange(RUN_ROWS)).ravel()
     return block.take(rows[rows < block.rows])
+
+
+def _joined(blocks: list[Block]) -> Block:
+    return Block.join(blocks).indexed()
 
 
 def _cut(rows: int, block: Block) -> Iterable[Block]:

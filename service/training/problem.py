@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from service.blocks import Block, Floats, Source
+from service.blocks.caching import unlocked_cached_property
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT
 from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
@@ -54,7 +55,8 @@ class Problem:
     def sample(self, rows: int) -> Block:
         """About this many rows, drawn evenly from every block."""
         share = min(rows / self.extent.rows, 1)
-        return Block.join(self.source.map(partial(_drawn, share)).gather())
+        drawn = self.source.map(partial(_drawn, share)).gather()
+        return drawn[0] if len(drawn) == 1 else Block.join(drawn)
 
     def draw(self, observations: int) -> Block:
         """A `sample` of the table that the counts stand for: each row is one observation."""
@@ -78,14 +80,14 @@ class Problem:
             source = source.here([Block.join(source.gather())])
         return replace(parts[0], source=source, extent=extent, parts=parts)
 
-    @cached_property
+    @unlocked_cached_property
     def factor(self) -> GramFactor:
         if not self.rough:
             return GramFactor.of(self.source, self.central_score)
         first, *others = (part.gram for part in self.parts or [self])
         return GramFactor.rough(sum(others, first), self.central_score)
 
-    @cached_property
+    @unlocked_cached_property
     def gram(self) -> Floats:
         return self.source.reduce(partial(augmented_gram, self.central_score))
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from service.blocks import Floats
+from service.blocks.aside import Aside, beside
 from service.descent.least_squares import FactoredLoss
 from service.descent.refinement import correction
 from service.errors import InvalidInputError
@@ -23,6 +24,7 @@ from service.training.covariance import (
 )
 from service.training.diagnostics import collinearity
 from service.training.diagnostics.assessment import assess
+from service.training.diagnostics.learning_curve import learning_curve
 from service.training.dispersion import overdispersion, reported_dispersion
 from service.training.fit import Fitted
 from service.training.intervals import prediction_variance
@@ -41,9 +43,25 @@ CHEAP_CELLS = 2**21
 def report(
     data: TrainingSet, options: Options, solver: Solver, validator: Validator | None, fitted: Fitted
 ) -> Model:
+    with beside(data.problem.source.runner) as aside:
+        return _report(data, options, solver, validator, fitted, aside)
+
+
+def _report(
+    data: TrainingSet,
+    options: Options,
+    solver: Solver,
+    validator: Validator | None,
+    fitted: Fitted,
+    aside: Aside,
+) -> Model:
     solution, held_out = fitted.solution, fitted.held_out
+    curve = None
+    if validator and held_out:
+        curve = aside.start(learning_curve, validator, solution, held_out)
     coefficients, theta = _last_digits(data, solution)
     trained = data.target.evaluate(data.problem.source, coefficients, data.class_factors)
+    scatter = aside.start(prediction_variance, solution, data, trained, validator)
     at_limit = _at_limit(data, solution) or trained
     threshold, curves = chosen_threshold(options, trained, held_out)
     reason = why_invalid(solution, data, options, fitted.separating)
@@ -66,7 +84,7 @@ def report(
             warnings.append(Notice("no_errors", f"There are no standard errors. {found}"))
     known = found.root if isinstance(found, Covariance) else None
     judged = assess(
-        data, validator, solution, trained, held_out, threshold, fitted.separating, options
+        data, validator, solution, trained, held_out, threshold, fitted.separating, options, aside
     )
     return Model(
         plan=data.plan,
@@ -80,10 +98,10 @@ def report(
         inference=inference,
         statistics=statistics,
         probability_variance=probability_variance(solution, data, kind, known, solver.light_ridge),
-        scatter=prediction_variance(solution, data, trained, validator),
+        scatter=scatter(),
         dispersion=reported_dispersion(data, at_limit, rank),
         curves=curves,
-        diagnosis=judged.diagnosis,
+        diagnosis={**(judged.diagnosis or {}), "learning_curve": curve()} if curve else None,
     )
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from service.blocks.aside import Aside
 from service.families import Evaluation
 from service.notices import Notice
 from service.training.diagnostics.forward import Forward, forward
 from service.training.diagnostics.leakage import leakage
 from service.training.diagnostics.outliers import outliers
-from service.training.diagnostics.verdict import diagnose
+from service.training.diagnostics.verdict import diagnose, shape_gain
 from service.training.options import Options
 from service.training.solution import Solution
 from service.training.splits.scheme import HOLDOUT
@@ -33,14 +34,16 @@ def assess(
     threshold: float | None,
     separating: Sequence[str] | None,
     options: Options,
+    aside: Aside,
 ) -> Assessment:
-    warnings = outliers(data, trained)
     if not (validator and held_out):
-        return Assessment({"validation": None}, None, warnings)
+        return Assessment({"validation": None}, None, outliers(data, trained))
+    shapes = aside.start(shape_gain, validator, solution, trained, options)
+    warnings = outliers(data, trained)
     warnings += leakage(data, solution, held_out, separating or [])
     latest = forward(validator, partial(validator.evaluate_split, solution))
     known = [*data.notices, *warnings]
-    diagnosis = diagnose(validator, solution, trained, held_out, latest, known, options)
+    diagnosis = diagnose(validator, solution, trained, held_out, latest, known, shapes)
     return Assessment(held_out_metrics(validator, held_out, latest, threshold), diagnosis, warnings)
 
 

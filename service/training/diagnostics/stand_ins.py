@@ -49,6 +49,8 @@ class Ends:
         """What is left without the most values that each stand apart from it."""
         values, counts = self.values.tolist(), self.counts.tolist()
         best = slice(0, len(values))
+        if _is_compact(values):
+            return best
         is_apart = _is_beyond_tail if has_tail else _stands_apart
         for start, cut in product(range(MAX_STAND_INS + 1), repeat=2):
             stop = len(values) - cut
@@ -58,6 +60,22 @@ class Ends:
             ):
                 best = slice(start, stop)
         return best
+
+
+def _is_compact(values: list[float]) -> bool:
+    """Spares most columns the search: no end is a code, or farther than the middle is wide."""
+    middle = values[MAX_STAND_INS:-MAX_STAND_INS]
+    if len(middle) < MIN_VALUES:
+        return False
+    ends = values[:MAX_STAND_INS] + values[-MAX_STAND_INS:]
+    gap = max(middle[0] - values[0], values[-1] - middle[-1])
+    return gap <= middle[-1] - middle[0] and not any(
+        _is_code(value) or NINES.fullmatch(f"{value:.12g}") for value in ends
+    )
+
+
+def _is_code(value: float) -> bool:
+    return value == -1 or bool(CODE.fullmatch(f"{abs(value):.12g}"))
 
 
 def _is_beyond_tail(value: float, count: float, others: list[float], may_be_code: bool) -> bool:
@@ -78,7 +96,7 @@ def _is_beyond_tail(value: float, count: float, others: list[float], may_be_code
 def _stands_apart(value: float, count: float, others: list[float], may_be_code: bool) -> bool:
     gap, span = max(others[0] - value, value - others[-1]), others[-1] - others[0]
     recurs = count >= MIN_RECURRENCES
-    is_code = may_be_code and (value == -1 or bool(CODE.fullmatch(f"{abs(value):.12g}")))
+    is_code = may_be_code and _is_code(value)
     if len(others) < MIN_VALUES:
         return is_code and gap > FAR_FROM_FEW * span
     if is_code and value < 0 <= others[0]:

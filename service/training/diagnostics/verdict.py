@@ -1,7 +1,7 @@
 """Whether a model is suspect, too simple, too flexible, weak or good, and what to try next."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from service.families import Evaluation
@@ -10,7 +10,6 @@ from service.notices import Notice, quoted
 from service.training.diagnostics.events import event_share
 from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.diagnostics.forward import Forward
-from service.training.diagnostics.learning_curve import learning_curve
 from service.training.diagnostics.log_link import Finding, better_family
 from service.training.diagnostics.shape_trial import gain_from_shapes
 from service.training.options import Options
@@ -45,7 +44,7 @@ def diagnose(
     held_out: Evaluation,
     latest: Forward | None,
     warnings: Sequence[Notice],
-    options: Options,
+    shapes: Callable[[], float],
 ) -> dict[str, Any]:
     verdict, advice = _verdict(validator, solution, trained, held_out)
     better: dict[str, Any] | None = None
@@ -56,13 +55,7 @@ def diagnose(
             _of_family(found) + rest,
         )
         better = {"options": {"family": found.family}, "gain": found.gain}
-    # Shapes are tried only where the job could take them as it stands.
-    is_open = (
-        options.allows_shapes
-        and not options.has_shapes
-        and trained.loss > 1e-12 * trained.baseline_loss
-    )
-    gain = gain_from_shapes(validator, solution.coefficients) if is_open else 0.0
+    gain = shapes()
     if gain > (found.gain + CLEAR_GAP if found else 0):
         better = {"options": {"shape": "auto"}, "gain": gain}
         cure = f'Curves and pairs cost {gain:.0%} less on held-out rows: try "shape": "auto".'
@@ -70,10 +63,16 @@ def diagnose(
             verdict, advice = "underfit", advice if verdict == "underfit" else MISSES_A_PATTERN
         advice = f"{HOLDS_UP if verdict == 'good' else advice} {cure}"
     diagnosis = concluded(validator, verdict, advice, trained, held_out, latest, warnings)
-    return diagnosis | {
-        "better": better,
-        "learning_curve": learning_curve(validator, solution, held_out),
-    }
+    return diagnosis | {"better": better}
+
+
+def shape_gain(
+    validator: Validator, solution: Solution, trained: Evaluation, options: Options
+) -> float:
+    """Shapes are tried only where the job could take them as it stands."""
+    is_open = options.allows_shapes and not options.has_shapes
+    is_open &= trained.loss > 1e-12 * trained.baseline_loss
+    return gain_from_shapes(validator, solution.coefficients) if is_open else 0.0
 
 
 def of_shapes(

@@ -8,6 +8,7 @@ from functools import lru_cache, partial, reduce
 import numpy as np
 
 from service.blocks import Block, Floats, Source, add
+from service.blocks.aside import beside
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
@@ -20,6 +21,8 @@ from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
 
 MAX_UNIONS = 32
+# Of the design's columns.
+MAX_MEASURED_AHEAD = 300
 # Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.
 MAX_ROUGH_CONDITION = 1e3
 
@@ -33,11 +36,17 @@ class Validator:
         self.data = data
         self.solver = solver
         self.method = scheme.method
-        self._whole = replace(data.problem, rough=self._may_be_rough())
+        self._whole = replace(data.problem)
         self._partitions: list[Partition] = []
         self._parts: dict[int, Problem] = {}
-        for partition in scheme.partitions:
-            self._cut(partition)
+        with beside(data.problem.source.runner) as aside:
+            may_be_rough = aside.start(self._may_be_rough)
+            for partition in scheme.partitions:
+                self._cut(partition)
+            self._measure_parts()
+            self._whole.rough = may_be_rough()
+        for part in self._parts.values():
+            part.rough = self._whole.rough
         if external is not None:
             self._parts[EXTERNAL] = data.problem.on(external)
         self.problem = lru_cache(MAX_UNIONS)(self._union)
@@ -161,6 +170,13 @@ class Validator:
                 extent = Extent(int(rows), float(weight), cells)
                 problem = whole.on(source.keep() if held else source, extent)
                 self._parts[part] = replace(problem, held=held)
+
+    def _measure_parts(self) -> None:
+        """Their Gram matrices are nearly always needed, and one block leaves a core free."""
+        whole, is_narrow = self._whole, self.data.plan.width <= MAX_MEASURED_AHEAD
+        if whole.family.is_least_squares and is_narrow and len(whole.source.seeds) == 1:
+            for part in self._parts.values():
+                _ = part.gram
 
     def _may_be_rough(self) -> bool:
         problem = self.data.problem
