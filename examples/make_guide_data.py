@@ -1,4 +1,4 @@
-"""Writes the guide's four invented tables beside this file."""
+"""Writes the guide's five invented tables beside this file."""
 
 import csv
 from pathlib import Path
@@ -35,3 +35,14 @@ if __name__ == "__main__":
     rate = 0.3 * 0.98 ** (age - 40) * np.select([place == "city", place == "town"], [2, 1.3], 1)
     claims = random.poisson(years * rate * random.gamma(1, 1, 1500))  # Some drivers are unlucky.
     write("claims.csv", age=age, place=place, years=years, claims=claims)
+
+    hour, warmth = random.integers(0, 24, 2000), random.uniform(-5, 38, 2000).round(1)
+    day = random.choice(["work", "rest"], 2000, p=[5 / 7, 2 / 7])
+    commute = sum(np.exp(-(((hour - peak) / 1.5) ** 2)) for peak in (8, 17))
+    outing = np.exp(-(((hour - 14) / 4) ** 2))
+    mean = (
+        90
+        + 120 * np.where(day == "work", commute, outing)
+        + 70 * np.exp(-(((warmth - 23) / 11) ** 2))
+    )
+    write("rides.csv", hour=hour, day=day, celsius=warmth, rides=random.normal(mean, 15).round())

@@ -132,7 +132,9 @@ class BlockEncoder:
     placer: Callable[[Chunk, Block], Floats] | None = None
 
     def blocks(self, chunks: Source[Chunk]) -> Source[Block]:
-        return chunks.derive(partial(block_sized, self.encoder.plan.dense_width)).map(self)
+        plan = self.encoder.plan
+        width = plan.dense_width + (plan.shapes.cells_per_row if plan.shapes else 0)
+        return chunks.derive(partial(block_sized, width)).map(self)
 
     def __call__(self, chunk: Chunk) -> Block:
         targets, weights = self.target.encode(chunk), self.weighting.of(chunk)

@@ -144,6 +144,16 @@ def test_hours_wrap_around_and_pair_with_weekdays():
     assert model.metrics["forward"]["rmse"] < 0.35
 
 
+def test_a_column_of_hours_borrows_from_across_midnight():
+    hours = np.repeat(np.arange(24), [200] * 23 + [1])
+    y = np.sin(2 * np.pi * hours / 24) + np.random.default_rng(0).normal(0, 0.5, len(hours))
+    errors = [
+        fit({name: hours, "y": y}, curves=[name], validation="none").plan.shapes.shapes[0].errors
+        for name in ("hour", "floor")
+    ]
+    assert errors[0][23] < 0.7 * errors[1][23]
+
+
 def test_missing_cells_unseen_levels_and_text():
     table, stories = wavy(1500), articles(1500)
     table = table.assign(story=stories.story, y=table.y + (stories.y == "farm"), same=1)

@@ -1,5 +1,6 @@
 """What each group of coefficients is expected to look like, as penalties ½·λ·θᵀSθ."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -8,7 +9,7 @@ import numpy as np
 
 from service.blocks import Floats
 from service.features.plan import Plan
-from service.features.terms.axes import Axis, LevelAxis
+from service.features.terms.axes import Axis, LevelAxis, NumberAxis
 from service.features.terms.calendar import CYCLES, Calendar
 from service.features.terms.factor import Factor
 from service.features.terms.shapes import Shape
@@ -19,6 +20,8 @@ CENTRING = 300.0
 # A pair's second differences count for as much as its first over this share of an axis.
 PAIR_STIFFNESS = 0.02
 MAX_JOINED_LEVELS = 200
+# By the length of the cycle.
+CYCLE_NAMES = {24: r"hour(?!s)|^hr$", 7: r"weekday|day.?of.?week|^dow$|^wday$", 12: r"mo?nth(?!s)"}
 
 
 @dataclass
@@ -77,8 +80,9 @@ def shape_prior(
     shares = [_shares(*side) for side in sides]
     if len(sides) == 1:
         [size], centring = shape.sizes, CENTRING * np.outer(shares[0], shares[0])
-        penalties = [_differences(size, 1) * size / 6 + centring]
-        penalties += [_differences(size, 2) * size**3 / 1e5] if size > 3 else []
+        axis = sides[0][0]
+        penalties = [_differences(axis, size, 1) * size / 6 + centring]
+        penalties += [_differences(axis, size, 2) * size**3 / 1e5] if size > 3 else []
     else:
         # A pair that must rise along one axis has to carry that axis's own trend too.
         centrings = [1.0 if other else CENTRING for other in directions[::-1]]
@@ -96,8 +100,8 @@ def _margin(axis: Axis, size: int) -> Floats:
         margin = np.eye(size)
         margin[:-1, :-1] = _of_levels(axis.factor, size - 1)
         return margin
-    bends = (PAIR_STIFFNESS * size) ** 2 * _differences(size, 2)
-    return (_differences(size, 1) + bends) * size / 6
+    bends = (PAIR_STIFFNESS * size) ** 2 * _differences(axis, size, 2)
+    return (_differences(axis, size, 1) + bends) * size / 6
 
 
 def _of_levels(factor: Factor, size: int) -> Floats:
@@ -108,9 +112,17 @@ def _of_levels(factor: Factor, size: int) -> Floats:
     return np.asarray(steps.T @ steps * size / 12 + np.eye(size) / 10)
 
 
-def _differences(size: int, order: int) -> Floats:
-    steps = np.diff(np.eye(size), order, axis=0)
+def _differences(axis: Axis, size: int, order: int) -> Floats:
+    wraps = size == axis.size and _is_cycle(axis)
+    steps = np.diff(np.eye(size)[np.arange(size + order * wraps) % size], order, axis=0)
     return np.asarray(steps.T @ steps)
+
+
+def _is_cycle(axis: Axis) -> bool:
+    """Whether it counts hours, weekdays or months, going by its name and its values."""
+    if not (isinstance(axis, NumberAxis) and (names := CYCLE_NAMES.get(axis.size))):
+        return False
+    return bool(re.search(names, axis.column, re.IGNORECASE) and (np.diff(axis.knots) == 1).all())
 
 
 def _shares(axis: Axis, size: int, places: Floats) -> Floats:
