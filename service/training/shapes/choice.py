@@ -20,9 +20,9 @@ from service.training.shapes.search import ROUND, THOROUGH, Effort, Search
 from service.training.wishes import Wishes
 
 MAX_SEARCH_ROWS, MAX_SEARCH_CELLS, MIN_SEARCH_ROWS = 60_000, 2**22, 5000
-LAST = Limits(iterations=500, tolerance=5e-4)
+LAST = Limits(iterations=3000, tolerance=1e-3)
 # Near enough to judge by.
-TRIAL = Limits(iterations=100, tolerance=2e-3)
+TRIAL = Limits(iterations=100, tolerance=3e-3)
 BYTES_PER_CELL = 12
 
 

@@ -122,7 +122,7 @@ class Search:
 
     def _settled(self, model: Additive) -> Additive:
         model.measure()
-        model.descend(replace(ROUND, iterations=40), History())
+        model.descend(replace(ROUND, iterations=24), History())
         return model
 
     def _curved_axes(self) -> list[int]:

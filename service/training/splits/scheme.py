@@ -88,7 +88,9 @@ def choose_scheme(
         return None, [not_validated(reason)]
 
     entries = plan.size * target.family.outputs
-    large = observations >= (LARGE_WIDE_ROWS if entries > WIDE_ENTRIES else LARGE_ROWS)
+    large = observations >= (
+        LARGE_WIDE_ROWS if entries > WIDE_ENTRIES or options.shape == "auto" else LARGE_ROWS
+    )
     notices = []
     if roles.splitter is None:
         placer = placing.at_random(
