@@ -57,7 +57,7 @@ def test_from_a_file_to_a_prediction_and_its_curl_line(page, api):
     expect(page.locator("#verdict")).to_contain_text("A good fit")
     expect(page.locator("#coefficients td:first-child")).to_have_text(model["terms"])
     page.evaluate(LOAD_IMAGES)
-    expect(page.locator(".plot img")).to_have_count(8)
+    expect(page.locator(".plot img")).to_have_count(12)
 
     page.get_by_label("tenure").fill("3")
     expect(page.locator("output")).to_have_text("yes")
