@@ -63,6 +63,8 @@ def _check_parts(model: Model) -> None:
     require(model.task == "regression" or not model.scatter, "scatter", "come of a regression")
     fits = model.task == "regression" or not model.nonnegative
     require(fits, "nonnegative", "come of a regression")
+    fits = model.task == "regression" or model.dispersion is None
+    require(fits, "dispersion", "come of a regression")
     require(not model.encoding or is_code_page(model.encoding), "encoding", "name a code page")
     require(model.metrics["validation"] or not model.diagnosis, "diagnosis", "come of a validation")
     fits = (model.fit.solver == "k-means") == bool(clusters)

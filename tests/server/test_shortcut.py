@@ -17,6 +17,7 @@ ANSWERED = [
     [{"X": "2", "C": "A", "more": 1}, {"x": None, "c": "new"}],
     {"columns": ["c", "x"], "rows": [["b", 900]]},
     {"rows": [ROW], "threshold": 0.1, "explain": True, "keep": ["c"]},
+    {"rows": [ROW], "interval": 0.9},
 ]
 REFUSED = [
     [],
@@ -25,7 +26,7 @@ REFUSED = [
     [{"x": "two", "c": "a"}],
     {"rows": [ROW], "treshold": 0.1},
     {"rows": [ROW], "threshold": 2},
-    {"rows": [ROW], "interval": 0.9},
+    {"rows": [ROW], "interval": 2},
     {"rows": [{"x": None, "c": "a"}], "strict": True},
     {"rows": None},
 ]

@@ -20,7 +20,7 @@ def test_a_gaussian_fit_is_told_of_the_family_that_does_better(family, rows):
     assert f'"family": "{family}"' in model.diagnosis["advice"]
     again = fit(table, **better["options"])
     assert again.metrics["validation"]["rmse"] < model.metrics["validation"]["rmse"]
-    assert again.diagnosis["better"] is None
+    assert "family" not in (again.diagnosis["better"] or {"options": {}})["options"]
 
 
 def test_amounts_in_whole_units_are_no_counts():

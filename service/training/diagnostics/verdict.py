@@ -21,6 +21,7 @@ from service.training.validation.validator import Validator
 OVERFIT_RATIO = 1.3
 # Underfit: a more flexible model saves this share of the cost.
 UNDERFIT_GAIN = 0.1
+MUCH_LESS = 0.7
 # Differences in cost, as shares of what a guess costs.
 CLEAR_GAP, NOTICEABLE_GAP = 0.05, 0.002
 LITTLE_SKILL, USEFUL_AUC = 0.02, 0.6
@@ -56,7 +57,8 @@ def diagnose(
         )
         better = {"options": {"family": found.family}, "gain": found.gain}
     gain = shapes()
-    if gain > (found.gain + CLEAR_GAP if found else 0):
+    # A family is the simpler cure, so shapes must leave far less of the cost than it does.
+    if 1 - gain < ((1 - found.gain) * MUCH_LESS if found else 1):
         better = {"options": {"shape": "auto"}, "gain": gain}
         cure = f'Curves and pairs cost {gain:.0%} less on held-out rows: try "shape": "auto".'
         if gain > UNDERFIT_GAIN and verdict != "overfit":

@@ -43,10 +43,11 @@ class Effort(NamedTuple):
     last_rounds: int
     # The most pairs that each stage adds.
     stages: Sequence[int]
+    settling_steps: int
 
 
-THOROUGH = Effort(5, 2, 3, (8, 16, 24))
-QUICK = Effort(3, 2, 0, (8,))
+THOROUGH = Effort(5, 2, 3, (8, 16, 24), 24)
+QUICK = Effort(3, 2, 0, (8,), 8)
 
 
 class Search:
@@ -122,7 +123,7 @@ class Search:
 
     def _settled(self, model: Additive) -> Additive:
         model.measure()
-        model.descend(replace(ROUND, iterations=24), History())
+        model.descend(replace(ROUND, iterations=self.effort.settling_steps), History())
         return model
 
     def _curved_axes(self) -> list[int]:
