@@ -15,9 +15,11 @@ from service.blocks.cluster import Cluster, connected
 from service.descent.history import CancelledError, History
 from service.errors import InvalidInputError, ThetaError
 from service.table import StoredTable
+from service.training.shapes import choice
 from tests.blocks.jobs import assert_same, every_kind_of_job
 from tests.elsewhere import Dask
-from tests.fitting import fit
+from tests.families.generated import generated
+from tests.fitting import fit, synthetic
 from tests.running import free_port, kill, until
 
 ENDLESS = {"solver": "gd", "iterations": 10**6, "learning_rate": 1e-6, "validation": "none"}
@@ -39,6 +41,22 @@ def fit_on(dask, table, history=None, given=None, **options):
 @every_kind_of_job
 def test_a_model_is_the_one_that_this_machine_would_fit(dask, tables, table, options):
     assert_same(fit_on(dask, tables[table], **options), fit(tables[table], **options))
+
+
+@pytest.mark.parametrize("family", ["negative_binomial", "tweedie", "binomial"])
+def test_families_are_fitted_on_the_cluster(dask, family):
+    table, options = generated(family)
+    options["validation"] = {"holdout": 0.2}
+    np.testing.assert_allclose(fit_on(dask, table, **options).theta, fit(table, **options).theta)
+
+
+def test_shapes_are_completed_on_the_cluster(dask, monkeypatch):
+    for limit in ("MAX_SEARCH_ROWS", "MIN_SEARCH_ROWS"):
+        monkeypatch.setattr(choice, limit, 500)
+    table = synthetic(3000, 2).eval("y = y + 3 * sin(2 * (x0 - x0.mean()) / x0.std())")
+    there, here = fit_on(dask, table, shape="auto"), fit(table, shape="auto")
+    assert there.plan.shapes
+    assert there.fit.cost == pytest.approx(here.fit.cost, rel=1e-4)
 
 
 def test_a_named_validation_dataset_is_scored_on_the_cluster(dask, tables):

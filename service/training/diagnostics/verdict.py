@@ -83,7 +83,7 @@ def of_shapes(
     """The verdict on a model with shapes, from its held-out metrics and those of a line."""
     figure = "rmse" if "rmse" in own else "log_loss"
     before, after = line[figure], own[figure]
-    change = f"Its held-out {figure} is {after:.4g}, against {before:.4g} for a linear model."
+    change = f"Its held-out {figure} is {after:,.6g}, against {before:,.6g} for a linear model."
     if _is_a_guess(validator, held_out):
         return (
             "weak",
