@@ -44,6 +44,7 @@ def with_shapes(model, random, pairs=6, knots=(2, 3, 7, 192), sides=(2, 3, 5, 32
         theta=np.concatenate([model.theta, heights], axis=-1),
         inference=Inference(reason="Made up."),
         scatter=None,
+        importance=(),
         statistics=None,
         probability_variance=None,
     )

@@ -69,7 +69,7 @@ def test_every_plot_is_drawn_from_the_rows_that_were_trained_on(trained, family)
     weight = table.years.sum() if family == "binomial" else 290
     assert errors @ errors == approx(weight * subject.model.metrics["train"]["deviance"])
     kinds = [kind for kind in KINDS if not obstacle(subject, kind)]
-    assert len(kinds) == 6
+    assert len(kinds) == 8
     assert all(b"<svg" in draw(subject, kind, "svg", Choices()) for kind in kinds)
 
 

@@ -12,7 +12,6 @@ from service.store import bucket
 from service.store.bucket_errors import StorageDownError, StorageRefusedError
 from service.table.stored.checked import DamagedFileError
 from tests.elsewhere import aws_variables
-from tests.running import until
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -145,13 +144,16 @@ def test_a_store_that_stops_taking_an_upload_is_given_up(store, uses, megabytes,
         store.answer = hang
         request.reply(200, b"<Result><UploadId>1</UploadId></Result>")
 
-    monkeypatch.setattr(bucket, "SILENCE_SECONDS", 0.3)
+    # On a busy machine, a cold client could use up the short wait before it has sent anything.
+    store.answer = lambda request: request.reply(204)
+    uses["remove"]()
+    store.requests.clear()
+    monkeypatch.setattr(bucket, "SILENCE_SECONDS", 1.5)
     monkeypatch.setattr(bucket, "MIN_BYTES_PER_SECOND", 2**26)
     store.answer = begin_and_hang if megabytes * 2**20 > bucket.PART_BYTES else hang
     with pytest.raises(StorageDownError):
         uses["put"](megabytes * 2**20)
-    until(lambda: store.requests)  # A busy store may note a request after its client has left.
-    assert len(store.requests) <= 7
+    assert 1 <= len(store.requests) <= 7
 
 
 def test_a_reply_that_breaks_off_is_asked_for_again(store, uses, tmp_path):
