@@ -12,6 +12,7 @@ from service.store import bucket
 from service.store.bucket_errors import StorageDownError, StorageRefusedError
 from service.table.stored.checked import DamagedFileError
 from tests.elsewhere import aws_variables
+from tests.running import until
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -68,6 +69,9 @@ def serving(tls=None):
 
 @pytest.fixture
 def store(monkeypatch):
+    # Only a test that shortens one of these may meet a timeout.
+    for wait in ("CONNECT_SECONDS", "SILENCE_SECONDS"):
+        monkeypatch.setattr(bucket, wait, 90)
     with serving() as server:
         for name, value in aws_variables(server.server_port).items():
             monkeypatch.setenv(name, value)
@@ -124,18 +128,23 @@ def test_a_passing_error_is_an_outage(store, uses, status, code):
     assert len(store.requests) <= bucket.ATTEMPTS
 
 
+def use_until_heard(store, use):
+    """Each use must end as an outage. On a busy machine, one can do so before it sends a byte."""
+
+    def is_heard():
+        with pytest.raises(StorageDownError):
+            use()
+        return store.requests
+
+    until(is_heard)
+
+
 @pytest.mark.parametrize("use", ["put", "read", "fetch", "remove"])
 def test_a_store_that_hangs_is_tried_twice(store, uses, use, monkeypatch):
     monkeypatch.setattr(bucket, "SILENCE_SECONDS", 0.5)
-    # Making the client takes a while, and must not use up the timeout.
-    store.answer = error(403, "AccessDenied")
-    with pytest.raises(StorageRefusedError):
-        uses[use]()
-    store.requests.clear()
     store.answer = hang
-    with pytest.raises(StorageDownError):
-        uses[use]()
-    assert 1 <= len(store.requests) <= 2
+    use_until_heard(store, uses[use])
+    assert len(store.requests) <= 2
 
 
 @pytest.mark.parametrize("megabytes", [12, 20])
@@ -144,16 +153,11 @@ def test_a_store_that_stops_taking_an_upload_is_given_up(store, uses, megabytes,
         store.answer = hang
         request.reply(200, b"<Result><UploadId>1</UploadId></Result>")
 
-    # On a busy machine, a cold client could use up the short wait before it has sent anything.
-    store.answer = lambda request: request.reply(204)
-    uses["remove"]()
-    store.requests.clear()
     monkeypatch.setattr(bucket, "SILENCE_SECONDS", 1.5)
     monkeypatch.setattr(bucket, "MIN_BYTES_PER_SECOND", 2**26)
     store.answer = begin_and_hang if megabytes * 2**20 > bucket.PART_BYTES else hang
-    with pytest.raises(StorageDownError):
-        uses["put"](megabytes * 2**20)
-    assert 1 <= len(store.requests) <= 7
+    use_until_heard(store, lambda: uses["put"](megabytes * 2**20))
+    assert len(store.requests) <= 7
 
 
 def test_a_reply_that_breaks_off_is_asked_for_again(store, uses, tmp_path):
