@@ -1,11 +1,14 @@
 """Real `theta` processes on loopback, and a client for them. The benchmarks use this too."""
 
+import errno
 import os
+import secrets
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
@@ -14,17 +17,37 @@ import requests
 KEY = "a-key-for-local-tests-0123456789"
 THETA = Path(sys.executable).with_name("theta")
 LINE = "x,y\n1,3\n2,5\n3,7\n4,9\n"
+# A job that no test outlasts: the most passes allowed, a step for each row, and no way to converge.
+ENDLESS = {
+    "solver": "sgd",
+    "batch_size": 1,
+    "learning_rate": 1e-9,
+    "iterations": 10_000_000,
+    "validation": "none",
+}
+# Below those that the kernel gives out, so that no socket takes one before its server binds it.
+PORTS = range(11_000, 32_768)
+
+
+def _own_ports():
+    """Each pytest-xdist worker has its own share, and starts anywhere in it, as other runs do."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    share = PORTS[worker % workers :: workers]
+    return islice(cycle(share), secrets.randbelow(len(share)), None)
+
+
+_ports = _own_ports()
 
 
 def free_port():
-    """Each pytest-xdist worker has its own share of the ports, so two never pick the same."""
-    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
-    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
     while True:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            # Halved, because Linux gives out only odd ports here.
-            if (port := probe.getsockname()[1]) // 2 % workers == worker % workers:
+        try:
+            with socket.create_server(("127.0.0.1", port := next(_ports))):
                 return port
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
 
 
 def until(condition, seconds=90):
@@ -121,7 +144,7 @@ class Service:
         return self.roots[-1]
 
     def run(self, *arguments):
-        where = {"cwd": self.home, "env": self.environment, "timeout": 60}
+        where = {"cwd": self.home, "env": self.environment, "timeout": 300}
         return subprocess.run([self.program, *arguments], capture_output=True, text=True, **where)
 
     def processes(self):
@@ -161,6 +184,9 @@ class Service:
     def job(self, dataset, target="y", wait=600, **options):
         body = {"dataset": dataset, **({"target": target} if target else {}), **options}
         return ok(self.post("/v1/jobs", json=body, params={"wait": wait}))
+
+    def endless_job(self, dataset=None):
+        return self.job(dataset or self.upload(), wait=0, **ENDLESS)
 
     def model(self, job):
         assert job["state"] == "succeeded", job

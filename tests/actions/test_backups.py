@@ -14,8 +14,6 @@ from service.table import ReadOptions
 from tests.elsewhere import S3
 from tests.running import LINE, Service, ok, until
 
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
-
 
 def upload(backend):
     with backend.files.scratch() as directory:
@@ -35,7 +33,7 @@ def test_a_running_service_is_backed_up_and_restored_on_the_other_database(
     model, _ = old.fit(name="line"), old.fit(name="line", l2=1)
     ok(old.put("/v1/models/line/aliases/live", json={"version": 1}))
     bearer = {"Authorization": f"Bearer {ok(old.post('/v1/keys', json={'scope': 'write'}))['key']}"}
-    job = f"/v1/jobs/{old.job(model['dataset'], **ENDLESS)['id']}"
+    job = f"/v1/jobs/{old.endless_job(model['dataset'])['id']}"
     until(lambda: ok(old.get(job))["progress"])
     assert old.run("backup", tmp_path / "backup").returncode == 0
     expected = everything(old)

@@ -4,7 +4,6 @@ from pytest import approx
 from tests.running import LINE, ok, refusal, until
 
 NOISY = "x,y\n1,0\n2,0\n3,1\n4,0\n5,1\n6,1\n"
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
 
 
 def test_a_job_gives_a_model_and_its_history(each_api):
@@ -25,7 +24,7 @@ def test_a_failed_job_keeps_its_reason_and_history(each_api):
 
 def test_a_running_job_shows_its_history_holds_its_dataset_and_can_be_cancelled(each_api):
     dataset = each_api.upload(NOISY)
-    path = f"/v1/jobs/{each_api.job(dataset, **ENDLESS)['id']}"
+    path = f"/v1/jobs/{each_api.endless_job(dataset)['id']}"
     try:
         until(lambda: ok(each_api.get(f"{path}/history"))["cost"])
         assert ok(each_api.get(f"{path}?wait=0.05"))["state"] == "running"

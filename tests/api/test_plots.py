@@ -77,10 +77,10 @@ def test_a_failed_job_has_its_cost_plot(api):
 
 
 def test_a_running_job_has_its_cost_plot(api):
-    job = api.job(api.upload(LINE), wait=0, learning_rate=1e-7, iterations=10_000_000)
+    job = api.endless_job()
     try:
         path = f"/v1/jobs/{job['id']}/plots/cost.svg"
-        until(lambda: "Running at a learning rate of 1e-07: J = " in picture(api, path).text)
+        until(lambda: "Running at a learning rate of 1e-09: J = " in picture(api, path).text)
     finally:
         api.delete(f"/v1/jobs/{job['id']}")
 

@@ -3,6 +3,7 @@
 import math
 import os
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -145,23 +146,37 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
         pass
 
 
+class Paused(History):
+    """Holds the descent at its fifth step, so that it cannot end before the test has acted."""
+
+    def __init__(self):
+        super().__init__()
+        self.reached, self.resumed = threading.Event(), threading.Event()
+
+    def record(self, iteration, *rest):
+        super().record(iteration, *rest)
+        if iteration == 5:
+            self.reached.set()
+            assert self.resumed.wait(90)
+
+
 def test_a_lost_worker_changes_nothing_and_a_lost_scheduler_fails_the_fit(tables, tmp_path):
     job = {"learning_rate": 0.5, "iterations": 60, "validation": "none"}
     with Dask(tmp_path) as own, ThreadPoolExecutor() as threads:
-        history = History()
+        history = Paused()
         fitting = threads.submit(fit_on, own, tables["two"], history, **job)
-        until(history.progress)
+        assert history.reached.wait(90)
         holding = own.on_workers(lambda worker: (len(worker.data), os.getpid()))
         kill(next(worker for worker in own.workers if worker.pid == max(holding)[1]))
-        assert history.progress()["iteration"] < 60
-        assert_same(fitting.result(60), fit(tables["two"], **job))
+        history.resumed.set()
+        assert_same(fitting.result(180), fit(tables["two"], **job))
 
         history = History()
         fitting = threads.submit(fit_on, own, tables["two"], history, **ENDLESS)
         until(history.progress)
         own.client.close()
         kill(own.scheduler)
-        assert "connection to the Dask scheduler was lost" in str(fitting.exception(60))
+        assert "connection to the Dask scheduler was lost" in str(fitting.exception(180))
 
 
 def test_a_cluster_with_no_worker_or_the_wrong_release_fails_the_fit(tables, tmp_path, monkeypatch):

@@ -80,9 +80,10 @@ def test_without_its_store_the_service_says_503_and_still_predicts(start, tmp_pa
     refusal(service.post(f"/v1/models/{model['id']}/score", json={"dataset": dataset["id"]}), 503)
     assert service.predict(model["id"], [{"x0": 1, "x1": 2, "x2": 3}])["predictions"]
 
-    job = service.job(dataset["id"], wait=2)
-    assert job["state"] == "running", "it waits for the store"
-    assert ok(service.post(f"/v1/jobs/{job['id']}/cancel"))["state"] == "cancelled"
+    path = f"/v1/jobs/{service.job(dataset['id'], wait=0)['id']}"
+    until(lambda: ok(service.get(path))["attempts"])
+    assert ok(service.get(f"{path}?wait=2"))["state"] == "running", "it waits for the store"
+    assert ok(service.post(f"{path}/cancel"))["state"] == "cancelled"
     assert service.delete(f"/v1/datasets/{dataset['id']}").ok
 
 

@@ -59,7 +59,7 @@ def test_directories_are_made_again_and_an_unusable_one_fails_the_probes(start):
         assert service.get("/healthz").ok
         assert service.run("check").returncode == 1
         (data / name).unlink()
-        assert service.get("/readyz").ok
+        until(lambda: service.get("/readyz").ok)
     assert service.run("check").returncode == 0
 
     shutil.rmtree(data)

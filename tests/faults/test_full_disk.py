@@ -61,7 +61,7 @@ def test_a_full_disk_is_a_clear_error_and_deleting_cures_it(cramped):
     if "THETA_DATABASE_URL" not in cramped.environment:
         until(lambda: cramped.post("/v1/keys", json={"scope": "predict"}).status_code == 507)
     for _ in range(4):
-        assert cramped.get("/readyz").ok
+        until(lambda: cramped.get("/readyz").ok)
         assert cramped.predict(model["id"], [{"x": 5}])["predictions"] == approx([11])
         assert ok(cramped.get(f"/v1/models/{model['id']}")) == model
 

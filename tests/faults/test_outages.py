@@ -10,9 +10,7 @@ import requests
 from pytest import approx
 
 from tests.postgres import Postgres
-from tests.running import KEY, LINE, family, ok, refusal, until
-
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none"}
+from tests.running import ENDLESS, KEY, LINE, family, ok, refusal, until
 
 
 def post_alone(service, path, **options):
@@ -81,7 +79,7 @@ def test_writers_that_wait_for_sqlites_lock_stop_no_reader(start):
 
 def test_sigterm_lets_a_request_finish_and_hands_the_job_back(start, database):
     service = start(THETA_LEASE_SECONDS=3600, **database)
-    job = service.job(service.upload(), wait=0, **ENDLESS)
+    job = service.endless_job()
     until(lambda: ok(service.get(f"/v1/jobs/{job['id']}"))["progress"])
     body = b"x,y\n" + b"1,2\n" * 300_000
     head = f"POST /v1/datasets HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\n"

@@ -7,8 +7,6 @@ from pytest import approx
 from tests.postgres import Postgres
 from tests.running import LINE, ok, refusal, until
 
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
-
 
 def administer(server, *statements):
     with psycopg.connect(server.url(), autocommit=True) as connection:
@@ -34,13 +32,14 @@ def test_a_read_only_server_is_an_outage_that_passes(start, postgres, make_read_
     with Postgres() as server:
         service = start(THETA_DATABASE_URL=server.url(), THETA_LEASE_SECONDS=1)
         model = service.fit()
-        path = f"/v1/jobs/{service.job(model['dataset'], **ENDLESS)['id']}"
+        path = f"/v1/jobs/{service.endless_job(model['dataset'])['id']}"
         until(lambda: ok(service.get(path))["progress"])
         service.fit()  # By the express worker, which is then idle.
         processes = service.processes()
 
         cure = make_read_only(server)
-        until(lambda: service.get("/readyz").status_code == 503)
+        until(lambda: "read-only" in service.get("/readyz").text)
+        refusal(service.get("/readyz"), 503)
         for reply in (
             service.post("/v1/datasets", data=LINE),
             service.post("/v1/jobs", json={"dataset": model["dataset"], "target": "y"}),

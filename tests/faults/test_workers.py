@@ -13,8 +13,6 @@ from service.settings import Settings
 from service.worker.loop import POLL_SECONDS
 from tests.running import family, is_alive, ok, until
 
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
-
 
 def look(service, job):
     return ok(service.get(f"/v1/jobs/{job['id']}"))
@@ -48,7 +46,7 @@ def outside_a_commit(service):
 def test_a_frozen_workers_job_is_taken_over_and_it_cannot_write_when_it_thaws(start, database):
     service = start("--no-worker", THETA_LEASE_SECONDS=2, **database)
     first = service.spawn("worker")
-    job = service.job(service.upload(), **ENDLESS)
+    job = service.endless_job()
     await_attempt(service, job, 1)
     frozen = family(first)  # With its supervisor, which would replace it.
     with outside_a_commit(service):
@@ -59,11 +57,12 @@ def test_a_frozen_workers_job_is_taken_over_and_it_cannot_write_when_it_thaws(st
     await_attempt(service, job, 2)
     second.terminate()
     assert second.wait(90) == 0
+    earlier = len(service.log())  # The second may have seen its own job withdrawn as it stopped.
     # While the job is queued, the thawed worker's heartbeat is the only thing that could write.
     for process in frozen:
         process.resume()
     await_attempt(service, job, 3)
-    assert service.log().count('"outcome":"withdrawn"') == 1
+    assert service.log()[earlier:].count('"outcome":"withdrawn"') == 1
     assert ok(service.get("/v1/models"))["items"] == []
 
 
@@ -72,7 +71,7 @@ def test_a_frozen_worker_is_killed_and_replaced(start, alone):
     service = start(*["--no-worker"] * alone, THETA_LEASE_SECONDS=2)
     if alone:
         service.spawn("worker")
-    job = service.job(service.upload(), **ENDLESS)
+    job = service.endless_job()
     await_attempt(service, job, 1)
     (worker := latest_worker(service)).suspend()
     await_attempt(service, job, 2)
@@ -94,12 +93,17 @@ def test_a_worker_whose_fit_does_not_stop_is_replaced(start, end):
     until(lambda: not is_alive(worker))
     assert '"as":"stuck"' in service.log()
     assert look(service, job)["state"] == end
-    assert service.fit()["theta"] == approx([1, 2])
+    following = service.job(service.upload(), validation="none")
+    # The short limit holds for this job too. Running out of it also takes a new worker.
+    if end == "cancelled" or following["state"] == "succeeded":
+        assert service.model(following)["theta"] == approx([1, 2])
+    else:
+        assert following["error"]["code"] == "timeout"
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_and_the_next_one_runs(start, database):
     service = start(THETA_LEASE_SECONDS=1.5, **database)
-    job = service.job(service.upload(), **ENDLESS)
+    job = service.endless_job()
     for attempt in (1, 2, 3):
         until(lambda n=attempt: look(service, job)["attempts"] == n)
         kill_latest_worker(service)
@@ -112,7 +116,7 @@ def test_a_job_that_keeps_killing_its_worker_fails_and_the_next_one_runs(start, 
 def test_a_stopped_worker_hands_its_job_back_without_waiting_for_the_lease(start, database):
     service = start("--no-worker", THETA_LEASE_SECONDS=3600, **database)
     worker = service.spawn("worker")
-    job = service.job(service.upload(), **ENDLESS)
+    job = service.endless_job()
     await_attempt(service, job, 1)
     worker.terminate()
     assert worker.wait(90) == 0
@@ -125,7 +129,7 @@ def test_the_defaults_leave_time_to_take_a_killed_workers_job_over_within_30_sec
 
 def test_a_killed_workers_job_is_taken_over(start, database):
     service = start(THETA_LEASE_SECONDS=3, **database)
-    job = service.job(service.upload(), **ENDLESS)
+    job = service.endless_job()
     await_attempt(service, job, 1)
     kill_latest_worker(service)
     until(lambda: look(service, job)["attempts"] >= 2)
@@ -133,7 +137,7 @@ def test_a_killed_workers_job_is_taken_over(start, database):
 
 @pytest.mark.parametrize("way", ["POST /cancel", "DELETE "])
 def test_a_job_that_is_called_off_frees_its_worker(each_api, way):
-    job = each_api.job(each_api.upload(), **ENDLESS)
+    job = each_api.endless_job()
     await_attempt(each_api, job, 1)
     method, suffix = way.split(" ")
     assert each_api.call(method, f"/v1/jobs/{job['id']}{suffix}").ok

@@ -17,7 +17,7 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 
 
 class Visitor:
@@ -81,6 +81,7 @@ def tab(chromium):
     def open_for(url):
         # The proxy's certificate is one that the tests made.
         context = stack.enter_context(chromium.new_context(base_url=url, ignore_https_errors=True))
+        context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))

@@ -76,8 +76,9 @@ def test_from_a_file_to_a_prediction_and_its_curl_line(page, api):
 
 
 def test_the_cost_falls_live_until_the_job_is_cancelled(page):
-    upload(page, LINE)
-    train(page, "y", learning_rate="1e-7", iterations="10000000")
+    upload(page, CHURN.read_text())
+    page.locator("[name=solver]").select_option("sgd", force=True)  # So that it cannot end.
+    train(page, "churned", learning_rate="1e-7", iterations="10000000")
     page.wait_for_url("**/ui/jobs/*")
     page.evaluate("window.neverReloaded = true")
     try:
@@ -88,6 +89,17 @@ def test_the_cost_falls_live_until_the_job_is_cancelled(page):
     finally:
         page.get_by_role("button", name="Cancel").click()
     expect(page.locator("h1")).to_contain_text("cancelled")
+
+
+def test_a_job_shows_its_stage_only_while_it_runs(page, api):
+    job = api.endless_job()["id"]
+    try:
+        page.goto(f"/ui/jobs/{job}")
+        expect(page.locator("#stage")).to_have_text("Fitting")
+    finally:
+        ok(api.post(f"/v1/jobs/{job}/cancel"))
+    expect(page.locator("h1")).to_contain_text("cancelled")
+    expect(page.locator("#stage")).to_have_count(0)
 
 
 def test_a_diverged_job_names_a_rate_that_works(page):

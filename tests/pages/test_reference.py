@@ -70,7 +70,8 @@ def test_forms_send_a_file_and_only_the_fields_that_are_filled(reference, api):
     block.locator("[data-property-name=intercept] select").select_option("false")
     block.locator("[data-property-name=features]").get_by_role("button").click()
     block.locator("[data-property-name=features] input").fill("tenure")
-    reference.wait_for_timeout(600)  # Swagger UI takes in what is typed after a pause.
+    # Swagger UI takes in what is typed after a pause. The page's own timers fire in order.
+    reference.evaluate("new Promise(resolve => setTimeout(resolve, 600))")
     job, _ = execute(block)
     filled = {"l2": 0.5, "validation": {"folds": 3}, "seed": 7, "intercept": False}
     assert job["options"] == {"target": "churned", "features": ["tenure"], **filled}

@@ -1,7 +1,6 @@
 import json
-import os
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from select import select
 
@@ -27,13 +26,18 @@ def begin(service, request_line, rest="\r\n"):
 
 
 def log_entries(service):
-    return [json.loads(line) for line in service.log().splitlines() if line.startswith("{")]
+    *lines, _unfinished = service.log().split("\n")
+    return [json.loads(line) for line in lines if line.startswith("{")]
 
 
 def holds_scratch_file(service):
     """By their links, since psutil leaves out files that have no name."""
-    links = (link for p in service.processes() for link in Path(f"/proc/{p.pid}/fd").iterdir())
-    return any("theta-data/scratch" in os.path.realpath(link) for link in links)
+    for process in service.processes():
+        for link in Path(f"/proc/{process.pid}/fd").glob("*"):
+            with suppress(FileNotFoundError, ProcessLookupError):  # Closed meanwhile.
+                if "theta-data/scratch" in str(link.readlink()):
+                    return True
+    return False
 
 
 def uploads_refused(service):
@@ -55,7 +59,7 @@ def test_an_upload_cut_short_stores_nothing(api, way):
 def test_stalled_uploads_and_waiting_clients_stop_nothing(start, database):
     service = start(**database)
     model = service.fit()
-    job = service.job(model["dataset"], wait=0, learning_rate=1e-9, iterations=10_000_000)
+    job = service.endless_job(model["dataset"])
     with ExitStack() as connections:
         for _ in range(100):
             connections.enter_context(begin(service, f"GET /v1/jobs/{job['id']}?wait=3600"))
@@ -63,7 +67,7 @@ def test_stalled_uploads_and_waiting_clients_stop_nothing(start, database):
                 connections.enter_context(begin(service, "POST /v1/datasets", rest))
         answer = service.post(f"/v1/models/{model['id']}/predict", data="x\n5\n", timeout=90)
         assert ok(answer)["predictions"] == approx([11])
-        assert service.get("/readyz", timeout=90).ok
+        until(lambda: service.get("/readyz", timeout=90).ok)
 
 
 def test_a_stalled_client_is_dropped_in_the_end(start, database):
@@ -113,15 +117,21 @@ def test_a_client_that_is_still_sending_gets_its_refusal(api):
     assert (reply.status_code, reply.headers["Connection"]) == (401, "close")
 
 
+def metrics(service):
+    families = text_string_to_metric_families(service.get("/metrics").text)
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+
 def test_metrics_add_up_over_the_processes(api):
     api.fit(name="measured")
     for _ in range(12):
         url = f"{api.url}/v1/models/measured/predict"
         ok(requests.post(url, json=[{"x": 1}, {"x": 2}], headers=api.http.headers))
-    families = text_string_to_metric_families(api.get("/metrics").text)
-    found = {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+    # A request is counted after its reply is sent.
+    timed = "theta_request_seconds_count", "POST", "/v1/models/<ref>/predict", "200"
+    until(lambda: metrics(api).get(timed, 0) >= 12)
+    found = metrics(api)
     assert found["theta_predictions_total", "measured@1"] == 24
-    assert found["theta_request_seconds_count", "POST", "/v1/models/<ref>/predict", "200"] >= 11
     assert found["theta_jobs", "queued"] == 0
     assert found["theta_job_seconds", "100", "running"] > 0
 

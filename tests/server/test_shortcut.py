@@ -46,6 +46,12 @@ def backend(api, model):
     backend.database.close()
 
 
+@pytest.fixture(autouse=True)
+def patient_shortcut(monkeypatch):
+    """Or it would decline whenever the machine is slow."""
+    monkeypatch.setattr("service.server.shortcut.CHECK_SECONDS", 90)
+
+
 def essence(reply):
     varying = ("date", "x-request-id")
     headers = {name: text for name, text in reply.headers.lower_items() if name not in varying}

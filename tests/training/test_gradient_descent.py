@@ -1,5 +1,4 @@
 import re
-import threading
 
 import numpy as np
 import pytest
@@ -129,10 +128,15 @@ def test_one_batch_of_all_rows_is_batch_descent():
 
 @pytest.mark.parametrize("options", [{"learning_rate": 1e-6, "iterations": 10**9}, {"l1": "auto"}])
 def test_cancelling_stops_the_descent(options):
-    dataset, history = stored(synthetic(700, 500)), History()
-    threading.Timer(0.3, history.cancel).start()
+    class CancelledAtFirstStep(History):
+        def record(self, *step):
+            super().record(*step)
+            self.cancel()
+
+    history = CancelledAtFirstStep()
     with pytest.raises(CancelledError):
-        fit(dataset, history=history, **options)
+        fit(synthetic(200, 20), history=history, **options)
+    assert history.progress()["iteration"] <= 1
 
 
 @pytest.mark.parametrize("round_cells", [2**23, 2**15])

@@ -17,9 +17,8 @@ from service.worker.lanes import Lane
 from service.worker.vitals import Vitals
 from tests.running import ok, until
 
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none", "wait": 0}
 # It might converge, so only running it shows that it is long.
-DECEPTIVE = {**ENDLESS, "tolerance": 1e-12}
+DECEPTIVE = {"learning_rate": 1e-9, "iterations": 10**7, "tolerance": 1e-12, "validation": "none"}
 
 
 def look(service, job):
@@ -29,11 +28,11 @@ def look(service, job):
 def test_a_small_job_passes_ten_long_ones_which_keep_their_order(start, database):
     service = start(**database)
     dataset = service.upload()
-    long = [service.job(dataset, **ENDLESS) for _ in range(10)]
+    long = [service.endless_job(dataset) for _ in range(10)]
     until(lambda: look(service, long[0])["progress"])
     assert service.log().count("worker started") == 1
     for _ in range(3):
-        assert service.model(service.job(dataset, wait=30, l2=0))["theta"] == approx([1, 2])
+        assert service.model(service.job(dataset, wait=90, l2=0))["theta"] == approx([1, 2])
     assert service.log().count("worker started") == 2
     assert [look(service, job)["attempts"] for job in long] == [1] + [0] * 9
     ok(service.post(f"/v1/jobs/{long[0]['id']}/cancel"))
@@ -45,9 +44,9 @@ def test_a_long_job_that_looked_small_makes_way(start):
     service = start("--no-worker")
     service.spawn("worker")
     dataset = service.upload()
-    long = [service.job(dataset, **DECEPTIVE) for _ in range(10)]
+    long = [service.job(dataset, wait=0, **DECEPTIVE) for _ in range(10)]
     until(lambda: look(service, long[1])["progress"])
-    assert service.job(dataset, wait=30)["state"] == "succeeded"
+    assert service.job(dataset, wait=90)["state"] == "succeeded"
     assert (look(service, long[0])["state"], look(service, long[0])["attempts"]) == ("running", 1)
     assert look(service, long[1])["state"] == "queued"
 

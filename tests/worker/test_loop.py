@@ -6,9 +6,7 @@ from service.actions import datasets, jobs, models, training
 from service.store.resources import Paging
 from service.table import ReadOptions
 from service.worker import loop
-from tests.running import LINE
-
-ENDLESS = {"learning_rate": 1e-9, "iterations": 10_000_000, "validation": "none"}
+from tests.running import ENDLESS, LINE
 
 
 @pytest.fixture
