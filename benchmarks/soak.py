@@ -35,7 +35,7 @@ def predict_file(client):
 
 
 def browse(client):
-    for path in ("/v1/jobs", "/v1/models", "/v1/datasets", "/v1/models/line/summary", "/readyz"):
+    for path in ("/v1/jobs", "/v1/models", "/v1/datasets", "/v1/models/line/summary"):
         ok(client.get(path))
 
 

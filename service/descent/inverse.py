@@ -11,6 +11,8 @@ from service.blocks import Floats, Mask
 # rounding error.
 NULL_EIGENVALUE = 1e-14
 NULL_SINGULAR_VALUE = 1e-10
+# Larger matrices are halved.
+MAX_LAPACK_SIZE = 96
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,21 @@ def cholesky(matrix: Floats, least: float) -> Floats | None:
     if failed or not lapack.dpocon(factor, lapack.dlange("1", scaled.T))[0] > least:
         return None
     return np.asarray(factor * scale)
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor. Raises `LinAlgError` if there is no such factor.
+
+    By halves, since numpy's products free the GIL and outrun LAPACK's triangular routines.
+    """
+    if len(matrix) <= MAX_LAPACK_SIZE:
+        return np.asarray(lapack.dtrtri(np.linalg.cholesky(matrix).T)[0].T)
+    half, root = len(matrix) // 2, np.zeros_like(matrix)
+    root[:half, :half] = first = inverse_root(matrix[:half, :half])
+    across = np.dot(matrix[half:, :half], first.T)
+    root[half:, half:] = second = inverse_root(matrix[half:, half:] - np.dot(across, across.T))
+    root[half:, :half] = np.dot(second, np.dot(across, -first))
+    return root
 
 
 def invert(matrix: Floats, root: Floats | None = None) -> Inverse:

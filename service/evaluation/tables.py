@@ -8,6 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from service.blocks import Floats
 from service.evaluation.sides import Side, cells_at, side_of
+from service.features.terms.factor import Factor
 from service.features.terms.text import Text
 from service.model.model import Model
 from service.model.parts import Piece
@@ -54,6 +55,11 @@ def _errors(model: Model, piece: Piece, cells: Floats) -> tuple[Floats | None, B
             return None, None
         return cells[:, -len(stored) :] @ stored, "conditional"
     centred = cells - model.plan.average[piece.positions]
+    if known := model.inference.conditional_errors:
+        # A level's error is already that of its distance from the average.
+        is_level = isinstance(piece.sources[0], Factor)
+        errors = np.array(known)[piece.positions]
+        return np.abs(cells if is_level else centred) @ errors, "conditional"
     if (roots := _roots(model)) is not None:
         moves = roots[:, :, piece.positions] @ centred.T
         if model.theta.ndim == 2:

@@ -15,6 +15,7 @@ from service.descent.hessian import MAX_EXACT
 from service.families.family import Deviances
 from service.families.links import LOGIT
 from service.features.plan import Plan
+from service.features.terms.shapes import Shapes
 from service.features.terms.term import are_distinct
 from service.fields import LARGEST
 from service.model.agreement import check_theta
@@ -161,6 +162,9 @@ def _check_inference(model: Model) -> None:
     inference, count = model.inference, model.plan.size * max(target.family.outputs - 1, 1)
     fits = len(inference.std_errors) in (0, count)
     require(fits, "inference.std_errors", f"have 0 or {count:,} entries")
+    linear = model.plan.width - sum(term.width for term, _ in model.plan.spans_of(Shapes))
+    fits = len(inference.conditional_errors) in (0, linear)
+    require(fits, "inference.conditional_errors", f"have 0 or {linear:,} entries")
     is_complete = None not in (inference.std_errors or [None])
     require(
         is_complete or inference.reason, "inference.reason", "say why a standard error is missing"

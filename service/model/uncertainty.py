@@ -20,6 +20,8 @@ class Inference(Struct, frozen=True, forbid_unknown_fields=True):
     degrees_of_freedom: Freedom | None = None
     # Those that the family gives.
     figures: dict[str, Figure] = {}
+    # Beside curves and pairs: at each position before theirs, its error given the other terms.
+    conditional_errors: list[Amount] = []
 
 
 class ColumnTest(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

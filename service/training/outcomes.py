@@ -49,6 +49,7 @@ class Outcomes:
         return self.targets - self.predictions
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _drawn(family: Family, coefficients: Floats, share: float, block: Block) -> Floats:
     if share < 1:
         random = np.random.default_rng(block.rows)

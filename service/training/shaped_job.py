@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from service.blocks import Floats, add
+from service.blocks.aside import Aside, beside
 from service.descent.history import History
 from service.descent.loop import Stop
 from service.families import Evaluation
@@ -40,6 +41,8 @@ NO_ERRORS = "Curves and pairs are smoothed by a penalty, so single entries of θ
 # The linear fit's warnings that are about the table, and not about its own θ.
 OF_THE_TABLE = ("constant", "leakage", "outlier")
 CURVE_SHARES, MIN_CURVE_ROWS, MAX_CURVE_ROWS = (1 / 16, 1 / 4), 20, 8000
+# Of a learning curve: the rows, and the loss on them and on held-out ones.
+Point = tuple[float, float, float]
 
 
 @dataclass
@@ -53,28 +56,34 @@ class ShapedJob:
 
     def run(self, linear: Model, validator: Validator | None) -> Model:
         """`linear` is the plain fit, which stands unless shapes clearly beat it."""
+        with beside(self.data.problem.source.runner) as aside:
+            return self._run(linear, validator, aside)
+
+    def _run(self, linear: Model, validator: Validator | None, aside: Aside) -> Model:
         whole, splits = self.data.problem, validator.splits if validator else ()
         self.history.begin("searching")
         trains = [validator.problem(split.train) for split in splits] if validator else []
         plan, target = self.data.plan, self.data.target
         if self.options.may_choose_link and target.family.is_least_squares:
-            # It is chosen once, so that all parts are judged by one loss.
-            target = with_best_link([*trains, whole][0], plan, target, self.wishes)
+            target = with_best_link(trains or [whole], plan, target, self.wishes)
         # A large table's search sees only a sample anyway, so that of its one split will do.
         is_shared = len(trains) == 1 and search_rows(trains[0]) < trains[0].extent.rows
+        pending = [aside.start(self._fitted, target, each) for each in trains if not is_shared]
+        smaller = aside.start(self._smaller_fits, validator, target) if validator else list
         choice = Choice.on(trains[0] if is_shared else whole, plan, target, self.wishes)
         if self.wishes.allow_a_line and not beats(choice, linear, whole):
             self.history.begin("fitting")
             return linear
-        self.history.begin("validating")
         if is_shared:
-            choice = choice.completed(trains[0], self.memory_bytes, History(), TRIAL)[
-                0
-            ].without_rows()
-        fits = [choice] if is_shared else [self._fitted(target, train) for train in trains]
+            choice = self._completed(choice, trains[0]).without_rows()
+        fits = [choice] if is_shared else []
         self.history.begin("fitting")
         self.history.restart(keeps_path=False)
         choice, outcome = choice.completed(whole, self.memory_bytes, self.history)
+        self.history.begin("validating" if validator else "fitting")
+        # This thread takes the work from the end that the other has not reached.
+        points = smaller()
+        fits += [fit() for fit in pending[::-1]][::-1]
         converged = outcome.stop is Stop.CONVERGED
         fit = structs.replace(
             linear.fit, iterations=outcome.iterations, converged=converged, l2=0.0,
@@ -84,13 +93,17 @@ class ShapedJob:
         if not converged:
             detail = f"After {outcome.iterations:,} steps, the curves and pairs were still moving."
             warnings.append(Notice("not_converged", detail))
-        return self._report(replace(linear, fit=fit, warnings=warnings), choice, validator, fits)
+        model = replace(linear, fit=fit, warnings=warnings)
+        return self._report(model, choice, validator, fits, points)
 
     def _fitted(self, target: Target, problem: Problem) -> Choice:
         choice = Choice.on(problem, self.data.plan, target, self.wishes)
         if search_rows(problem) < problem.extent.rows or self.wishes.monotone:
-            choice = choice.completed(problem, self.memory_bytes, History(), TRIAL)[0]
+            choice = self._completed(choice, problem)
         return choice.without_priors()
+
+    def _completed(self, choice: Choice, problem: Problem) -> Choice:
+        return choice.completed(problem, self.memory_bytes, History(), TRIAL)[0]
 
     def _evaluation(self, choice: Choice, problem: Problem) -> Evaluation:
         scored, identity = choice.scored(problem)
@@ -98,7 +111,12 @@ class ShapedJob:
         return found
 
     def _report(
-        self, model: Model, choice: Choice, validator: Validator | None, fits: list[Choice]
+        self,
+        model: Model,
+        choice: Choice,
+        validator: Validator | None,
+        fits: list[Choice],
+        points: list[Point],
     ) -> Model:
         data, plan, coefficients = self.data, choice.whole_plan(), choice.coefficients()
         trained, tests, held_out = self._evaluation(choice, data.problem), [], None
@@ -118,7 +136,8 @@ class ShapedJob:
             )
             known = [*data.notices, *model.warnings]
             diagnosis = concluded(validator, *verdict, trained, held_out, latest, known)
-            diagnosis["learning_curve"] = self._learning_curve(validator, fits[0], held_out)
+            last = self._point(validator, fits[0], validator.problem(validator.splits[0].train))
+            diagnosis["learning_curve"] = _learning_curve([*points, last], held_out)
         relinked = replace(data, target=choice.target)
         return Model(
             plan=plan,
@@ -129,7 +148,9 @@ class ShapedJob:
             threshold=threshold,
             metrics=metrics,
             warnings=model.warnings,
-            inference=Inference(reason=NO_ERRORS),
+            inference=Inference(
+                reason=NO_ERRORS, conditional_errors=choice.errors[: data.plan.width]
+            ),
             scatter=_scatter(choice, tests or [(choice, data.problem)], is_held_out=bool(tests)),
             dispersion=reported_dispersion(relinked, trained, round(choice.model.freedom)),
             curves=curves,
@@ -140,30 +161,29 @@ class ShapedJob:
         choice = self._fitted(target, validator.problem(split.train))
         return self._evaluation(choice, validator.problem(split.test))
 
-    def _learning_curve(
-        self, validator: Validator, last: Choice, held_out: Evaluation
-    ) -> dict[str, list[float]]:
-        split, points = validator.splits[0], []
-        whole, test = validator.problem(split.train), validator.problem(split.test)
-        test = test.of_block(test.sample(MAX_CURVE_ROWS))
+    def _smaller_fits(self, validator: Validator, target: Target) -> list[Point]:
+        whole = validator.problem(validator.splits[0].train)
         sizes = sorted({min(int(s * whole.observations), MAX_CURVE_ROWS) for s in CURVE_SHARES})
-        for problem in [
-            *(whole.of_block(whole.draw(n)) for n in sizes if n >= MIN_CURVE_ROWS),
-            whole,
-        ]:
-            fit = last
-            if problem is not whole:
-                fit = Choice.on(problem, last.plan, last.target, self.wishes, effort=QUICK)
-            losses = (self._evaluation(fit, rows).loss for rows in (problem, test))
-            points.append((problem.observations, *losses))
-        rows, train, tested = np.array(points).T
-        # One split gives the shape, and all held-out rows the level.
-        tested = tested * (held_out.loss / tested[-1] if tested[-1] else 1)
-        return {
-            "rows": list(map(round, rows)),
-            "train": train.tolist(),
-            "validation": tested.tolist(),
-        }
+        problems = (whole.of_block(whole.draw(n)) for n in sizes if n >= MIN_CURVE_ROWS)
+        return [
+            self._point(
+                validator, Choice.on(each, self.data.plan, target, self.wishes, QUICK), each
+            )
+            for each in problems
+        ]
+
+    def _point(self, validator: Validator, fit: Choice, problem: Problem) -> Point:
+        test = validator.problem(validator.splits[0].test)
+        test = test.of_block(test.sample(MAX_CURVE_ROWS))
+        train, tested = (self._evaluation(fit, rows).loss for rows in (problem, test))
+        return problem.observations, train, tested
+
+
+def _learning_curve(points: list[Point], held_out: Evaluation) -> dict[str, list[float]]:
+    rows, train, tested = np.array(points).T
+    # One split gives the shape, and all held-out rows the level.
+    tested = tested * (held_out.loss / tested[-1] if tested[-1] else 1)
+    return {"rows": list(map(round, rows)), "train": train.tolist(), "validation": tested.tolist()}
 
 
 def _theta(plan: Plan, coefficients: Floats) -> Floats:

@@ -118,3 +118,17 @@ def test_an_import_has_an_importance_for_each_part(shaped):
     assert read_document(exported(shaped)).importance == shaped.importance
     with pytest.raises(InvalidInputError, match="importance"):
         read_document(exported(shaped) | {"importance": [1.0]})
+
+
+def test_beside_a_curve_levels_and_slopes_have_intervals_of_the_textbook_size():
+    rng = np.random.default_rng(1)
+    a, b, g = *rng.uniform(-3, 3, (2, 3000)), rng.choice(["n", "s", "w"], 3000)
+    y = np.sin(2 * a) + b + (g == "n") + 0.3 * rng.standard_normal(3000)
+    model = fit(pd.DataFrame({"a": a, "b": b, "g": g, "y": y}), curves=["a"], validation="none")
+    found = {item["name"]: item["tables"][0] for item in effects(model)["items"]}
+    assert found["g"]["interval"] == found["b"]["interval"] == "conditional"
+    for row in found["g"]["rows"]:
+        assert row["ci_high"] - row["effect"] == approx(1.96 * 0.3 * (2 / 3000) ** 0.5, rel=0.3)
+    last = found["b"]["rows"][-1]
+    expected = 1.96 * 0.3 * (last["at"][0] - b.mean()) / b.std() / 3000**0.5
+    assert last["ci_high"] - last["effect"] == approx(expected, rel=0.05)

@@ -61,6 +61,7 @@ def test_an_upgrade_keeps_every_figure_as_it_was_written(kind):
     old = orjson.loads(RELEASED[kind].read_bytes())
     new = exported(imported(old))
     assert not new["diagnosis"] or new["diagnosis"].pop("better") is None
+    assert new["inference"].pop("conditional_errors") == []
     for name in old.keys() - {"format", "plan", "target"}:
         assert orjson.dumps(new[name]) == orjson.dumps(old[name]), name
     assert exported(imported(exported(imported(old)))) == exported(imported(old))

@@ -23,6 +23,8 @@ MIN_GAIN, SIGNIFICANT = 0.05, 2.0
 PRECISION = 0.04
 
 
+# Under a log link, a far row's loss may overflow, and then no gain is clear.
+@np.errstate(over="ignore", invalid="ignore")
 def gain_from_shapes(validator: Validator, coefficients: Floats) -> float:
     """The share of the held-out cost that they save, or 0 if that is not clear."""
     data, family = validator.data, validator.data.target.family

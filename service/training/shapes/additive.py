@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
 
 from service.blocks import Floats, Source
 from service.descent.curvature import QuasiNewton
@@ -19,8 +18,9 @@ from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
 from service.families import Family
 from service.features.terms.shapes import Shapes
 from service.training.shapes import curvature, monotone
-from service.training.shapes.curvature import Noise
-from service.training.shapes.priors import Prior
+from service.training.shapes.curvature import Grid, Noise
+from service.training.shapes.inverses import Separable, Spectrum, Whole, inverted
+from service.training.shapes.priors import Prior, times
 from service.training.shapes.rows import Rows
 
 MAX_CHANGE = 30.0
@@ -46,8 +46,10 @@ class Additive:
     coefficients: Floats
     noise: Noise = field(default=Noise(1, 1, 1))
     loss: float = math.inf
-    grams: list[Floats] = field(default_factory=list)
-    inverses: list[Floats] = field(default_factory=list)
+    # Of the linear groups, and of the shapes and their sides.
+    linear_grams: list[Floats] = field(default_factory=list)
+    grams: dict[Grid, Floats] = field(default_factory=dict)
+    inverses: list[Whole | Separable] = field(default_factory=list)
 
     # With `solve`, this is what `QuasiNewton` needs of a Hessian.
     exact = False
@@ -69,6 +71,11 @@ class Additive:
         left = max(1 - self.freedom / self.observations, 0.1)
         return max(noise.found / noise.curvature / left, 1e-300)
 
+    @property
+    def grids(self) -> list[Grid]:
+        shapes = self.term.shapes if self.term else ()
+        return [tuple(zip(shape.axes, shape.sizes, strict=True)) for shape in shapes]
+
     def copy(self) -> "Additive":
         return replace(self, priors=[replace(prior) for prior in self.priors])
 
@@ -78,34 +85,49 @@ class Additive:
             self.descend(limits, History())
             self._update_strengths()
 
-    def measure(self) -> None:
-        is_constant = self.family.is_least_squares
-        kept = self.grams[self.linear_groups :] if is_constant else []
-        task = partial(curvature.measure, self.family, self.term, len(kept), self.coefficients)
+    def measure(self, roughly: bool = True) -> None:
+        """`roughly` measures only the sides of a pair, unless it is monotone."""
+        linear, shaped = self.priors[: self.linear_groups], self.priors[self.linear_groups :]
+        needs = [
+            [(side,) for side in grid] if roughly and not any(prior.directions) else [grid]
+            for grid, prior in zip(self.grids, shaped, strict=True)
+        ]
+        # Only least squares has the same curvature everywhere.
+        known = self.grams if self.family.is_least_squares else {}
+        new = sorted({grid for grids in needs for grid in grids} - known.keys())
+        axes = self.term.axes if self.term else []
+        task = partial(curvature.measure, self.family, axes, new, self.coefficients)
         noise, dense, diagonal, bands = self.rows.reduce(task)
         self.noise = Noise(*noise.tolist())
-        linear, shaped = self.priors[: self.linear_groups], self.priors[self.linear_groups :]
-        new = map(curvature.gram_of, bands, (prior.sizes for prior in shaped[len(kept) :]))
-        self.grams = [*curvature.linear_grams(linear, dense, diagonal), *kept, *new]
-        self.invert()
+        self.linear_grams = curvature.linear_grams(linear, dense, diagonal)
+        self.grams = known | dict(zip(new, map(curvature.gram_of, bands, new), strict=True))
+        self.inverses = [*map(self._whole, linear, self.linear_grams)]
+        spectra: dict[Grid, Spectrum] = {}
+        for prior, grids in zip(shaped, needs, strict=True):
+            if len(grids) == 1:
+                self.inverses.append(self._whole(prior, self.grams[grids[0]]))
+                continue
+            for side, margin in zip(grids, prior.margins, strict=True):
+                spectra[side] = spectra.get(side) or Spectrum.of(self.grams[side], margin)
+            sides = spectra[grids[0]], spectra[grids[1]]
+            self.inverses.append(Separable.of(*sides, self.noise.curvature, prior.strengths[0]))
+        for prior, inverse in zip(self.priors, self.inverses, strict=True):
+            prior.freedom = self._free_outputs * inverse.freedom
 
-    def invert(self) -> None:
-        self.inverses, free = [], max(self.family.outputs - 1, 1)
-        for prior, gram in zip(self.priors, self.grams, strict=True):
-            self.rows.runner.interrupt()
-            hessian = gram + prior.total()
-            if any(prior.directions):
-                rises = monotone.rises(prior)
-                held = rises[np.flatnonzero(rises @ self.coefficients[prior.positions] < 0)]
-                hessian += self._monotone_strength * (held.T @ held).toarray()
-            self.inverses.append(inverse := _inverse(hessian))
-            prior.freedom = free * max(float(np.vdot(inverse, gram)), 0)
+    def _whole(self, prior: Prior, gram: Floats) -> Whole:
+        self.rows.runner.interrupt()
+        penalty = prior.total()
+        if any(prior.directions):
+            rises = monotone.rises(prior)
+            held = rises[np.flatnonzero(rises @ self.coefficients[prior.positions] < 0)]
+            penalty += self._monotone_strength * (held.T @ held).toarray()
+        return Whole.of(gram, penalty)
 
     def solve(self, gradient: Floats) -> Floats:
         by_output = gradient.reshape(self.coefficients.shape)
         step = np.zeros_like(by_output)
         for prior, inverse in zip(self.priors, self.inverses, strict=True):
-            step[..., prior.positions] = _times(inverse, by_output[..., prior.positions])
+            step[..., prior.positions] = inverse.solve(by_output[..., prior.positions])
         return step.ravel()
 
     def descend(self, limits: Limits, history: History) -> Outcome:
@@ -114,11 +136,15 @@ class Additive:
         return outcome
 
     @property
+    def _free_outputs(self) -> int:
+        return max(self.family.outputs - 1, 1)
+
+    @property
     def _monotone_strength(self) -> float:
         return MONOTONE_STRENGTH * self.noise.curvature
 
     def _iterates(self) -> Iterator[Iterate]:
-        totals = [prior.total() for prior in self.priors]
+        own_pulls = [prior.pull() for prior in self.priors]
         ordered = [(p.positions, monotone.rises(p)) for p in self.priors if any(p.directions)]
 
         def at(theta: Floats) -> tuple[float, Floats]:
@@ -126,8 +152,8 @@ class Additive:
             self.loss, found, gradient = self.rows.reduce(partial(_loss, self.family, coefficients))
             self.noise = self.noise._replace(found=found)
             pulls = np.zeros_like(gradient)
-            for prior, total in zip(self.priors, totals, strict=True):
-                pulls[..., prior.positions] = _times(total, coefficients[..., prior.positions])
+            for prior, pull in zip(self.priors, own_pulls, strict=True):
+                pulls[..., prior.positions] = pull(coefficients[..., prior.positions])
             for positions, rises in ordered:
                 wrong = np.minimum(rises @ coefficients[positions], 0)
                 pulls[positions] += self._monotone_strength * (wrong @ rises)
@@ -154,20 +180,19 @@ class Additive:
             theta, cost, gradient = theta + length * step, reached, slopes
 
     def _update_strengths(self) -> None:
-        scale, total = (
-            OWN_FREEDOM * self.dispersion * max(self.family.outputs - 1, 1),
-            self.noise.curvature,
-        )
+        scale, total = OWN_FREEDOM * self.dispersion, self.noise.curvature
         for prior, inverse in zip(self.priors, self.inverses, strict=True):
             values = self.coefficients[..., prior.positions]
-            allowed = [len(prior.positions) / prior.strengths[0]]
-            if len(prior.penalties) > 1:
-                covariance = _inverse(prior.total())
-                allowed = [np.vdot(covariance, penalty) for penalty in prior.penalties]
-            changes = [
-                scale * (room - np.vdot(inverse, s)) / (np.vdot(_times(s, values), values) + 1e-300)
-                for room, s in zip(allowed, prior.penalties, strict=True)
-            ]
+            # Each penalty's share of the term's freedom, and of its roughness.
+            if isinstance(inverse, Separable) or len(prior.strengths) == 1:
+                shares = [(prior.freedom, np.vdot(prior.pull()(values), values))]
+            else:
+                settled = (inverted(prior.total()) - inverse.matrix) * self._free_outputs
+                shares = [
+                    (float(np.vdot(settled, s)), np.vdot(times(s, values), values))
+                    for s in prior.penalties
+                ]
+            changes = [scale * freedom / (roughness + 1e-300) for freedom, roughness in shares]
             strengths = prior.strengths * np.clip(changes, 1 / MAX_CHANGE, MAX_CHANGE)
             prior.strengths = strengths.clip(MIN_STRENGTH * total, MAX_STRENGTH * total)
 
@@ -178,19 +203,3 @@ def _loss(family: Family, coefficients: Floats, rows: Rows) -> tuple[float, floa
     slopes = block.weighted(slopes)
     squares = np.vdot(slopes, slopes if block.counts is None else slopes / block.counts)
     return float(block.weighted(losses).sum()), float(squares), rows.sums(slopes)
-
-
-def _times(matrix: Floats, values: Floats) -> Floats:
-    return values * matrix if matrix.ndim == 1 else np.asarray(np.dot(values, matrix))
-
-
-def _inverse(matrix: Floats) -> Floats:
-    if matrix.ndim == 1:
-        return 1 / matrix
-    factor, failed = lapack.dpotrf(matrix)
-    if failed:
-        return np.asarray(np.linalg.pinv(matrix, hermitian=True))
-    upper = lapack.dpotri(factor, overwrite_c=True)[0]
-    inverse: Floats = upper + upper.T
-    inverse.flat[:: len(inverse) + 1] /= 2
-    return inverse

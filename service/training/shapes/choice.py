@@ -1,7 +1,7 @@
 """The shapes that some rows chose: fitted to more rows, scored on others, and made into a plan."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from service.model.target import Target
 from service.training.problem import Problem
 from service.training.shapes import monotone
 from service.training.shapes.additive import Additive
+from service.training.shapes.inverses import Whole
 from service.training.shapes.rows import Rows, expanded
 from service.training.shapes.search import ROUND, THOROUGH, Effort, Search
 from service.training.wishes import Wishes
 
 MAX_SEARCH_ROWS, MAX_SEARCH_CELLS, MIN_SEARCH_ROWS = 60_000, 2**22, 5000
-LAST = Limits(iterations=3000, tolerance=1e-3)
-# Near enough to judge by.
-TRIAL = Limits(iterations=100, tolerance=3e-3)
+LAST = Limits(iterations=3000, tolerance=3e-3)
+TRIAL = replace(LAST, iterations=100)
 BYTES_PER_CELL = 12
 
 
@@ -52,10 +52,10 @@ class Choice:
             rows = problem.source.derive(partial(expanded, self.plan, model.term))
             cells = problem.extent.rows * (model.term.cells_per_row if model.term else 0)
             is_held = problem.held and BYTES_PER_CELL * cells <= memory_bytes
-            model.rows, model.grams = rows.keep() if is_held else rows, []
+            model.rows, model.grams = rows.keep() if is_held else rows, {}
             model.weight, model.observations = problem.extent.weight, problem.observations
             model.smooth(1, ROUND)
-        model.measure()
+        model.measure(roughly=False)
         outcome = model.descend(limits, history)
         for prior in model.priors:
             if any(prior.directions):
@@ -65,7 +65,7 @@ class Choice:
 
     def without_rows(self) -> "Choice":
         """And without what was measured on them."""
-        return replace(self, model=replace(self.model, rows=Source.of([]), grams=[], inverses=[]))
+        return replace(self, model=replace(self.model, rows=Source.of([]), grams={}, inverses=[]))
 
     def without_priors(self) -> "Choice":
         """It can then only be scored."""
@@ -90,21 +90,29 @@ class Choice:
         found[:, : plan.width] = plan.with_unknown_as_average(found[:, : plan.width])
         return found.reshape(self.model.coefficients.shape)
 
+    @cached_property
+    def errors(self) -> list[float]:
+        """Of a `completed` choice, at each position, given the other terms."""
+        model = self.model
+        variances = np.zeros(model.coefficients.shape[-1])
+        for prior, inverse in zip(model.priors, model.inverses, strict=True):
+            assert isinstance(inverse, Whole)
+            matrix = inverse.matrix
+            variances[prior.positions] = matrix if prior.is_diagonal else matrix.diagonal()
+        return [float(f"{e:.3g}") for e in np.sqrt(model.dispersion * variances.clip(0))]
+
     def whole_plan(self) -> Plan:
         """With the shapes, on just the axes that they use."""
         model, term = self.model, self.model.term
         if term is None:
             return self.plan
         used = sorted({axis for shape in term.shapes for axis in shape.axes})
-        first, shapes = model.linear_groups, []
-        for shape, prior, inverse in zip(
-            term.shapes, model.priors[first:], model.inverses[first:], strict=True
-        ):
-            errors = np.sqrt(model.dispersion * inverse.diagonal().clip(0))
-            axes = [used.index(axis) for axis in shape.axes]
-            shapes.append(
-                Shape(axes, shape.sizes, prior.freedom, [float(f"{e:.3g}") for e in errors])
-            )
+        errors = self.errors[self.plan.width :]
+        priors = model.priors[model.linear_groups :]
+        shapes = [
+            Shape([*map(used.index, shape.axes)], shape.sizes, prior.freedom, errors[span])
+            for shape, prior, span in zip(term.shapes, priors, term.spans, strict=True)
+        ]
         means = model.rows.reduce(_row_sum)[self.plan.width :] / model.weight
         shaped = Shapes([term.axes[axis] for axis in used], shapes).with_means(means)
         return Plan(self.plan.columns, [*self.plan.terms, shaped])

@@ -8,9 +8,13 @@ import numpy as np
 
 from service.blocks import Design, Floats
 from service.families import Family
-from service.features.terms.shapes import Shapes
+from service.features.terms.axes import Axis
+from service.features.terms.shapes import Shape, Shapes
 from service.training.shapes.priors import Prior
 from service.training.shapes.rows import Rows
+
+# The axis and the size of each side of a shape.
+Grid = tuple[tuple[int, int], ...]
 
 
 class Noise(NamedTuple):
@@ -34,19 +38,19 @@ def slopes_and_curvatures(
 
 
 def measure(
-    family: Family, term: Shapes | None, known: int, coefficients: Floats, rows: Rows
+    family: Family, axes: list[Axis], grids: Sequence[Grid], coefficients: Floats, rows: Rows
 ) -> tuple[Floats, Floats, Floats, tuple[Floats, ...]]:
     """The `Noise`, the dense columns' Gram matrix, the linear design's diagonal, and the bands of
-    each shape but the first `known`. Classes share one curvature, their mean.
+    each of the `grids`. Classes share one curvature, their mean.
     """
     slopes, curvatures = slopes_and_curvatures(family, coefficients, rows)
     block, weights = rows.block, curvatures.mean(axis=0)
     found = (slopes**2).mean(axis=0) @ (1 / block.row_counts)
     noise = np.array([weights.sum(), found, weights @ (block.row_weights / block.row_counts)])
     bands: list[Floats] = []
-    for shape in term.shapes[known:] if term else ():
-        assert term is not None
-        positions, cells = Shapes(term.axes, [shape]).cells(rows.places)
+    for grid in grids:
+        shape = Shape([axis for axis, _ in grid], [size for _, size in grid])
+        positions, cells = Shapes(axes, [shape]).cells(rows.places)
         first, weighted = positions[0].astype(np.intp), cells * weights
         pairs = combinations_with_replacement(range(len(cells)), 2)
         bands.append(
@@ -64,10 +68,10 @@ def linear_grams(priors: Sequence[Prior], dense: Floats, diagonal: Floats) -> li
     return [dense[np.ix_(first.positions, first.positions)], *own]
 
 
-def gram_of(bands: Floats, sizes: Sequence[int]) -> Floats:
+def gram_of(bands: Floats, grid: Grid) -> Floats:
     """A band has the products of two corners, by the position of each row's first."""
     width = bands.shape[1]
-    corners = [0, 1] if len(sizes) == 1 else [0, 1, sizes[1], sizes[1] + 1]
+    corners = [0, 1] if len(grid) == 1 else [0, 1, grid[1][1], grid[1][1] + 1]
     gram, at = np.zeros((width, width)), np.arange(width - corners[-1])
     for band, (a, b) in zip(bands, combinations_with_replacement(corners, 2), strict=True):
         gram[at + a, at + b] += band[: len(at)]

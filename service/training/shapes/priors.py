@@ -1,9 +1,9 @@
 """What each group of coefficients is expected to look like, as penalties ½·λ·θᵀSθ."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -35,13 +35,31 @@ class Prior:
     sizes: Sequence[int] = ()
     directions: Sequence[int] = ()
     freedom: float = 0.0
+    # A pair's one penalty is the Kronecker product of these, and is not in `penalties`.
+    margins: Sequence[Floats] = ()
 
     @property
     def is_diagonal(self) -> bool:
-        return self.penalties[0].ndim == 1
+        return not self.margins and self.penalties[0].ndim == 1
 
     def total(self) -> Floats:
+        if self.margins:
+            return np.asarray(np.kron(self.strengths[0] * self.margins[0], self.margins[1]))
         return reduce(np.add, map(np.multiply, self.strengths, self.penalties))
+
+    def pull(self) -> Callable[[Floats], Floats]:
+        """From values to their product with the total, at the present strengths."""
+        if not self.margins:
+            return partial(times, self.total())
+        first, second = self.strengths[0] * self.margins[0], self.margins[1]
+        return lambda values: (first @ values.reshape(-1, *self.sizes) @ second).reshape(
+            values.shape
+        )
+
+
+def times(matrix: Floats, values: Floats) -> Floats:
+    """`matrix` is symmetric, or a diagonal."""
+    return values * matrix if matrix.ndim == 1 else np.asarray(np.dot(values, matrix))
 
 
 def linear_priors(plan: Plan, curved: set[str], dense: Floats, start: float) -> Iterator[Prior]:
@@ -78,21 +96,20 @@ def shape_prior(
     sides = [(axes[at], size, places[at]) for at, size in zip(shape.axes, shape.sizes, strict=True)]
     directions = [0 if isinstance(a, LevelAxis) else monotone.get(a.column, 0) for a, _, _ in sides]
     shares = [_shares(*side) for side in sides]
+    positions = np.arange(shape.width) + first
     if len(sides) == 1:
         [size], centring = shape.sizes, CENTRING * np.outer(shares[0], shares[0])
         axis = sides[0][0]
         penalties = [_differences(axis, size, 1) * size / 6 + centring]
         penalties += [_differences(axis, size, 2) * size**3 / 1e5] if size > 3 else []
-    else:
-        # A pair that must rise along one axis has to carry that axis's own trend too.
-        centrings = [1.0 if other else CENTRING for other in directions[::-1]]
-        margins = [
-            _margin(axis, size) + centring * np.outer(share, share)
-            for (axis, size, _), share, centring in zip(sides, shares, centrings, strict=True)
-        ]
-        penalties = [np.asarray(np.kron(*margins))]
-    strengths = np.full(len(penalties), start)
-    return Prior(np.arange(shape.width) + first, penalties, strengths, shape.sizes, directions)
+        return Prior(positions, penalties, np.full(len(penalties), start), shape.sizes, directions)
+    # A pair that must rise along one axis has to carry that axis's own trend too.
+    centrings = [1.0 if other else CENTRING for other in directions[::-1]]
+    margins = [
+        _margin(axis, size) + centring * np.outer(share, share)
+        for (axis, size, _), share, centring in zip(sides, shares, centrings, strict=True)
+    ]
+    return Prior(positions, [], np.array([start]), shape.sizes, directions, margins=margins)
 
 
 def _margin(axis: Axis, size: int) -> Floats:

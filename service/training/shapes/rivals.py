@@ -1,5 +1,6 @@
 """What shapes are held against: the same under a log link, and the plain linear model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -31,7 +32,14 @@ MAX_COUNT_MEAN = 1000
 LINK_ROWS, MIN_LINK_ROWS, LINK_FOLDS, AMPLE_TEST_ROWS = 12_000, 100, 3, 1000
 
 
-def with_best_link(problem: Problem, plan: Plan, target: Target, wishes: Wishes) -> Target:
+def with_best_link(trains: Sequence[Problem], plan: Plan, target: Target, wishes: Wishes) -> Target:
+    """All splits are judged by one loss, so a log link must win on each one's own training rows."""
+    first = _best_link(trains[0], plan, target, wishes)
+    others = (_best_link(each, plan, target, wishes) for each in trains[1:])
+    return first if first == target or all(each == first for each in others) else target
+
+
+def _best_link(problem: Problem, plan: Plan, target: Target, wishes: Wishes) -> Target:
     """A log link also magnifies mistakes, so it is judged on rows that it was not fitted to."""
     sample = problem.draw(LINK_ROWS)
     if sample.rows < MIN_LINK_ROWS or not (family := _log_family(sample.targets)):

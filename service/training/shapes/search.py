@@ -22,7 +22,7 @@ from service.training.shapes.priors import linear_priors, shape_prior
 from service.training.shapes.rows import Rows, learn_axes
 from service.training.wishes import Wishes
 
-ROUND = Limits(iterations=12, tolerance=3e-3)
+ROUND = Limits(iterations=9, tolerance=5e-3)
 MIN_EVIDENCE = 1.5
 # As a share of the loss.
 MIN_PAIR_GAIN = 3e-4
@@ -30,7 +30,8 @@ MAX_CURVES, MAX_PAIRED_AXES = 200, 24
 MIN_FREEDOM = 0.3
 # A first strength, in mean curvatures: a term starts with about a tenth of the noise's variance.
 START = 10.0
-MIN_ROWS_TO_SHARE = 4000
+# A smaller table's searches run side by side instead.
+MIN_ROWS_TO_SHARE = 12_000
 # Of all terms' own Hessians, each of which is held four times.
 MAX_GRAM_CELLS = 2**23
 NAMED_GAIN = 200.0
@@ -46,7 +47,7 @@ class Effort(NamedTuple):
     settling_steps: int
 
 
-THOROUGH = Effort(5, 2, 3, (8, 16, 24), 24)
+THOROUGH = Effort(4, 1, 3, (8, 16, 24), 14)
 QUICK = Effort(3, 2, 0, (8,), 8)
 
 
@@ -89,15 +90,14 @@ class Search:
             self._add(model, [pairs.grid(self.axes, each) for each in found])
             model.smooth(self.effort.pair_rounds, ROUND)
             stages = ()
-        left = set(pairs.all_pairs(self._strongest(model)))
+        left = set(pairs.all_pairs(self._strongest(model) if stages else ()))
         for most in stages:
             if not (chosen := self._candidates(model, left)[:most]):
                 break
             left -= {each.axes for each in chosen}
             shapes = [pairs.grid(self.axes, each) for each in chosen]
-            spent = np.cumsum([shape.width**2 for shape in shapes]) + sum(
-                g.size for g in model.grams
-            )
+            spent = np.cumsum([shape.width**2 for shape in shapes])
+            spent += sum(shape.width**2 for shape in (model.term.shapes if model.term else ()))
             self._add(model, shapes[: spent.searchsorted(MAX_GRAM_CELLS)])
             model.smooth(self.effort.pair_rounds, ROUND)
         model.smooth(self.effort.last_rounds, ROUND)
@@ -180,7 +180,6 @@ class Search:
             columns.append(prior.positions)
             priors.append(replace(prior, positions=np.arange(len(prior.positions)) + first))
             first += len(prior.positions)
-        model.grams = model.grams[:count] + [model.grams[count + index] for index in kept]
         model.priors, model.coefficients = priors, model.coefficients[..., np.concatenate(columns)]
         self._reshape(model, [model.term.shapes[index] for index in kept])
 
@@ -190,7 +189,8 @@ class Search:
             return list(range(len(self.axes)))
         owners = self.plan.owners + (model.term.owners() if model.term else [])
         sizes: dict[str, float] = {}
-        for prior, gram in zip(model.priors, model.grams, strict=True):
+        grams = model.linear_grams + [model.grams[grid] for grid in model.grids]
+        for prior, gram in zip(model.priors, grams, strict=True):
             values = np.atleast_2d(model.coefficients)[:, prior.positions]
             spreads = (values**2).sum(axis=0) * (gram if gram.ndim == 1 else gram.diagonal())
             for position, spread in zip(prior.positions, spreads, strict=True):
