@@ -1,23 +1,28 @@
 """From a file to the first prediction, and the upload of every format at two sizes.
 
     python -m benchmarks.files [word ...]    # only the formats whose names hold a word
+    python -m benchmarks.files --tables FOLDER
+
+A folder holds CSV files with a header, plain or gzipped. `y`, or else the last column, is learned.
 
 The script of Polars and scikit-learn runs in this process with its imports done, and reads the
 file from disk. Theta's time includes the upload and making the dataset durable.
 """
 
+import argparse
 import gzip
 import os
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.harness import best_time, curl, print_table, service, synthetic, watched
 from tests.running import ok
@@ -26,6 +31,12 @@ PEERS = {
     "regression": LinearRegression,
     "classification": lambda: make_pipeline(StandardScaler(), LogisticRegression(C=np.inf)),
 }
+# For tables with categories, whose one-hot columns need a penalty.
+MIXED_PEERS = {
+    "regression": lambda: Ridge(solver="cholesky"),
+    "classification": lambda: LogisticRegression(solver="newton-cholesky"),
+}
+PLAIN = {"validation": "none"}
 
 
 def numbers(rows):
@@ -81,6 +92,61 @@ def predict_with_script(task, path):
     return PEERS[task]().fit(x, table["y"].to_numpy()).predict(x[:1])[0]
 
 
+def take_turns(theta, ours, theirs):
+    """Each one's best time, and the speed-up."""
+    turns = []
+    for _ in range(7):
+        # Like the script, Theta then starts with the memory that its last turn freed.
+        for dataset in ok(theta.get("/v1/datasets"))["items"]:
+            theta.delete(f"/v1/datasets/{dataset['id']}")
+        turns.append([best_time(ours, 1), best_time(theirs, 1)])
+    seconds, peer_seconds = np.min(turns, axis=0).tolist()
+    return seconds, peer_seconds, peer_seconds / seconds
+
+
+def real_table(theta, path):
+    """The script is told the types, the words for missing and the columns that Theta found."""
+    dataset = ok(theta.post("/v1/datasets", data=path.read_bytes()))
+    names = [column["name"] for column in dataset["columns"]]
+    target = "y" if "y" in names else names[-1]
+    types = {c["name"]: c["type"] for c in dataset["columns"]}
+    used = [c["name"] for c in dataset["columns"] if not c["identifier"] and c["name"] != target]
+    row = dict(zip(names, dataset["preview"][0], strict=True))
+    task = theta.model(theta.job(dataset["id"], target, validation="none"))["task"]
+
+    def ours():
+        form = {"files": {"file": path.read_bytes()}, "data": {"target": target, **PLAIN}}
+        job = ok(theta.post("/v1/jobs", params={"wait": 600}, **form))
+        return theta.predict(job["model"], [row])
+
+    def theirs():
+        schema = {name: pl.Float64 if types[name] == "number" else pl.String for name in names}
+        table = pl.read_csv(path, schema=schema, ignore_errors=True).drop_nulls(target)
+        encoder = make_column_transformer(
+            (
+                make_pipeline(SimpleImputer(), StandardScaler()),
+                [name for name in used if types[name] == "number"],
+            ),
+            (
+                OneHotEncoder(handle_unknown="ignore"),
+                [name for name in used if types[name] != "number"],
+            ),
+        )
+        pipeline = make_pipeline(encoder, MIXED_PEERS[task]()).fit(table, table[target].to_numpy())
+        return pipeline.predict(table.head(1))
+
+    return path.name, f"{dataset['rows']:,}", task, *take_turns(theta, ours, theirs)
+
+
+def real_tables(folder):
+    with service() as theta:
+        paths = sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")])
+        lines = [real_table(theta, path) for path in paths]
+    mean = float(np.exp(np.log([line[-1] for line in lines]).mean()))
+    header = ["A file to a prediction", "Rows", "Task", "Theta, s", "Script, s", "Speed-up"]
+    print_table(header, [*lines, ["Geometric mean", *[None] * 4, mean]])
+
+
 def first_prediction(task, path):
     table = synthetic(1_000_000, 20, task)
     table.write_csv(path)
@@ -89,14 +155,7 @@ def first_prediction(task, path):
         ours = partial(predict_with_theta, theta, path, table.row(0, named=True))
         theirs = partial(predict_with_script, task, path)
         np.testing.assert_allclose(ours(), theirs(), rtol=1e-6)
-        turns = []
-        for _ in range(7):
-            # Like the script, Theta then starts with the memory that its last turn freed.
-            for dataset in ok(theta.get("/v1/datasets"))["items"]:
-                theta.delete(f"/v1/datasets/{dataset['id']}")
-            turns.append([best_time(ours, 1), best_time(theirs, 1)])
-    seconds, peer_seconds = np.min(turns, axis=0).tolist()
-    return task, seconds, peer_seconds, peer_seconds / seconds
+        return task, *take_turns(theta, ours, theirs)
 
 
 def uploads(name, path):
@@ -121,4 +180,11 @@ def main(words):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--tables", type=Path)
+    arguments = parser.parse_args()
+    if arguments.tables:
+        real_tables(arguments.tables)
+    else:
+        main(arguments.words)

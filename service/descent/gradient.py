@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from service.descent.objective import Objective, Point
 ROUND_CELLS = 2**23
 # A row's round is drawn by its position in its block, for this many positions.
 TURNS = 2**16
+# A long table's chunks are dealt into hands, each of at least this many rounds and chunks.
+MIN_HAND_ROUNDS, MIN_HAND_CHUNKS = 2, 16
 
 
 class BatchDescent:
@@ -86,14 +89,21 @@ class MiniBatchDescent(BatchDescent):
                 yield rows.take(order[start : start + self._batch_size])
 
     def _rounds(self) -> Iterator[Block]:
-        """Each has a random share of every block. One block of a sorted file leads θ astray."""
+        """Each has a random share of a hand of chunks, which are spread over the whole table.
+
+        One chunk of a sorted file would lead θ astray. A share of all would read the table anew
+        for each round.
+        """
         loss = self._objective.loss
-        count = math.ceil(loss.extent.cells / ROUND_CELLS)
-        turns = self._random.integers(count, size=TURNS)
-        for turn in range(count):
-            blocks = loss.source.blocks(range(len(loss.source.seeds)))
+        count, chunks = math.ceil(loss.extent.cells / ROUND_CELLS), len(loss.source.seeds)
+        hands = max(min(count // MIN_HAND_ROUNDS, chunks // MIN_HAND_CHUNKS), 1)
+        rounds = math.ceil(count / hands)
+        turns = self._random.integers(rounds, size=TURNS)
+        for turn, hand in product(range(rounds), range(hands)):
+            blocks = loss.source.blocks(range(hand, chunks, hands))
             shares = [b.take(np.flatnonzero(np.resize(turns == turn, b.rows))) for b in blocks]
-            yield Block.join(shares)
+            if shares:
+                yield Block.join(shares)
 
 
 def _heaviest_row(dense_basis: Floats, bounds: Callable[[Block], Floats], block: Block) -> float:

@@ -45,6 +45,14 @@ def _claiming(in_order: Select[Any]) -> Update:
 
 _CLAIM_OLDEST = _claiming(select(Job.serial).where(_UNHELD).order_by(Job.serial))
 _CLAIM_SMALL = _claiming(_unheld_within(SMALL_SECONDS).order_by(_LENGTH, Job.serial))
+# These write nothing once the job is cancelled or claimed again. They also set any column that is
+# named among their parameters.
+_UPDATE_HELD = update(Job).where(
+    Job.id == bindparam("held"), Job.attempt == bindparam("held_attempt"), Job.state == "running"
+)
+_RENEW = _UPDATE_HELD.values(lease_ends_at=Now() + bindparam("lease_seconds"))
+_FINISH = _UPDATE_HELD.values(finished_at=Now())
+_COUNT = select(func.count()).where(Job.state == bindparam("state"))
 
 
 def claim(session: Session, lease_seconds: float, express: bool = False) -> Job | None:
@@ -59,22 +67,22 @@ def small_job_waits(session: Session, within_seconds: float = SMALL_SECONDS) -> 
 
 
 def renew(session: Session, job: Job, lease_seconds: float, **values: Any) -> bool:
-    return _update_held(session, job, lease_ends_at=Now() + lease_seconds, **values)
+    return _update_held(session, job, _RENEW, lease_seconds=lease_seconds, **values)
 
 
 def finish(session: Session, job: Job, state: JobState, **values: Any) -> bool:
-    return _update_held(session, job, state=state, finished_at=Now(), **values)
+    return _update_held(session, job, _FINISH, state=state, **values)
 
 
 def release(session: Session, job: Job, **values: Any) -> bool:
     unstarted = {"started_at": None, "progress": None, "history": None}
-    return _update_held(session, job, state="queued", **unstarted, **values)
+    return _update_held(session, job, _UPDATE_HELD, state="queued", **unstarted, **values)
 
 
-def _update_held(session: Session, job: Job, **values: Any) -> bool:
-    """Writes nothing, and gives False, once the job is cancelled or claimed again."""
-    held = Job.id == job.id, Job.attempt == job.attempt, Job.state == "running"
-    return bool(session.connection().execute(update(Job).where(*held).values(values)).rowcount)
+def _update_held(session: Session, job: Job, statement: Update, **values: Any) -> bool:
+    """Whether the job was still held."""
+    values |= {"held": job.id, "held_attempt": job.attempt}
+    return bool(session.connection().execute(statement, values).rowcount)
 
 
 def cancel(session: Session, job: Job) -> None:
@@ -85,7 +93,7 @@ def cancel(session: Session, job: Job) -> None:
 
 
 def count(session: Session, state: JobState) -> int:
-    return session.scalar(select(func.count()).where(Job.state == state)) or 0
+    return session.scalar(_COUNT, {"state": state}) or 0
 
 
 def live(session: Session, dataset_id: str) -> Sequence[str]:

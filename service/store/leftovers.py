@@ -6,22 +6,26 @@ Only a file in the ledger is ever removed, so a wrong or empty database can dest
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, exists, or_, select, update
+from sqlalchemy import bindparam, delete, exists, insert, or_, select, update
 
 from service.store.clock import Now
 from service.store.database import Session
 from service.store.records import HoldRecord
 from service.store.records import LeftoverRecord as Leftover
 
+_EXPECT = insert(Leftover).values(expected_until=Now() + bindparam("seconds"))
+_ADOPT = delete(Leftover).where(
+    Leftover.id == bindparam("id"), Leftover.expected_until.is_not(None)
+)
+
 
 def expect(session: Session, dataset_id: str, seconds: float) -> None:
-    session.add(Leftover(id=dataset_id, expected_until=Now() + seconds))
+    session.connection().execute(_EXPECT, {"id": dataset_id, "seconds": seconds})
 
 
 def adopt(session: Session, dataset_id: str) -> bool:
     """False means that the file has been given up, and may be gone."""
-    expected = Leftover.id == dataset_id, Leftover.expected_until.is_not(None)
-    return bool(session.connection().execute(delete(Leftover).where(*expected)).rowcount)
+    return bool(session.connection().execute(_ADOPT, {"id": dataset_id}).rowcount)
 
 
 def disown(session: Session, dataset_id: str) -> None:

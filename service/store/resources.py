@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 from typing import Any, Generic, Literal, TypeVar
 
-from sqlalchemy import JSON, Text, cast, delete, func, inspect, literal, select
+from sqlalchemy import JSON, Select, Text, bindparam, cast, delete, func, inspect, literal, select
 from sqlalchemy.orm import InstrumentedAttribute, defer
 
 from service.errors import NotFoundError
@@ -34,13 +35,17 @@ def get(
     session: Session, kind: type[R], id: str, lock: Literal["share", "update"] | None = None
 ) -> R:
     """A lock lasts for the transaction. On SQLite, every writer is alone in any case."""
-    query = select(kind).where(kind.id == id)
-    if lock:
-        query = query.with_for_update(read=lock == "share")
-    record = session.scalar(query) if ID.fullmatch(id) else None
+    record: R | None = session.scalar(_by_id(kind, lock), {"id": id}) if ID.fullmatch(id) else None
     if record is None:
         raise _not_found(kind, id)
     return record
+
+
+@cache
+def _by_id(kind: type[Resource], lock: str | None) -> Select[Any]:
+    """Building a statement takes longer than running it."""
+    query = select(kind).where(kind.id == bindparam("id"))
+    return query.with_for_update(read=lock == "share") if lock else query
 
 
 def find(session: Session, kind: type[R], **equal: object) -> R | None:

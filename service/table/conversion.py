@@ -57,6 +57,8 @@ class _ConvertedBatch:
     specs: Specs
     chunk: Chunk
     bad_cells: dict[str, Example]
+    # If the specs came from this batch's evidence.
+    decisions: Sequence[ColumnDecision]
 
 
 def convert(conversion: Conversion, sinks: Sequence[Sink]) -> Sequence[ColumnDecision]:
@@ -80,6 +82,7 @@ def _attempt(
         sink.restart()
     evidence: dict[str, Evidence] = {}
     bad_cells: dict[str, Example] = {}
+    decisions: Sequence[ColumnDecision] = ()
     with (
         prefetched(conversion.source.batches()) as batches,
         ThreadPoolExecutor(_THREADS) as converters,
@@ -87,14 +90,16 @@ def _attempt(
         for part in _parts(conversion, batches, specs, converters):
             abandonment.check()
             specs, bad_cells = part.specs, part.bad_cells | bad_cells
+            decisions = part.decisions  # They stand only if the first batch is also the last.
             for name, found in part.evidence.items():
-                evidence.setdefault(name, Evidence()).add(found)
+                if evidence.setdefault(name, found) is not found:
+                    evidence[name].add(found)
             check_width(len(evidence))
             for sink in sinks:
                 sink.add(part.chunk)
     if specs is None or not evidence:
         raise InvalidInputError("no_rows", "The table has no rows, or no columns.")
-    return specs, conversion.decide(evidence), bad_cells
+    return specs, decisions or conversion.decide(evidence), bad_cells
 
 
 def _parts(
@@ -137,8 +142,8 @@ def _convert_batch(
         evidence[name].add(gather_hints(name, column, conversion.source.strings.get(name, False)))
         if versions is None or name in versions:
             note_spellings(evidence[name], column)
-    if specs is None:
-        specs = [decision.spec for decision in conversion.decide(evidence)]
+    decisions = conversion.decide(evidence) if specs is None else ()
+    specs = specs or [decision.spec for decision in decisions]
     columns: dict[str, Numbers | Words] = {}
     bad_cells = {}
     for spec in specs:
@@ -148,7 +153,7 @@ def _convert_batch(
         if not isinstance(read, Words) and (unread := np.isinf(read)).any():
             row = int(unread.argmax())
             bad_cells[spec.name] = Example(int(batch.row_numbers[row]), column.text(row))
-    return _ConvertedBatch(evidence, specs, Chunk(rows, columns), bad_cells)
+    return _ConvertedBatch(evidence, specs, Chunk(rows, columns), bad_cells, decisions)
 
 
 def _read(cells: Cells, spec: ColumnSpec) -> Numbers | Words:

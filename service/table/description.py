@@ -49,7 +49,7 @@ class ColumnProfile:
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if value is not None}
-        return fields | {"spelling": asdict(self.spelling)}
+        return fields | {"spelling": dict(vars(self.spelling))}
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:

@@ -111,13 +111,36 @@ def _plain(series: pl.Series, mark: DecimalMark | None) -> Numbers:
         return series.to_numpy()
     if (series[0] or "").startswith(" "):
         series = series.str.strip_chars(" ")
+    if mark is None and (whole := _whole_numbers(series)) is not None:
+        return whole
     texts = series.str.replace(",", ".", literal=True) if mark == "," else series
     cast = texts.cast(pl.Float64, strict=False)
-    if mark != "." and cast.count():
+    if not cast.count():
+        return np.full(len(series), np.nan)
+    if mark != ".":
         informative = series.str.contains(".", literal=True) if mark else _informative(series)
         cast = cast.set(informative.fill_null(False), None) if informative.any() else cast
     numbers = cast.to_numpy()
     return np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers
+
+
+def _whole_numbers(series: pl.Series) -> Numbers | None:
+    """If all cells are short whole numbers with no needless character, and so hold no code.
+
+    Their total length shows that, several times faster than a pattern would.
+    """
+    if not (series[0] or "0").removeprefix("-").isdigit():
+        return None
+    whole = series.cast(pl.Int64, strict=False)
+    if whole.null_count() > series.null_count():
+        return None
+    numbers = whole.to_numpy().astype(np.float64)
+    sizes = np.abs(numbers)
+    if not (largest := np.fmax.reduce(sizes)) < 1e15:
+        return None
+    further_digits = (np.count_nonzero(sizes >= 10**n) for n in range(1, len(str(int(largest)))))
+    shortest = whole.count() + np.count_nonzero(numbers < 0) + sum(further_digits)
+    return numbers if series.str.len_bytes().sum() == shortest else None
 
 
 def _informative(series: pl.Series) -> pl.Series:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.table.cells import dates, numerals
-from service.table.cells.names import tidy
+from service.table.cells.names import tidy_all
 from service.table.chunk import Numbers
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
 from service.table.options import DecimalMark, Way
@@ -31,8 +31,8 @@ class Distinct:
         if len(strings):
             views = strings.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
             encoded = views.dictionary_encode()
-            self.codes = encoded.indices.fill_null(-1).to_numpy()
-            self.texts = list(map(tidy, pl.Series(encoded.dictionary).to_list()))
+            self.codes = _filled(pl.Series(encoded.indices))
+            self.texts = tidy_all(pl.Series(encoded.dictionary).to_list())
         if max(map(len, self.texts), default=0) > MAX_CELL_CHARACTERS:
             raise too_long("A cell", MAX_CELL_CHARACTERS)
 
@@ -112,6 +112,11 @@ class Distinct:
 def count_codes(codes: NDArray[np.int32], size: int) -> NDArray[np.intp]:
     """The rows with each code. The code -1, a missing cell, is not counted."""
     return np.bincount(codes + 1, minlength=size + 1)[1:]
+
+
+def _filled(codes: pl.Series) -> NDArray[np.int32]:
+    """Arrow would do this too, but first takes a sixth of a second to import pandas."""
+    return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
 def _read_timestamps(texts: pl.Series) -> Numbers:

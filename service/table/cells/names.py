@@ -5,9 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import repeat
 
 from service.errors import InvalidInputError
 from service.notices import quoted
+from service.table.limits import MAX_COLUMNS
 
 # Pasted and padded cells bring zero-width spaces, direction marks and NULs with them.
 SPACES = "\0 \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
@@ -17,11 +20,17 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip(SPACES))
 
 
+def tidy_all(texts: Iterable[str]) -> list[str]:
+    """`tidy` for each, without a call of Python for each."""
+    return list(map(unicodedata.normalize, repeat("NFC"), map(str.strip, texts, repeat(SPACES))))
+
+
 def fold(text: str) -> str:
     """The key that is the same whatever the letter case, Unicode form and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text.strip(SPACES)).casefold().split())
 
 
+@lru_cache(maxsize=MAX_COLUMNS)
 def name_words(name: str) -> str:
     """The same for orderDate, ORDER_DATE and order.date."""
     return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.:-]", " ", name))

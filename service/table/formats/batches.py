@@ -68,7 +68,8 @@ def misfits(batch: Batch, file: TableFile) -> Mask:
 def blank(columns: Iterable[pl.Series]) -> Mask:
     """The rows that hold nothing in any of these columns."""
     empty = np.ones(1, bool)
-    for cells in columns:
+    # Numbers are the quickest to rule rows out.
+    for cells in sorted(columns, key=lambda cells: cells.dtype == pl.String):
         is_text = cells.dtype == pl.String
         found = cells.str.strip_chars().eq("").fill_null(True) if is_text else cells.is_null()
         if not (empty := empty & found.to_numpy()).any():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from service.table.chunk import Numbers
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
 
 
 class Sketch:
@@ -20,9 +21,10 @@ class Sketch:
 
     def add(self, hashes: NDArray[np.uint64]) -> None:
         if len(self._smallest) == self._size:
-            hashes = hashes[hashes < self._smallest[-1]]
+            hashes = hashes.compress(hashes < self._smallest[-1])
         if len(hashes):
-            merged = np.sort(np.concatenate([self._smallest, hashes]))
+            merged = np.concatenate([self._smallest, hashes])
+            merged.sort()
             self._smallest = merged[np.append(True, merged[1:] != merged[:-1])][: self._size].copy()
 
     def count(self) -> int:
@@ -34,8 +36,9 @@ class Sketch:
 def hash_numbers(numbers: Numbers) -> NDArray[np.uint64]:
     # Adding zero makes -0.0 and 0.0 one value. Whole numbers differ only in their high bits.
     bits = (numbers + 0.0).view(np.uint64)
+    high = np.empty_like(bits)
     for _ in range(2):
-        bits ^= bits >> np.uint64(32)
+        bits ^= np.right_shift(bits, _HALF, out=high)
         bits *= _MIXER
     return bits
 

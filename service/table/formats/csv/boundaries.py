@@ -21,6 +21,9 @@ class Boundaries:
     # The line, counted from 1, on which each record ends.
     ends: NDArray[np.intp]
     separators: int
+    # Where in the block each empty line is, and which record it is.
+    empty_bytes: NDArray[np.intp]
+    is_empty: NDArray[np.bool_]
 
 
 def find_boundaries(block: bytes, separator: str) -> Boundaries | None:
@@ -28,7 +31,7 @@ def find_boundaries(block: bytes, separator: str) -> Boundaries | None:
     newlines, separators = _bitmask(block, _NEWLINE), _bitmask(block, ord(separator))
     ends = np.arange(1, _count(newlines))
     if _QUOTE not in block:
-        return Boundaries(ends, _count(separators))
+        return _boundaries(ends, separators, newlines)
     quotes = _bitmask(block, _QUOTE)
     inside = _inside(quotes)
     others = ~(quotes | separators | newlines)
@@ -37,7 +40,15 @@ def find_boundaries(block: bytes, separator: str) -> Boundaries | None:
         return None
     if (newlines & inside).any():
         ends = ends[~_unpacked(inside)[_unpacked(newlines)][1:]]
-    return Boundaries(ends, _count(separators & ~inside))
+    return _boundaries(ends, separators & ~inside, newlines & ~inside)
+
+
+def _boundaries(ends: NDArray[np.intp], separators: _Bits, newlines: _Bits) -> Boundaries:
+    places, is_empty = np.empty(0, np.intp), np.zeros(len(ends), bool)
+    if (newlines & _after(newlines)).any():
+        line_ends = np.flatnonzero(_unpacked(newlines))
+        places = line_ends[1:][is_empty := np.diff(line_ends) == 1]
+    return Boundaries(ends, _count(separators), places, is_empty)
 
 
 def count_quotes(text: bytes) -> int:

@@ -145,6 +145,8 @@ def _have_row_names(
 
 def _count_regular_rows(lines: Sequence[str], separator: str) -> int:
     """How many rows this separator gives the same width; 0 if it seems to be punctuation."""
+    if not any(separator in line for line in lines):
+        return 0
     widths: list[int] = []
     # A wrong separator often makes right quotes look wrong. Real faults are reported later.
     with suppress(ThetaError):

@@ -128,19 +128,23 @@ class _Reader:
         """The block's rows, or None if they differ in width."""
         if self.separator == " " and b"\t" in block:
             return None
-        ends, separators = boundaries.ends, boundaries.separators
-        names = self.layout.names
-        width = separators // len(ends) + 1
-        if separators % len(ends) or not len(names) <= width <= MAX_COLUMNS:
+        names, separators, is_empty = self.layout.names, boundaries.separators, boundaries.is_empty
+        firsts = above + 1 + np.concatenate([[0], boundaries.ends[:-1]])
+        empty: list[int] = []
+        # In a table of one column, an empty line is a missing cell.
+        if len(names) > 1 and self.separator != " " and is_empty.any() and not is_empty.all():
+            block = np.delete(np.frombuffer(block, np.uint8), boundaries.empty_bytes).tobytes()
+            firsts, empty = firsts[~is_empty], firsts[is_empty].tolist()
+        width = separators // len(firsts) + 1
+        if separators % len(firsts) or not len(names) <= width <= MAX_COLUMNS:
             return None
         # Polars refuses a row that is too long, so with this count none is too short.
         columns = self._split(block, width)
-        if not columns or len(columns[0]) != len(ends):
+        if not columns or len(columns[0]) != len(firsts):
             return None
         if any(surplus.count() for surplus in columns[len(names) :]):
             return None
-        firsts = above + 1 + np.concatenate([[0], ends[:-1]])
-        return RaggedBatch(dict(zip(names, columns, strict=False)), firsts)
+        return RaggedBatch(dict(zip(names, columns, strict=False)), firsts, empty)
 
     def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
         types = [
@@ -149,7 +153,12 @@ class _Reader:
         schema = {f"c{i}": types[i] if i < len(types) else pl.String for i in range(width)}
         try:
             return pl.read_csv(
-                block, has_header=False, skip_lines=1, separator=self.separator, schema=schema
+                block,
+                has_header=False,
+                skip_lines=1,
+                separator=self.separator,
+                quote_char='"' if b'"' in block else None,  # An eighth quicker with none.
+                schema=schema,
             ).get_columns()
         except pl.exceptions.PolarsError:
             self.float_columns.clear()

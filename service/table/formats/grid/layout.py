@@ -8,7 +8,7 @@ from statistics import median_high
 
 from service.errors import InvalidInputError
 from service.notices import Notice
-from service.table.cells.names import fold, refuse_repeats, tidy
+from service.table.cells.names import fold, refuse_repeats, tidy_all
 from service.table.formats.grid.header import (
     are_units,
     heads_phrases,
@@ -45,7 +45,7 @@ class Layout:
 
 
 def find_layout(sample: Sequence[Row], options: ReadOptions, expected: frozenset[str]) -> Layout:
-    rows = [Row(row.first, row.last, [tidy(cell) for cell in row.cells]) for row in sample]
+    rows = [Row(row.first, row.last, tidy_all(row.cells)) for row in sample]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise no_rows()

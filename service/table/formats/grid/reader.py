@@ -86,9 +86,12 @@ def _data_rows(
 
 def _without_headers(batch: Batch, header: Sequence[str], source: TableSource) -> Batch:
     """Files that were joined end to end bring their headers with them."""
+    named = list(zip(header, batch.columns.values(), strict=False))
+    if any(series.dtype != pl.String for _, series in named):
+        return batch
     again = np.full(len(batch.row_numbers), bool(header))
-    for name, series in zip(header, batch.columns.values(), strict=False):
-        if series.dtype != pl.String or not again.any():
+    for name, series in named:
+        if not again.any():
             return batch
         again &= series.str.strip_chars(SPACES).fill_null("").eq(name).to_numpy()
     if again.any():
