@@ -13,6 +13,7 @@ import argparse
 import gzip
 import os
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -31,12 +32,13 @@ PEERS = {
     "regression": LinearRegression,
     "classification": lambda: make_pipeline(StandardScaler(), LogisticRegression(C=np.inf)),
 }
+# The script's idle BLAS threads keep the cores busy for a while, which must not count for Theta.
+BLAS_SPIN_SECONDS = 0.15
 # For tables with categories, whose one-hot columns need a penalty.
 MIXED_PEERS = {
     "regression": lambda: Ridge(solver="cholesky"),
     "classification": lambda: LogisticRegression(solver="newton-cholesky"),
 }
-PLAIN = {"validation": "none"}
 
 
 def numbers(rows):
@@ -100,42 +102,51 @@ def take_turns(theta, ours, theirs):
         for dataset in ok(theta.get("/v1/datasets"))["items"]:
             theta.delete(f"/v1/datasets/{dataset['id']}")
         turns.append([best_time(ours, 1), best_time(theirs, 1)])
+        time.sleep(BLAS_SPIN_SECONDS)
     seconds, peer_seconds = np.min(turns, axis=0).tolist()
     return seconds, peer_seconds, peer_seconds / seconds
 
 
+def with_dummies(table, numbers, words, y, task):
+    filled = pl.col(numbers).fill_null(strategy="mean")
+    x = table.select((filled - filled.mean()) / filled.std().clip(1e-12), *words)
+    x = (x.to_dummies(words) if words else x).to_numpy()
+    return MIXED_PEERS[task]().fit(x, y).predict(x[:1])
+
+
+def with_pipeline(table, numbers, words, y, task):
+    encoder = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), numbers),
+        (OneHotEncoder(handle_unknown="ignore"), words),
+        # Ridge factors only a dense matrix.
+        sparse_threshold=0.3 if task == "classification" else 0,
+    )
+    return make_pipeline(encoder, MIXED_PEERS[task]()).fit(table, y).predict(table.head(1))
+
+
 def real_table(theta, path):
-    """The script is told the types, the words for missing and the columns that Theta found."""
+    """The scripts are told the types and the identifiers that Theta found."""
     dataset = ok(theta.post("/v1/datasets", data=path.read_bytes()))
-    names = [column["name"] for column in dataset["columns"]]
-    target = "y" if "y" in names else names[-1]
-    types = {c["name"]: c["type"] for c in dataset["columns"]}
-    used = [c["name"] for c in dataset["columns"] if not c["identifier"] and c["name"] != target]
-    row = dict(zip(names, dataset["preview"][0], strict=True))
+    columns = dataset["columns"]
+    schema = {c["name"]: pl.Float64 if c["type"] == "number" else pl.String for c in columns}
+    target = "y" if "y" in schema else columns[-1]["name"]
+    used = [c["name"] for c in columns if not c["identifier"] and c["name"] != target]
+    numbers, words = ([n for n in used if schema[n] == kind] for kind in (pl.Float64, pl.String))
+    row = dict(zip(schema, dataset["preview"][0], strict=True))
     task = theta.model(theta.job(dataset["id"], target, validation="none"))["task"]
 
     def ours():
-        form = {"files": {"file": path.read_bytes()}, "data": {"target": target, **PLAIN}}
-        job = ok(theta.post("/v1/jobs", params={"wait": 600}, **form))
+        job = theta.job(theta.upload(path.read_bytes()), target, validation="none")
         return theta.predict(job["model"], [row])
 
-    def theirs():
-        schema = {name: pl.Float64 if types[name] == "number" else pl.String for name in names}
+    def theirs(fit):
         table = pl.read_csv(path, schema=schema, ignore_errors=True).drop_nulls(target)
-        encoder = make_column_transformer(
-            (
-                make_pipeline(SimpleImputer(), StandardScaler()),
-                [name for name in used if types[name] == "number"],
-            ),
-            (
-                OneHotEncoder(handle_unknown="ignore"),
-                [name for name in used if types[name] != "number"],
-            ),
-        )
-        pipeline = make_pipeline(encoder, MIXED_PEERS[task]()).fit(table, table[target].to_numpy())
-        return pipeline.predict(table.head(1))
+        y = table[target] if task == "regression" else table[target].rank("dense")
+        return fit(table, numbers, words, y.to_numpy(), task)
 
-    return path.name, f"{dataset['rows']:,}", task, *take_turns(theta, ours, theirs)
+    scripts = [partial(theirs, fit) for fit in (with_dummies, with_pipeline)]
+    fastest = min(scripts, key=partial(best_time, repeats=2))
+    return path.name, f"{dataset['rows']:,}", task, *take_turns(theta, ours, fastest)
 
 
 def real_tables(folder):

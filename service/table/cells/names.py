@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import repeat
 
 from service.errors import InvalidInputError
 from service.notices import quoted
@@ -22,7 +21,7 @@ def tidy(text: str) -> str:
 
 def tidy_all(texts: Iterable[str]) -> list[str]:
     """`tidy` for each, without a call of Python for each."""
-    return list(map(unicodedata.normalize, repeat("NFC"), map(str.strip, texts, repeat(SPACES))))
+    return [unicodedata.normalize("NFC", text.strip(SPACES)) for text in texts]
 
 
 def fold(text: str) -> str:
