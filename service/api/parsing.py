@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 
-from service.table.rows import TooLargeToParseError
+import numpy as np
+
+from service.table.parsed_columns import TooLargeToParseError
 
 MAX_PARSED_BYTES = 256 * 2**20
 MAX_PARSED_MODEL_BYTES = 288 * 2**20
@@ -22,7 +24,10 @@ def is_affordable(body: bytes) -> bool:
     # The body, the parser's copy of it, and the strings in it.
     if (text := len(body) * (1 + 2 * _character_bytes(body))) > MAX_PARSED_BYTES:
         return False
-    return text + _measure(body)[0] <= MAX_PARSED_BYTES
+    # To tell the marks inside strings from the others takes longer than parsing does.
+    return text + _bytes_at_most(body) <= MAX_PARSED_BYTES or (
+        text + _measure(body)[0] <= MAX_PARSED_BYTES
+    )
 
 
 def is_affordable_model(body: bytes) -> bool:
@@ -39,9 +44,19 @@ def check_affordable(body: bytes) -> None:
 
 
 def _character_bytes(body: bytes) -> int:
-    if any(lead in body for lead in range(0xF0, 0xF5)) or _WIDEST.search(body):
+    is_escaped = b"\\" in body and b"\\u" in body  # One byte is far quicker to look for.
+    if any(lead in body for lead in range(0xF0, 0xF5)) or (is_escaped and _WIDEST.search(body)):
         return 4
-    return 1 if body.isascii() and b"\\u" not in body else 2
+    return 1 if body.isascii() and not is_escaped else 2
+
+
+def _bytes_at_most(body: bytes) -> int:
+    whole = np.frombuffer(body, np.uint8)
+    return sum(
+        size * int(np.count_nonzero(whole[start : start + PIECE_BYTES] == ord(mark)))
+        for start in range(0, len(body), PIECE_BYTES)
+        for mark, size in BYTES_BY_MARK.items()
+    )
 
 
 def _measure(body: bytes) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from service.errors import TooLargeError
 from service.model import PredictOptions
 from service.table import ReadOptions
 from service.table.limits import check_width
-from service.table.rows import TooLargeToParseError
+from service.table.parsed_columns import TooLargeToParseError
 
 routes = Routes("predictions", __name__, url_prefix="/v1/models", description="Using a model.")
 

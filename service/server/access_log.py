@@ -12,7 +12,7 @@ from http import HTTPMethod
 import orjson
 
 from service import metrics
-from service.server.exchange import Exchange
+from service.server.exchange import Request
 
 FLUSH_SECONDS = 0.1
 # Lines of several processes cannot be mixed by a pipe in writes up to this size.
@@ -33,19 +33,19 @@ class AccessLog:
     def next_id(self) -> str:
         return next(self._ids)
 
-    def record(self, exchange: Exchange) -> None:
-        scope, seconds = exchange.scope, time.monotonic() - exchange.arrived_at
+    def record(self, request: Request) -> None:
+        scope, seconds = request.scope, time.monotonic() - request.arrived_at
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
-        metrics.requests(method, scope.get("route", "none"), exchange.status).observe(seconds)
-        if self._is_logging and not (exchange.status == 200 and scope["path"] in _PROBES):
+        metrics.requests(method, scope.get("route", "none"), request.status).observe(seconds)
+        if self._is_logging and not (request.status == 200 and scope["path"] in _PROBES):
             entry = {
                 "time": datetime.now(UTC),
                 "level": "info",
                 "event": "request",
-                "request_id": exchange.id,
+                "request_id": request.id,
                 "method": method,
                 "path": scope["path"][:200],
-                "status": exchange.status,
+                "status": request.status,
                 "microseconds": int(seconds * 1e6),
             }
             self._add(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))

@@ -43,14 +43,22 @@ class Connection(HttpToolsProtocol):
             data = self._quote_first_line(bytes(data))
         self._head_bytes += len(data)
         try:
-            self.parser.feed_data(data)
+            self.feed(data)
         except httptools.HttpParserUpgrade as upgrade:
             self._decline_upgrade(bytes(data[upgrade.args[0] :]))
         except httptools.HttpParserError as error:
             self._refuse(400, str(error.__context__ or error))
         if self._head_bytes > MAX_HEAD_BYTES:
             self._refuse(431, f"its headers are over {MAX_HEAD_BYTES:,} bytes")
-        elif self._is_idle() and not self._head_timer:
+        elif self.is_idle():
+            self.rest()
+
+    def feed(self, data: bytes | memoryview) -> None:
+        self.parser.feed_data(data)
+
+    def rest(self) -> None:
+        """After a read that leaves no request under way."""
+        if not self._head_timer:
             self._await_head()
 
     def on_headers_complete(self) -> None:
@@ -62,6 +70,9 @@ class Connection(HttpToolsProtocol):
         self._stop_timer()
         self._head_bytes, self.is_receiving, self._is_in_first_line = 0, True, False
         self.scope["connection"] = self  # type: ignore[typeddict-unknown-key]
+        self.begin_request()
+
+    def begin_request(self) -> None:
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -72,6 +83,9 @@ class Connection(HttpToolsProtocol):
         if self.parser.should_upgrade():
             return
         self.is_receiving, self._is_in_first_line = False, True
+        self.end_request()
+
+    def end_request(self) -> None:
         super().on_message_complete()
         if not self.pipeline:
             self.flow.resume_reading()  # Only a socket that is being read shows that it closed.
@@ -103,7 +117,7 @@ class Connection(HttpToolsProtocol):
         self.transport.write(head.encode() + body)
         self.transport.close()
 
-    def _is_idle(self) -> bool:
+    def is_idle(self) -> bool:
         return self.cycle is None or self.cycle.response_complete
 
     def _await_head(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from service.abandonment import AbandonedError
 from service.errors import BadRequestError
 
+Header = tuple[bytes, bytes]
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
@@ -19,16 +20,32 @@ LINGER_SECONDS = 2
 MIN_BYTES_PER_SECOND = 500
 
 
-class Exchange:
-    def __init__(
-        self, scope: Message, receive: Receive, send: Send, request_id: str, stall_seconds: float
-    ) -> None:
+class Request:
+    """All that the shortcut and the log need."""
+
+    def __init__(self, scope: Message, request_id: str, body: bytes | None = None) -> None:
         self.arrived_at = time.monotonic()
         self.scope, self.id = scope, request_id
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
-        self.body = b""
-        self.is_received = False
+        self.body, self.is_received = body or b"", body is not None
         self.status = 499  # The client left before there was a reply.
+
+    def accept(self, reply: bytes) -> tuple[Header, ...]:
+        """Notes a success, and gives the headers for its JSON."""
+        self.status = 200
+        return (
+            (b"content-type", b"application/json"),
+            (b"content-length", b"%d" % len(reply)),
+            (b"x-content-type-options", b"nosniff"),
+            (b"x-request-id", self.id.encode()),
+        )
+
+
+class Exchange(Request):
+    def __init__(
+        self, scope: Message, receive: Receive, send: Send, request_id: str, stall_seconds: float
+    ) -> None:
+        super().__init__(scope, request_id)
         self._receive, self._send = receive, send
         self._stall_seconds = self._credit = stall_seconds
 
@@ -44,21 +61,17 @@ class Exchange:
         # Nothing is read of a body known to be large: the key is checked first.
         if int(self.headers.get(b"content-length", 0)) > SMALL_BYTES:
             return
-        pieces, size = [], 0
-        try:
-            while not self.is_received and size <= SMALL_BYTES:
-                pieces.append(piece := await self._next_piece())
-                size += len(piece)
-        except BadRequestError:
-            return  # The route meets the same error when it reads, and reports it.
-        self.body = b"".join(pieces)
+        # The route meets the same error when it reads, and reports it.
+        with suppress(BadRequestError):
+            self.body = b"".join(await self.next_pieces())
 
-    async def receive(self) -> Message:
-        """Gives the body from its start. a2wsgi would take a disconnect for its proper end."""
-        piece, self.body = self.body, b""
-        if not piece and not self.is_received:
-            piece = await self._next_piece()
-        return {"type": "http.request", "body": piece, "more_body": not self.is_received}
+    async def next_pieces(self) -> list[bytes]:
+        """All of a small body, or about that much of a large one."""
+        pieces, size = [], 0
+        while not self.is_received and size <= SMALL_BYTES:
+            pieces.append(piece := await self._next_piece())
+            size += len(piece)
+        return pieces
 
     async def _next_piece(self) -> bytes:
         began = time.monotonic()
@@ -100,13 +113,7 @@ class Exchange:
             self.scope["connection"].transport.abort()
 
     async def send_json(self, body: bytes) -> None:
-        self.status = 200
-        headers = (
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(body)),
-            (b"x-content-type-options", b"nosniff"),
-            (b"x-request-id", self.id.encode()),
-        )
+        headers = self.accept(body)
         await self._send({"type": "http.response.start", "status": 200, "headers": headers})
         await self._send({"type": "http.response.body", "body": body})
 

@@ -16,14 +16,15 @@ from service.actions.cache import TRUST_SECONDS, Snapshot
 from service.api import access, predictions
 from service.api.routing import dumps
 from service.errors import ThetaError
-from service.server.exchange import Exchange
+from service.server.exchange import Exchange, Request
 
 ROUTE = "/v1/models/<ref>/predict"
 # Beyond this much work, a request would keep others waiting.
 MAX_CELLS = 500_000
 CELLS_PER_ROW = 100
-MAX_BODY_BYTES = 2**18
-# A table is small within both. A larger one must be plain numbers, which are read in one sweep.
+MAX_BODY_BYTES = 2**20
+# A table is small within both. A larger one may hold only so much that is not plain numbers,
+# with each distinct cell counted once.
 SMALL_BYTES, SMALL_CELLS = 2**14, 500
 MAX_OPTIONS = 7
 AHEAD_SECONDS = 0.005
@@ -38,35 +39,58 @@ class Shortcut:
         self._cache = backend.cache
         self._max_bytes = min(backend.settings.max_upload_bytes, MAX_BODY_BYTES)
         self._checking: asyncio.Future[bool] | None = None
+        self._turn = asyncio.Lock()
+
+    def answer_at_once(self, request: Request) -> bytes | None:
+        """For a small body, when the cache can be trusted as it is."""
+        if (ref := self._ref_if_plain(request)) and (snapshot := self._peek(request.arrived_at)):
+            return self._try(snapshot, ref, request)
+        return None
 
     async def answer(self, exchange: Exchange) -> bool:
-        if not (path := _PATH.fullmatch(exchange.scope["path"])) or not self._is_plain(exchange):
+        if "is_tried" in exchange.scope or not (ref := self._ref_if_plain(exchange)):
             return False
         snapshot = self._peek(exchange.arrived_at) or await self._await_check(exchange.arrived_at)
-        try:
-            body = snapshot and self._predict(snapshot, path[1], exchange)
-        except Exception:
+        if not snapshot:
             return False
+        if len(exchange.body) <= SMALL_BYTES:
+            body = self._try(snapshot, ref, exchange)
+        else:
+            # One for each round of the loop, so that a small request never waits for a row of them.
+            async with self._turn:
+                await asyncio.sleep(0)
+                if exchange.is_gone:
+                    return True
+                body = self._try(snapshot, ref, exchange)
         if body:
-            exchange.scope["route"] = ROUTE
-            # Requests that came together are all computed before any is sent: caches stay warm.
-            await asyncio.sleep(0)
             await exchange.send_json(body)
         return bool(body)
 
-    def _is_plain(self, exchange: Exchange) -> bool:
-        scope, headers = exchange.scope, exchange.headers
-        return (
+    def _ref_if_plain(self, request: Request) -> str | None:
+        scope, headers = request.scope, request.headers
+        path = _PATH.fullmatch(scope["path"])
+        is_plain = (
             scope["method"] == "POST"
             and not scope["query_string"]
-            and exchange.is_received
-            and len(exchange.body) <= self._max_bytes
+            and request.is_received
+            and len(request.body) <= self._max_bytes
             and len(headers) == len(scope["headers"])  # No header is repeated.
             and b"origin" not in headers
             and b"content-encoding" not in headers
             and headers.get(b"accept") in _ACCEPTS_JSON
             and b"multipart" not in headers.get(b"content-type", b"").lower()
         )
+        return path[1] if path and is_plain else None
+
+    def _try(self, snapshot: Snapshot, ref: str, request: Request) -> bytes | None:
+        request.scope["is_tried"] = True
+        try:
+            body = self._predict(snapshot, ref, request)
+        except Exception:
+            return None
+        if body:
+            request.scope["route"] = ROUTE
+        return body
 
     def _peek(self, arrived_at: float) -> Snapshot | None:
         snapshot = self._cache.peek(arrived_at)
@@ -93,13 +117,13 @@ class Shortcut:
             return bool(self._cache.get(time.monotonic() + AHEAD_SECONDS))
         return False
 
-    def _predict(self, snapshot: Snapshot, ref: str, exchange: Exchange) -> bytes | None:
-        secret = access.bearer(exchange.headers.get(b"authorization", b"").decode("latin-1"))
+    def _predict(self, snapshot: Snapshot, ref: str, request: Request) -> bytes | None:
+        secret = access.bearer(request.headers.get(b"authorization", b"").decode("latin-1"))
         key = snapshot.keys.get(keys.digest(secret))
         if not (key and _NEEDED and key.allows(_NEEDED)):
             return None
         served = self._cache.loaded.peek(snapshot.model_ids.get(ref, ""))
-        if not (served and served.is_warm) or not (table := predictions.json_table(exchange.body)):
+        if not (served and served.is_warm) or not (table := predictions.json_table(request.body)):
             return None
         if isinstance(table, dict) and (
             len(table) > MAX_OPTIONS or len(table.get("keep", ())) > SMALL_CELLS
@@ -111,11 +135,11 @@ class Shortcut:
         if cells + served.cells_per_call(options) > MAX_CELLS:
             return None
         if (
-            len(exchange.body) <= SMALL_BYTES
+            len(request.body) <= SMALL_BYTES
             and rows * (len(served.model.wanted) + len(keep)) <= SMALL_CELLS
         ):
             batch = actions.predict_table(served, table, options, keep)
-        elif not keep and (chunk := served.reader.read_plain(table)):
+        elif not keep and (chunk := served.reader.read_quickly(table, SMALL_CELLS, SMALL_BYTES)):
             batch = actions.Batch(0, rows, served.predict(chunk, options), {})
         else:
             return None

@@ -15,8 +15,8 @@ from uvicorn_worker import UvicornWorker
 from service.actions.backend import Backend
 from service.blocks.memory import reuse_freed_memory
 from service.server import stops
-from service.server.connection import Connection
 from service.server.gateway import Gateway
+from service.server.quick_connection import QuickConnection
 from service.settings import Settings
 from service.table import files  # noqa: F401 (loaded before the fork, not by the first upload)
 
@@ -37,7 +37,7 @@ class SharedLog(Logger):  # type: ignore[misc]
 class WebProcess(UvicornWorker):  # type: ignore[misc]
     CONFIG_KWARGS: ClassVar[dict[str, Any]] = {
         "loop": "uvloop",
-        "http": Connection,
+        "http": QuickConnection,
         "ws": "none",
         "lifespan": "off",
         "access_log": False,
@@ -89,8 +89,9 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def load(self) -> Gateway:
         threadpool_limits(1)  # Requests are the unit of parallel work here.
         reuse_freed_memory()
-        Connection.head_seconds = self._settings.stall_seconds
-        return Gateway(Backend(self._settings))
+        QuickConnection.head_seconds = self._settings.stall_seconds
+        QuickConnection.gateway = Gateway(Backend(self._settings))
+        return QuickConnection.gateway
 
     def _started(self, process: Any) -> None:
         process.wsgi.begin()

@@ -1,7 +1,5 @@
 """A JSON table that is already parsed. Small predictions come this way, so it needs only numpy."""
 
-import math
-import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -9,31 +7,26 @@ from itertools import chain
 from operator import iadd, itemgetter, methodcaller
 from typing import Any
 
-import numpy as np
-
-from service.errors import InvalidInputError, TooLargeError
+from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.cells.names import fold, match, refuse_repeats
-from service.table.cells.numerals import numbers_among
-from service.table.cells.values import NUMBER_TYPES, Locate, Warn, read_values, refuse_nested
+from service.table.cells.values import Locate, Warn
 from service.table.chunk import Chunk, Numbers, Words
-from service.table.limits import MAX_CELL_CHARACTERS, check_sparse, check_width, no_rows, too_long
+from service.table.limits import check_sparse, check_width, no_rows
 from service.table.options import ColumnSpec
+from service.table.parsed_columns import (
+    MANY_ROWS,
+    Cells,
+    TooLargeToParseError,
+    is_plain,
+    plain_numbers,
+    read_cells,
+    read_column,
+)
 
 SHAPES = 'a list of objects, {"rows": [objects]} or {"columns": [names], "rows": [lists]}'
 MAX_CELLS = 2**23
-# Of a column that is not plain numbers. Reading each takes some hundreds of bytes.
-MAX_DISTINCT = 250_000
-# From this many rows on, the copies that make a short table quick are not worth their memory.
-MANY_ROWS = 2**16
-
-
-class TooLargeToParseError(TooLargeError):
-    """The reader of files would take the same table."""
-
-    def __init__(self, cause: str) -> None:
-        remedy = "Send fewer rows at a time, or send /predict a file with its options in the query."
-        super().__init__("too_large", f"The request is too large to read at once. {cause} {remedy}")
+Picker = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,7 @@ class Columns:
     """A table that came column by column. All have one length."""
 
     names: Sequence[str]
-    cells: Sequence[Sequence[Any]]
+    cells: Sequence[Cells]
 
 
 class RowReader:
@@ -50,9 +43,10 @@ class RowReader:
     def __init__(self, wanted: Sequence[ColumnSpec]) -> None:
         self._wanted = wanted
         self._names = [column.name for column in wanted]
-        self._plain = [column.name for column in wanted if _is_plain(column)]
-        self._others = [column for column in wanted if not _is_plain(column)]
-        self._pick_plain = _picker(self._plain)
+        self._plain = [column.name for column in wanted if is_plain(column)]
+        self._others = [column for column in wanted if not is_plain(column)]
+        self._pickers = self._make_pickers(str)
+        self._has_text = any(column.type == "text" for column in wanted)
 
     def read(self, table: object) -> Chunk:
         notices: list[Notice] = []
@@ -62,37 +56,58 @@ class RowReader:
             count = len(table.cells[0]) if table.cells else 0
             return Chunk(count, self._read_loose(given, count, notices.append), notices)
         rows, names = _unwrap(table)
-        is_usual = names is None and len(rows) * len(self._names) <= MAX_CELLS
-        if not (columns := self._read_exact(rows, notices.append) if is_usual else None):
-            by_name = transpose(rows, names, {}, "row {}".format)
-            columns = self._read_loose(by_name, len(rows), notices.append)
-        return Chunk(len(rows), columns, notices)
+        picked = len(rows) * len(self._names) <= MAX_CELLS and self._pick(rows, names)
+        if picked and (chunk := self._read_picked(len(rows), *picked)):
+            return chunk
+        by_name = transpose(rows, names, {}, "row {}".format)
+        return Chunk(len(rows), self._read_loose(by_name, len(rows), notices.append), notices)
 
-    def read_plain(self, table: object) -> Chunk | None:
-        """Only what is sure to be quick: objects with the model's own names and JSON numbers."""
+    def read_quickly(self, table: object, max_cells: int, max_characters: int) -> Chunk | None:
+        """Only what is sure to be quick: the model's own names, JSON numbers and no free text.
+
+        The limits are on the distinct cells of the other columns, which are read one by one.
+        """
         rows, names = _unwrap(table)
-        columns = (
-            None if self._others or names is not None else self._read_exact(rows, lambda _: None)
-        )
-        return Chunk(len(rows), columns) if columns else None
-
-    def _read_exact(self, rows: list[Any], warn: Warn) -> dict[str, Numbers | Words] | None:
-        """The usual request, in one sweep: objects with the model's own names and JSON numbers."""
+        if self._has_text or not (picked := self._pick(rows, names)):
+            return None
         try:
-            numbers = _plain_numbers(reduce(iadd, map(self._pick_plain, rows), []))
-            others = [[row[column.name] for row in rows] for column in self._others]
+            slow = [cell for values in picked[1] for cell in set(values)]
+        except TypeError:
+            return None
+        if len(slow) > max_cells or sum(map(len, map(str, slow))) > max_characters:
+            return None
+        return self._read_picked(len(rows), *picked)
+
+    def _pick(self, rows: list[Any], names: object) -> tuple[list[Any], list[list[Any]]] | None:
+        """The plain columns' cells by row, and each other column, if all have their own names."""
+        if not self._names:
+            return None
+        try:
+            plain, others = self._pickers
+            if names is not None:
+                place = {name: at for at, name in enumerate(_checked(rows, names, "row {}".format))}
+                plain, others = self._make_pickers(place.__getitem__)
+            return reduce(iadd, map(plain, rows), []), [[*map(pick, rows)] for pick in others]
         except (KeyError, TypeError):
             return None
-        if numbers is None:
+
+    def _make_pickers(self, key: Callable[[str], Any]) -> tuple[Picker, list[Picker]]:
+        others: list[Picker] = [itemgetter(key(column.name)) for column in self._others]
+        return _picker([*map(key, self._plain)]), others
+
+    def _read_picked(self, rows: int, plain: list[Any], others: list[list[Any]]) -> Chunk | None:
+        """The usual request, whose numbers are JSON's own and are read in one sweep."""
+        if (numbers := plain_numbers(plain)) is None:
             return None
-        matrix = numbers.reshape(len(rows), len(self._plain))
-        columns: dict[str, Numbers | Words] = dict(zip(self._plain, matrix.T, strict=False))
+        numbers = numbers.reshape(rows, len(self._plain))
+        notices: list[Notice] = []
+        columns: dict[str, Numbers | Words] = dict(zip(self._plain, numbers.T, strict=False))
         for column, values in zip(self._others, others, strict=True):
-            columns[column.name] = _read_cells(values, column, warn)
-        return columns
+            columns[column.name] = read_cells(values, column, notices.append)
+        return Chunk(rows, columns, notices)
 
     def _read_loose(
-        self, given: Mapping[str, Sequence[Any]], rows: int, warn: Warn
+        self, given: Mapping[str, Cells], rows: int, warn: Warn
     ) -> dict[str, Numbers | Words]:
         if not rows:
             raise no_rows()
@@ -101,7 +116,7 @@ class RowReader:
         if rows * len(positions) > MAX_CELLS:
             raise TooLargeToParseError(f"It has over {MAX_CELLS:,} cells.")
         return {
-            column.name: _read_column(given[present[position]], column, warn)
+            column.name: read_column(given[present[position]], column, warn)
             for column, position in zip(self._wanted, positions, strict=True)
         }
 
@@ -129,15 +144,21 @@ def transpose(
     if names is None:
         _require(rows, lambda row: type(row) is dict, f"an object. A table is {SHAPES}", locate)
         return _columns_of_objects(rows, spellings)
+    names = _checked(rows, names, locate)
+    if len(rows) > MANY_ROWS:
+        return _LazyColumns(names, lambda at: list(map(itemgetter(at), rows)))
+    return dict(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def _checked(rows: list[Any], names: object, locate: Locate) -> list[str]:
+    """The names of a table whose rows are lists."""
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise InvalidInputError("bad_table", '"columns" must be a list of names.')
     refuse_repeats(names, 'in "columns"')
     shape = f"a list of {len(names)} values, one for each column"
     _require(rows, lambda row: type(row) is list and len(row) == len(names), shape, locate)
     check_width(len(names))
-    if len(rows) > MANY_ROWS:
-        return _LazyColumns(names, lambda at: list(map(itemgetter(at), rows)))
-    return dict(zip(names, zip(*rows, strict=True), strict=True))
+    return names
 
 
 def _columns_of_objects(
@@ -183,53 +204,6 @@ def _unwrap(table: object) -> tuple[list[Any], object]:
     return rows, names
 
 
-def _is_plain(wanted: ColumnSpec) -> bool:
-    """Whether any JSON number in the column can be taken as it is."""
-    return wanted.type == "number" and not numbers_among(tuple(wanted.spelling.na))
-
-
-def _picker(names: Sequence[str]) -> Callable[[Any], Sequence[Any]]:
+def _picker(names: Sequence[Any]) -> Picker:
     # With fewer than two names, itemgetter gives no tuple.
     return itemgetter(*names) if len(names) > 1 else lambda row: [row[name] for name in names]
-
-
-def _read_column(values: Sequence[Any], wanted: ColumnSpec, warn: Warn) -> Numbers | Words:
-    numbers = _plain_numbers(values) if _is_plain(wanted) else None
-    return _read_cells(values, wanted, warn) if numbers is None else numbers
-
-
-def _read_cells(values: Sequence[Any], wanted: ColumnSpec, warn: Warn) -> Numbers | Words:
-    for value in values:
-        if type(value) is str and len(value) > MAX_CELL_CHARACTERS:
-            raise too_long(f"A cell of {wanted.name!r}", MAX_CELL_CHARACTERS)
-    if len(values) <= MAX_DISTINCT:
-        return read_values(values, wanted, warn=warn)
-    refuse_nested(values, wanted.name, "row {}".format)
-    # By type too, since Python holds True and 1 to be the same key.
-    seen: dict[tuple[type, Any], int] = {}
-    codes = np.empty(len(values), np.int32)
-    for start in range(0, len(values), MANY_ROWS):
-        part = values[start : start + MANY_ROWS]
-        codes[start : start + MANY_ROWS] = [
-            seen.setdefault((type(value), value) if value == value else (float, None), len(seen))
-            for value in part
-        ]
-        if len(seen) > MAX_DISTINCT:
-            raise TooLargeToParseError(f"{wanted.name!r} has over {MAX_DISTINCT:,} distinct cells.")
-    distinct = [value for _, value in seen]
-    read = read_values(distinct, wanted, lambda code: f"row {np.argmax(codes == code)}", warn)
-    return read[codes.astype(np.intp)]
-
-
-def _plain_numbers(values: Sequence[Any]) -> Numbers | None:
-    """The values as an array, if each is a finite JSON number or null."""
-    types = set(map(type, values))
-    if not types <= NUMBER_TYPES:
-        return None
-    try:
-        if type(None) not in types and len(values) < 16 * MANY_ROWS and math.isfinite(sum(values)):
-            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
-        numbers = np.array(values, np.float64)
-    except (OverflowError, struct.error):
-        return None
-    return None if np.isinf(numbers).any() else numbers

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,6 +19,7 @@ ANSWERED = [
     {"columns": ["c", "x"], "rows": [["b", 900]]},
     {"rows": [ROW], "threshold": 0.1, "explain": True, "keep": ["c"]},
     {"rows": [ROW], "interval": 0.9},
+    [ROW, {"x": None, "c": "new", "more": "a" * 400}] * 1000,
 ]
 REFUSED = [
     [],
@@ -70,11 +72,12 @@ def shortcut_reply(backend, model, body, key=KEY, headers=()):
         sent.append(message)
 
     exchange = Exchange(scope, None, send, "id", stall_seconds=30)
+    scope["connection"] = SimpleNamespace(is_lost=False)
     exchange.body, exchange.is_received = json.dumps(body).encode(), True
     return sent[-1]["body"] if asyncio.run(Shortcut(backend).answer(exchange)) else None
 
 
-@pytest.mark.parametrize("body", ANSWERED + REFUSED, ids=str)
+@pytest.mark.parametrize("body", ANSWERED + REFUSED, ids=lambda body: str(body)[:80])
 @pytest.mark.parametrize("key", [KEY, "wrong"], ids=["key", "wrong key"])
 def test_both_ways_in_give_the_same_reply(api, backend, model, body, key):
     path, headers = f"/v1/models/{model}/predict", {"Authorization": f"Bearer {key}"}
@@ -89,10 +92,12 @@ def test_both_ways_in_give_the_same_reply(api, backend, model, body, key):
     [
         ([ROW], [(b"origin", b"https://example.com")]),
         ([ROW] * 5000, []),
-        ([ROW | {"more": "a" * 2**18}], []),
+        ([ROW | {"more": "a" * 2**20}], []),
         ({"rows": [ROW] * 600, "keep": ["x", "c"]}, []),
+        ([ROW | {"c": f"level {n}"} for n in range(600)], []),
+        ([ROW | {"c": "a" * 2**15}], []),
     ],
-    ids=["origin", "rows", "bytes", "kept"],
+    ids=["origin", "rows", "bytes", "kept", "levels", "long cell"],
 )
 def test_heavy_work_and_browsers_are_left_to_flask(api, backend, model, body, headers):
     assert shortcut_reply(backend, model, body, headers=headers) is None
