@@ -5,6 +5,7 @@ from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -67,7 +68,7 @@ def _columns(group: Sequence[Batch]) -> list[Any]:
     for parts in zip(*map(numbers, group), strict=True):
         values = np.concatenate([values for _, _, values in parts])
         columns += list(np.ascontiguousarray(values.reshape(len(values), -1).T))
-    return [*columns, [text for batch in group for text in row_warnings(batch)]]
+    return [*columns, pl.concat(map(row_warnings, group)).to_arrow().cast(pa.string())]
 
 
 def _too_large(fault: str) -> TooLargeError:

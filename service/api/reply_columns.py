@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from service.actions.predictions import Batch
 from service.blocks import Floats
@@ -47,13 +48,13 @@ def _own_names(batch: Batch) -> Iterator[str]:
     yield "warnings"
 
 
-def row_warnings(batch: Batch) -> list[str | None]:
-    texts: dict[int, list[str]] = {}
-    for notice in batch.prediction.warnings:
-        text = f"{notice.code}: {', '.join(notice.columns)}"
-        for row in notice.rows:
-            texts.setdefault(row - batch.first_row, []).append(text)
-    cells: list[str | None] = [None] * batch.rows
-    for row, found in texts.items():
-        cells[row] = "; ".join(found)
-    return cells
+def row_warnings(batch: Batch) -> pl.Series:
+    cells = pl.Series(dtype=pl.String).extend_constant(None, batch.rows)
+    if not (notices := [notice for notice in batch.prediction.warnings if notice.rows]):
+        return cells
+    texts = pl.Series([f"{notice.code}: {', '.join(notice.columns)}" for notice in notices])
+    owners = np.arange(len(notices)).repeat([len(notice.rows) for notice in notices])
+    rows = np.concatenate([notice.rows for notice in notices]) - batch.first_row
+    marks = pl.DataFrame({"row": rows, "text": texts.gather(owners)})
+    by_row = marks.group_by("row").agg(pl.col("text").str.join("; "))
+    return cells.scatter(by_row["row"], by_row["text"])

@@ -1,5 +1,6 @@
 """Predictions as CSV that is safe to open in a spreadsheet."""
 
+import io
 import os
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -11,6 +12,7 @@ import polars as pl
 
 from service.actions.predictions import Batch
 from service.api.reply_columns import column_names, numbers, row_warnings
+from service.blocks import Floats
 
 # What a spreadsheet would take for a formula.
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
@@ -18,6 +20,7 @@ NUMBER = r"^[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 # An id such as -A7 or @bob can call no function and name no other file. A mark would break joins.
 WORD = r"^[-+@][\w.\-]*$"
 NEEDS_QUOTES = r'^$|[",\r\n]'
+NEEDS_CARE = f"{FORMULA}|{NEEDS_QUOTES}"
 NAMES_AT_ONCE = 2**8
 
 
@@ -37,22 +40,29 @@ def _write_header(batch: Batch, file: IO[bytes]) -> None:
 
 
 def _write_rows(batch: Batch, file: IO[bytes]) -> None:
-    """Kept cells, and all the numbers, are each one column here: Polars pays for every column."""
+    """The kept cells are made safe as one column: Polars pays for every column."""
     kept = _as_fields(pl.Series(list(chain.from_iterable(batch.kept.values())), dtype=pl.String))
     columns = [kept.slice(start, batch.rows) for start in range(0, len(kept), batch.rows)]
     labels = pl.Series(batch.prediction.predictions, strict=False)
     columns.append(_as_fields(labels) if labels.dtype == pl.String else labels)
     if blocks := [values.reshape(batch.rows, -1) for _, _, values in numbers(batch)]:
-        matrix = np.ascontiguousarray(np.hstack(blocks))
-        text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY).decode()
-        columns.append(pl.Series(text[2:-2].split("],[")))
-    columns.append(_as_fields(pl.Series(row_warnings(batch), dtype=pl.String)))
+        columns += _as_columns(np.hstack(blocks))
+    columns.append(_as_fields(row_warnings(batch)))
     frame = pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
-    file.write(frame.write_csv(include_header=False, quote_style="never").encode())
+    frame.write_csv(text := io.BytesIO(), include_header=False, quote_style="never")
+    file.write(text.getbuffer())
+
+
+def _as_columns(matrix: Floats) -> list[pl.Series]:
+    """Where there are more columns than rows, each row's numbers are one text, with commas."""
+    if matrix.shape[1] <= len(matrix):
+        return [*map(pl.Series, np.ascontiguousarray(matrix.T))]
+    text = orjson.dumps(np.ascontiguousarray(matrix), option=orjson.OPT_SERIALIZE_NUMPY)
+    return [pl.Series(text[2:-2].decode().split("],["))]
 
 
 def _as_fields(cells: pl.Series) -> pl.Series:
-    if cells.null_count() == len(cells):
+    if cells.null_count() == len(cells) or not cells.str.contains(NEEDS_CARE).any():
         return cells
     is_formula = cells.str.contains(FORMULA) & ~cells.str.contains(f"{NUMBER}|{WORD}")
     cells = ("'" + cells).zip_with(is_formula, cells)

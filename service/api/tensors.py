@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from service.api.schemas.protocols import DATATYPES
 from service.errors import InvalidInputError, TooLargeError
+from service.table.parsed_columns import Cells
 from service.table.rows import Columns
 
 Tensor = Mapping[str, Any]
@@ -66,12 +67,13 @@ def to_items(values: NDArray[Any]) -> object:
     return values.ravel().tolist() if values.dtype == object else values.ravel()
 
 
-def _values(inputs: Sequence[Tensor], binary: bytes) -> Iterator[list[Any]]:
+def _values(inputs: Sequence[Tensor], binary: bytes) -> Iterator[Cells]:
     start = 0
     for tensor in inputs:
         size = (tensor.get("parameters") or {}).get("binary_data_size")
         if (size is None) == ("data" not in tensor):
             raise _refusal(tensor, "must have either data or a binary_data_size")
+        values: Cells
         if size is None:
             values = _from_json(tensor)
         else:
@@ -97,13 +99,12 @@ def _from_json(tensor: Tensor) -> list[Any]:
     return values
 
 
-def _from_bytes(tensor: Tensor, raw: bytes) -> list[Any]:
+def _from_bytes(tensor: Tensor, raw: bytes) -> Cells:
     dtype, count = DATATYPES[tensor["datatype"]], math.prod(tensor["shape"])
     if dtype.kind != "O":
         if len(raw) != count * dtype.itemsize:
             raise _misfit(tensor)
-        numbers: list[Any] = np.frombuffer(raw, dtype).tolist()
-        return numbers
+        return np.frombuffer(raw, dtype)
     texts, end = list[str](), 0
     try:
         for _ in range(count):
