@@ -26,7 +26,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.harness import best_time, curl, print_table, service, synthetic, watched
 from tests.running import KEY, free_port, kill, ok, until
 
-CONNECTIONS = 32
+CONNECTIONS, COLUMNS = 16, 24
 SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open("body.json"):read("*a")
@@ -106,9 +106,9 @@ def training(theta, dataset):
 
 
 def mixed_table(table):
-    """20 features still: 15 numbers with gaps, four categories and a date."""
+    """As many features still: numbers with gaps, four categories and a date."""
     random, rows = np.random.default_rng(1), len(table)
-    gaps = [pl.when(pl.Series(random.random(rows) > 0.1)).then(f"x{j}") for j in range(5, 20)]
+    gaps = [pl.when(pl.Series(random.random(rows) > 0.1)).then(f"x{j}") for j in range(5, COLUMNS)]
     levels = {f"x{j}": random.choice([f"level {k}" for k in range(12)], rows) for j in range(4)}
     days = np.datetime64("2022-01-01") + random.integers(0, 1000, rows)
     return table.with_columns(*gaps, **levels, x4=days.astype(str))
@@ -144,7 +144,7 @@ def compare_requests(theta, peer_url, table, large, seconds):
     print_table(
         ["Request", "Theta /s", "p99 ms", "Peer /s", "p99 ms", "Times the peer"],
         [
-            ["1 row of 20 numbers", *one, *peer_one, one.rate / peer_one.rate],
+            [f"1 row of {COLUMNS} numbers", *one, *peer_one, one.rate / peer_one.rate],
             ["1,000 rows", *many, *peer_many, many.rate / peer_many.rate],
         ],
     )
@@ -191,7 +191,7 @@ def compare_files(theta, model, names, large):
     assert difference.abs().max() < 1e-4
     print_table(
         ["File in, CSV out", "Theta s", "pandas and scikit-learn s", "Times the peer"],
-        [["1,000,000 × 20", seconds, script_seconds, script_seconds / seconds]],
+        [[f"1,000,000 × {COLUMNS}", seconds, script_seconds, script_seconds / seconds]],
     )
     peaks, (header, rows) = [], large.read_bytes().split(b"\n", 1)
     for millions in (1, 5):
@@ -202,7 +202,7 @@ def compare_files(theta, model, names, large):
 
 
 def main(seconds):
-    everything = synthetic(1_000_000, 20, "classification")
+    everything = synthetic(1_000_000, COLUMNS, "classification")
     table, names = everything.head(20_000), everything.columns[:-1]
     model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
     model.fit(table.drop("y").to_numpy(), table["y"].to_numpy())
