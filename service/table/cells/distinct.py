@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from service.table.cells import dates, numerals
+from service.table.cells import dates, numerals, timestamps
 from service.table.cells.names import tidy_all
 from service.table.chunk import Numbers
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
@@ -17,9 +17,8 @@ _MISSING = f"(?i)^(?:{'|'.join(map(re.escape, sorted(numerals.MISSING_WORDS)))})
 _NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
 _MORE_THAN_A_WORD = "(?i)" + "|".join(pattern.removeprefix("(?i)") for pattern in _NO_WORDS)
 # Each call of Polars has a fixed cost, which a table of thousands of columns multiplies.
-_FEW, _SHORT = 16, 64
+_FEW, _SHORT, _MANY_DATES = 16, 64, 200
 _COMPACT = dates.COMPACT.removeprefix("(?i)")
-_ISO_SECONDS = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-2][0-9]:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?Z?$"
 
 
 class Distinct:
@@ -101,11 +100,12 @@ class Distinct:
         days = np.full((len(dates.ORDERS), len(self.texts)), np.nan)
         if (dated := self.matches(f"{dates.GRAMMAR}|{dates.DIGITS_ONLY}|{_COMPACT}")).any():
             # Timestamps are mostly distinct, and too many to read one by one.
-            if (iso := self.matches(_ISO_SECONDS)).any():
-                days[:, iso] = _read_timestamps(self._narrowed.filter(iso))
-            rest = np.flatnonzero(dated & np.isnan(days[0]))
-            readings = [dates.read_date(self.texts[position]) for position in rest.tolist()]
-            days[:, rest] = np.reshape(readings, (-1, len(days))).T
+            if (iso := self.matches(timestamps.ISO_SECONDS)).any():
+                days[:, iso] = timestamps.read_iso(self._narrowed.filter(iso))
+            if np.count_nonzero(unread := dated & np.isnan(days[0])) > _MANY_DATES:
+                days[:, unread] = timestamps.read_in_parts(self._narrowed.filter(unread))
+            rest = np.flatnonzero(dated & np.isnan(days).all(axis=0))
+            days[:, rest] = timestamps.read_each([self.texts[at] for at in rest.tolist()])
         return dict(zip(dates.ORDERS, days, strict=True))
 
 
@@ -117,12 +117,3 @@ def count_codes(codes: NDArray[np.int32], size: int) -> NDArray[np.intp]:
 def _filled(codes: pl.Series) -> NDArray[np.int32]:
     """Arrow would do this too, but first takes a sixth of a second to import pandas."""
     return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
-
-
-def _read_timestamps(texts: pl.Series) -> Numbers:
-    texts = texts.str.replace("T", " ", literal=True).str.strip_suffix("Z")
-    moments = texts.str.to_datetime(
-        "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False
-    )
-    days: Numbers = moments.to_physical().cast(pl.Float64).to_numpy() / dates.DAY_MICROSECONDS
-    return days
