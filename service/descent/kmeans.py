@@ -7,12 +7,17 @@ from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from service.blocks import Block, Design, Floats, Source
 from service.descent.loop import Iterate
 
 # A cost below this share of the rows' squares has lost four digits when taken as a difference.
 TIGHT = 1e-4
+# From this many clusters on, each row is added to its own, and not with a 0 or a 1 to all of them.
+MANY_CLUSTERS = 32
+# So many scores stay in the processor's cache.
+TILE_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,7 @@ class Space:
     def to_nearest(self, design: Design, centres: Floats) -> Floats:
         """Each row's squared distance to its nearest centre."""
         coefficients = self.coefficients(centres)
-        nearest = design.scores(coefficients).argmax(axis=0)
-        return self.squared_distances(design, centres, coefficients, nearest)
+        return self.squared_distances(design, centres, coefficients, _nearest(design, coefficients))
 
     def squared_distances(
         self, design: Design, centres: Floats, coefficients: Floats, nearest: NDArray[np.intp]
@@ -133,7 +137,34 @@ def random_start(sample: Block, space: Space, clusters: int, random: np.random.G
     return space.centres(sample.design.sums(sample.weighted(members.astype(np.float64))))
 
 
+def _nearest(design: Design, coefficients: Floats) -> NDArray[np.intp]:
+    """A tile of rows at a time, with each row's scores side by side."""
+    split, step = len(design.dense), max(TILE_CELLS // len(coefficients), 64)
+    by_term, nearest = np.ascontiguousarray(coefficients.T), np.empty(design.rows, np.intp)
+    for start in range(0, design.rows, step):
+        tile = design.take(rows := slice(start, start + step))
+        scores = np.matmul(tile.dense.T, by_term[:split])
+        if tile.sparse is not None:
+            scores += tile.sparse @ by_term[split:]
+        scores.argmax(axis=1, out=nearest[rows])
+    return nearest
+
+
+def _sums_of_many(coefficients: Floats, block: Block) -> Floats:
+    design, clusters = block.design, len(coefficients)
+    nearest = _nearest(design, coefficients)
+    sums = [np.bincount(nearest, term, clusters) for term in block.weighted(design.dense)]
+    if design.sparse is None:
+        return np.column_stack(sums)
+    members = csr_array(
+        (block.row_weights, (nearest, np.arange(block.rows))), (clusters, block.rows)
+    )
+    return np.column_stack([*sums, (members @ design.sparse).toarray()])
+
+
 def _cluster_sums(coefficients: Floats, block: Block) -> Floats:
+    if len(coefficients) >= MANY_CLUSTERS:
+        return _sums_of_many(coefficients, block)
     scores = np.ascontiguousarray(block.design.scores(coefficients))
     members = scores == scores.max(axis=0)
     # argmax is several times slower along this axis, so it only settles ties.

@@ -12,6 +12,7 @@ from service.actions import sweeping, training
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
 from service.blocks.memory import reuse_freed_memory
+from service.blocks.runners import pool
 from service.descent.history import History
 from service.errors import StorageFullError, ThetaError, UnavailableError
 from service.model import Model
@@ -39,6 +40,7 @@ def work(settings: Settings, lane: Lane) -> None:
     claims.hand_back_on_stop()
     if not lane.express:
         sweeping.start(backend)
+    pool()  # Or the first job would wait while it looks for BLAS.
     gc.freeze()
     gc.set_threshold(100_000)  # Collections would take a fifth of a job on text.
     log.info("worker started", extra={"fields": {"pid": os.getpid(), "lane": lane.name}})

@@ -12,7 +12,7 @@ import polars as pl
 from service.table.cells import dates, numerals
 from service.table.cells.distinct import Distinct
 from service.table.cells.names import SPACES
-from service.table.cells.notation import notation_of, plain_text
+from service.table.cells.notation import notation_of
 from service.table.cells.values import spell_level, spell_value
 from service.table.chunk import Numbers, Words
 from service.table.options import DecimalMark, Spelling, Way
@@ -39,8 +39,9 @@ class Cells:
         pattern = notation_of(spelling)
         if not (pattern and self.others.texts and self.others.matches(pattern).any()):
             return self
-        texts = [*(plain_text(text, spelling) for text in self.others.texts), None]
-        rewritten = pl.Series(texts, dtype=pl.String).gather(self.others.codes)
+        rewritten = (
+            self.others.plain_texts(spelling).extend_constant(None, 1).gather(self.others.codes)
+        )
         return Cells(rewritten.fill_null(self.series), self._na)
 
     def measures(self, way: Way) -> Numbers:

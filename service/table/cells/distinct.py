@@ -1,17 +1,18 @@
 """The distinct strings of a column's batch, each read once in every way."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from service.table.cells import dates, numerals, timestamps
+from service.table.cells import dates, notation, numerals, timestamps
 from service.table.cells.names import tidy_all
 from service.table.chunk import Numbers
 from service.table.limits import MAX_CELL_CHARACTERS, too_long
-from service.table.options import DecimalMark, Way
+from service.table.options import DecimalMark, Spelling, Way
 
 _MISSING = f"(?i)^(?:{'|'.join(map(re.escape, sorted(numerals.MISSING_WORDS)))})$"
 _NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
@@ -63,6 +64,13 @@ class Distinct:
         rest.codes, rest.texts = self.codes, texts.to_list()
         return rest
 
+    def plain_texts(self, spelling: Spelling) -> pl.Series:
+        """What `notation.plain_text` makes of each."""
+        if spelling.clock or spelling.serial or spelling.year_first:
+            return pl.Series([notation.plain_text(text, spelling) for text in self.texts])
+        noted = pl.Series(self.matches(notation.notation_of(spelling)))
+        return _rewritten(self._narrowed, notation.cuts(spelling)).zip_with(noted, self._series)
+
     def reading(self, way: Way) -> Numbers:
         """Each text as a number or a date, or NaN."""
         return self._numbers[way] if way in numerals.MARKS else self._dates[way]
@@ -89,9 +97,7 @@ class Distinct:
     def _read_numbers(self, mark: DecimalMark) -> Numbers:
         numbers = np.full(len(self.texts), np.nan)
         if (fits := self.matches(numerals.GRAMMAR[mark])).any():
-            texts = self._narrowed.filter(fits)
-            for pattern, replacement in numerals.REWRITES[mark]:
-                texts = texts.str.replace_all(pattern, replacement.replace("\\", "$"))
+            texts = _rewritten(self._narrowed.filter(fits), numerals.REWRITES[mark])
             numbers[fits] = texts.cast(pl.Float64).to_numpy()
         return np.where(np.isinf(numbers), np.nan, numbers)
 
@@ -112,6 +118,13 @@ class Distinct:
 def count_codes(codes: NDArray[np.int32], size: int) -> NDArray[np.intp]:
     """The rows with each code. The code -1, a missing cell, is not counted."""
     return np.bincount(codes + 1, minlength=size + 1)[1:]
+
+
+def _rewritten(texts: pl.Series, rewrites: Iterable[tuple[str, str]]) -> pl.Series:
+    """As `re.sub` would, with each pattern and replacement in turn."""
+    for pattern, replacement in rewrites:
+        texts = texts.str.replace_all(pattern, replacement.replace("\\", "$"))
+    return texts
 
 
 def _filled(codes: pl.Series) -> NDArray[np.int32]:

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from service.notices import Notice, quoted
 from service.table.cells.names import fold, name_words
@@ -19,6 +19,7 @@ _WORD = re.compile(r"\b[^\W\d_]{2,}")
 _SENTENCE_START = re.compile("[A-Z][a-z]+ [a-z]")
 # Thai, kana and Chinese characters: these scripts put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+_MARKS = re.compile(r"[\s.,;:!'’\"_\u0300-\u036f-]")
 _MEASUREMENT = re.compile(r"-?[0-9][0-9.,]* ?[^\s0-9]{1,6}[23]?")
 
 
@@ -85,12 +86,14 @@ def _case_tells_apart(spellings: Sequence[str], counts: Mapping[str, int], most:
 
 def _bare(level: str) -> str:
     """Without accents and punctuation, unless it is a code or a figure, in which they may count."""
-    bare = re.sub(r"[\s.,;:!'’\"_\u0300-\u036f-]", "", unicodedata.normalize("NFD", fold(level)))
+    bare = _MARKS.sub("", unicodedata.normalize("NFD", fold(level)))
     return bare if len(bare) > 2 and not bare.isdigit() else level
 
 
-def _groups(levels: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
-    groups = defaultdict(list)
-    for level in levels:
-        groups[key(level)].append(level)
-    return [group for group in groups.values() if len(group) > 1]
+def _groups(levels: Collection[str], key: Callable[[str], str]) -> list[list[str]]:
+    """Those that share a key with another."""
+    sizes, groups = Counter(keys := [*map(key, levels)]), defaultdict(list)
+    for level, own in zip(levels, keys, strict=True):
+        if sizes[own] > 1:
+            groups[own].append(level)
+    return [*groups.values()]

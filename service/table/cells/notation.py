@@ -47,13 +47,16 @@ def plain_text(text: str, spelling: Spelling) -> str:
     if spelling.serial and re.search(SERIAL, narrow):
         seconds = round((float(narrow.replace(",", ".")) - _SERIAL_OF_1970) * 86_400)
         return dates.show_date(seconds / 86_400, local=True)
-    if spelling.bounds:
-        narrow = re.sub(BOUND, "", narrow)
-    if spelling.unit:
-        narrow = re.sub(_suffix(spelling.unit), r"\1", narrow)
-    if spelling.local:
-        narrow = re.sub(OFFSET, r"\1", narrow)
+    for cut, kept in cuts(spelling):
+        narrow = re.sub(cut, kept, narrow)
     return re.sub(NAMED_MONTH, _year_first, narrow) if spelling.year_first else narrow
+
+
+def cuts(spelling: Spelling) -> list[tuple[str, str]]:
+    """The notation that only needs cutting out: each pattern, and what is kept of it."""
+    bound = [(BOUND, "")] if spelling.bounds else []
+    unit = [(_suffix(spelling.unit), r"\1")] if spelling.unit else []
+    return bound + unit + ([(OFFSET, r"\1")] if spelling.local else [])
 
 
 @lru_cache(maxsize=1024)

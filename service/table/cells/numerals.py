@@ -67,6 +67,7 @@ def _rewrites(mark: DecimalMark) -> list[tuple[str, str]]:
 
 # A cell that matches GRAMMAR becomes, through REWRITES, a number as programs write it.
 GRAMMAR = {mark: _grammar(mark) for mark in MARKS}
+_NUMBER = {mark: re.compile(GRAMMAR[mark]) for mark in MARKS}
 REWRITES = {mark: _rewrites(mark) for mark in MARKS}
 
 
@@ -78,7 +79,7 @@ def narrowed(text: str) -> str:
 def read_number(text: str, mark: DecimalMark) -> float:
     """The value of a trimmed cell, or NaN if it is no finite number with this decimal mark."""
     text = narrowed(text)
-    if not re.fullmatch(GRAMMAR[mark], text):
+    if not _NUMBER[mark].fullmatch(text):
         return math.nan
     for pattern, replacement in REWRITES[mark]:
         text = re.sub(pattern, replacement, text)
@@ -92,7 +93,7 @@ def are_one_currency(signs: set[str]) -> bool:
 
 
 def marks_that_fit(text: str) -> list[DecimalMark]:
-    return [mark for mark in MARKS if re.fullmatch(GRAMMAR[mark], narrowed(text))]
+    return [mark for mark in MARKS if _NUMBER[mark].fullmatch(narrowed(text))]
 
 
 @lru_cache(maxsize=64)

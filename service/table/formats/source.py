@@ -66,6 +66,8 @@ def series_of(values: Sequence[Any]) -> pl.Series:
 
 
 def _are_exact(numbers: Sequence[Any]) -> bool:
+    if max(map(abs, filter(None, numbers)), default=0) <= EXACT_INTEGERS:
+        return True
     return all(abs(number) <= EXACT_INTEGERS for number in numbers if type(number) is int)
 
 

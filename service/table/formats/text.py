@@ -60,8 +60,15 @@ def _check_option(encoding: str) -> str:
 
 def _detect(path: Path) -> str | None:
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
+        return _encoding_of(file.read(_SAMPLE_BYTES))
+
+
+def _encoding_of(sample: bytes) -> str | None:
     encoding = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, include_encodings=_DETECTABLE, compat_names=False
     )["encoding"]
     return "utf-8" if encoding == "ascii" else encoding
+
+
+# chardet loads its models at first use. Here that is before the fork, and no upload waits for it.
+_encoding_of(b"x,y")

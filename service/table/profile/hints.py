@@ -52,10 +52,15 @@ def gather_hints(name: str, cells: Cells, is_quoted: bool) -> Evidence:
     if is_postcode_name(name):
         numbers = cells.measures(".")
         hints.fits["fraction"] = int(np.count_nonzero(numbers[np.isfinite(numbers)] % 1))
-    if is_quoted and cells.series.dtype == pl.String:
+    if is_quoted and cells.series.dtype == pl.String and _may_hold_numbers(cells):
         bare = cells.series.filter(cells.series.str.contains(_BARE_NUMBER))
         hints.fits["quoted"], hints.values = len(bare), some_of(bare.unique())
     return hints
+
+
+def _may_hold_numbers(cells: Cells) -> bool:
+    """Spares a category a look at every row."""
+    return not cells.is_other.all() or bool(cells.others.matches(_BARE_NUMBER).any())
 
 
 def _count_compact_dates(numbers: Numbers) -> int:

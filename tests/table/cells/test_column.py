@@ -7,6 +7,9 @@ import polars as pl
 import pytest
 
 from service.table.cells.column import Cells
+from service.table.cells.distinct import Distinct
+from service.table.cells.notation import plain_text
+from service.table.options import Spelling
 from service.table.profile.evidence import gather_evidence
 
 ODD = ["007", "-0", "+5", "+441632960123", "1.0", "1.e3", "1e3", " 4", "", "NA", "9" * 16, "-01"]
@@ -21,3 +24,20 @@ def test_one_odd_cell_among_whole_numbers_is_never_missed(odd):
     np.testing.assert_array_equal(quick.measures("."), full.measures("."))
     for kind in ("number", "code"):
         assert gather_evidence(quick, rows).fits[kind] == gather_evidence(full, rows).fits[kind]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        Spelling(local=True),
+        Spelling(bounds=True),
+        Spelling(unit="kg", bounds=True),
+        Spelling(unit="mW"),
+    ],
+)
+def test_notation_is_cut_from_many_cells_as_from_one(spelling):
+    stems = ["12", "１２", "<0.5", "≥ 3", "2024-01-31 09:30", "2024-01-31T09:30:05.5", "a", ""]
+    ends = ["", "kg", " KGS.", " mW", " MW", "+01:00", " GMT-0530", "Z", " pm +02"]
+    distinct = Distinct(pl.Series([stem + end for stem in stems for end in ends]))
+    alone = [plain_text(text, spelling) for text in distinct.texts]
+    assert distinct.plain_texts(spelling).to_list() == alone != distinct.texts
