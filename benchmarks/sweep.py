@@ -14,6 +14,7 @@ import orjson
 import polars as pl
 
 from benchmarks.harness import best_time, print_table, service, synthetic
+from benchmarks.sweep_peers import PEERS
 from service.plots import KINDS
 from tests.running import KEY
 
@@ -25,7 +26,7 @@ AXES = {
     "levels": ({"rows": 10_000, "levels": 50}, {"rows": 10_000, "levels": 500}),
     "classes": ({"classes": 3}, {"classes": 30}),
 }
-NOT_APPLICABLE = ("plot_not_applicable", "invalid_option", "too_large")
+NOT_APPLICABLE = ("plot_not_applicable", "not_exportable", "invalid_option", "too_large")
 PARQUET = "application/vnd.apache.parquet"
 
 
@@ -61,13 +62,13 @@ class Subject:
 
     @cached_property
     def model(self):
-        return self.theta.model(self.theta.job(self.dataset, **self.options))["id"]
+        return self.theta.model(self.theta.job(self.dataset, **self.options))
 
     def get(self, path, **query):
-        return partial(self.theta.get, f"/v1/models/{self.model}{path}", params=query)
+        return partial(self.theta.get, f"/v1/models/{self.model['id']}{path}", params=query)
 
     def post(self, path, body, accept="application/json", **query):
-        path = f"/v1/models/{self.model}{path}"
+        path = f"/v1/models/{self.model['id']}{path}"
         return partial(self.theta.post, path, data=body, params=query, headers={"Accept": accept})
 
 
@@ -86,7 +87,7 @@ def tensors_of(subject):
 def infer(subject, inputs=None, raw=b""):
     head, path = (
         orjson.dumps({"inputs": inputs or tensors_of(subject)}),
-        f"/v2/models/{subject.model}/infer",
+        f"/v2/models/{subject.model['id']}/infer",
     )
     headers = {"Inference-Header-Content-Length": str(len(head))}
     return partial(subject.theta.post, path, data=head + raw, headers=headers)
@@ -112,7 +113,9 @@ def plot(kind, subject):
 
 
 def page(path, subject):
-    return partial(subject.theta.get, path.format(model=subject.model, dataset=subject.dataset))
+    return partial(
+        subject.theta.get, path.format(model=subject.model["id"], dataset=subject.dataset)
+    )
 
 
 # Each takes a subject, and gives the call to time. That call gives a response.
@@ -153,6 +156,10 @@ def milliseconds(case, subject):
     return 1000 * best_time(call, 1 if response.elapsed.total_seconds() > 0.1 else 2)
 
 
+def times_the_peer(peer, subject, ours):
+    return peer and ours and 1000 * best_time(partial(peer, subject), 2) / ours
+
+
 def sign_in(theta):
     token = re.search(r'name="form_token" value="(\w+)"', theta.get("/ui/sign-in").text)[1]
     theta.post("/ui/sign-in", data={"key": KEY, "form_token": token}).raise_for_status()
@@ -161,10 +168,12 @@ def sign_in(theta):
 def sweep(title, subjects, cases):
     lines = []
     for name, case in cases.items():
-        usual, large = (milliseconds(case, subject) for subject in subjects)
+        usual, large = times = [milliseconds(case, subject) for subject in subjects]
         if usual:
             lines.append([name, usual, large, large and large / usual])
-    print_table([title, "Usual, ms", "Ten times, ms", "Growth"], lines)
+            lines[-1] += map(partial(times_the_peer, PEERS.get(name)), subjects, times)
+    header = ["Usual, ms", "Ten times, ms", "Growth", "Times the peer", "At ten times"]
+    print_table([title, *header], lines)
 
 
 def tables(axes, file, regression):

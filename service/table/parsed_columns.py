@@ -2,8 +2,9 @@
 
 import math
 import struct
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -65,12 +66,14 @@ def _check_lengths(values: Sequence[Any], wanted: ColumnSpec) -> None:
 
 def _coded_words(values: Sequence[Any]) -> tuple[list[Any], NDArray[np.intp]] | None:
     """The usual column, of strings and nulls, with no loop of Python's over its rows."""
-    if len(values) <= MAX_DISTINCT:
-        with suppress(TypeError):
-            if _WORD_TYPES.issuperset(map(type, distinct := list(dict.fromkeys(values)))):
-                code_of = dict(zip(distinct, range(len(distinct)), strict=True))
-                return distinct, np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
-    return None
+    if len(values) > MAX_DISTINCT:
+        return None
+    code_of: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+    except TypeError:
+        return None
+    return (list(code_of), codes) if _WORD_TYPES.issuperset(map(type, code_of)) else None
 
 
 def _coded(values: Sequence[Any], name: str) -> tuple[list[Any], NDArray[np.intp]]:

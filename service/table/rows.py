@@ -87,13 +87,15 @@ class RowReader:
             if names is not None:
                 place = {name: at for at, name in enumerate(_checked(rows, names, "row {}".format))}
                 plain, others = self._make_pickers(place.__getitem__)
-            return reduce(iadd, map(plain, rows), []), [[*map(pick, rows)] for pick in others]
+            # Row by row, which is the order that they lie in memory.
+            numbers: list[Any] = reduce(iadd, map(plain, rows), [])
+            cells: list[Any] = reduce(iadd, map(others, rows), []) if self._others else []
         except (KeyError, TypeError):
             return None
+        return numbers, [cells[at :: len(self._others)] for at in range(len(self._others))]
 
-    def _make_pickers(self, key: Callable[[str], Any]) -> tuple[Picker, list[Picker]]:
-        others: list[Picker] = [itemgetter(key(column.name)) for column in self._others]
-        return _picker([*map(key, self._plain)]), others
+    def _make_pickers(self, key: Callable[[str], Any]) -> tuple[Picker, Picker]:
+        return _picker([*map(key, self._plain)]), _picker([key(c.name) for c in self._others])
 
     def _read_picked(self, rows: int, plain: list[Any], others: list[list[Any]]) -> Chunk | None:
         """The usual request, whose numbers are JSON's own and are read in one sweep."""
