@@ -21,9 +21,8 @@ from service.table.options import ColumnSpec
 MAX_DISTINCT = 250_000
 # From this many rows on, the copies that make a short table quick are not worth their memory.
 MANY_ROWS = 2**16
-FEW_ROWS = 64
+FEW_ROWS = 8
 Cells = Sequence[Any] | NDArray[Any]
-_WORD_TYPES = frozenset({str, type(None)})
 
 
 class TooLargeToParseError(TooLargeError):
@@ -52,7 +51,7 @@ def read_cells(values: Sequence[Any], wanted: ColumnSpec, warn: Warn) -> Numbers
     if len(values) <= FEW_ROWS:
         _check_lengths(values, wanted)
         return read_values(values, wanted, warn=warn)
-    distinct, codes = _coded_words(values) or _coded(values, wanted.name)
+    distinct, codes = _coded_quickly(values) or _coded(values, wanted.name)
     _check_lengths(distinct, wanted)
     read = read_values(distinct, wanted, lambda code: f"row {np.argmax(codes == code)}", warn)
     return read[codes]
@@ -64,8 +63,8 @@ def _check_lengths(values: Sequence[Any], wanted: ColumnSpec) -> None:
             raise too_long(f"A cell of {wanted.name!r}", MAX_CELL_CHARACTERS)
 
 
-def _coded_words(values: Sequence[Any]) -> tuple[list[Any], NDArray[np.intp]] | None:
-    """The usual column, of strings and nulls, with no loop of Python's over its rows."""
+def _coded_quickly(values: Sequence[Any]) -> tuple[list[Any], NDArray[np.intp]] | None:
+    """With no loop of Python's over the rows. None if a True could have been taken for a 1."""
     if len(values) > MAX_DISTINCT:
         return None
     code_of: dict[Any, int] = defaultdict(count().__next__)
@@ -73,7 +72,8 @@ def _coded_words(values: Sequence[Any]) -> tuple[list[Any], NDArray[np.intp]] | 
         codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
     except TypeError:
         return None
-    return (list(code_of), codes) if _WORD_TYPES.issuperset(map(type, code_of)) else None
+    types = set(map(type, values)) if 0 in code_of or 1 in code_of else set()
+    return None if bool in types and types & {int, float} else (list(code_of), codes)
 
 
 def _coded(values: Sequence[Any], name: str) -> tuple[list[Any], NDArray[np.intp]]:

@@ -68,7 +68,8 @@ class RowReader:
         The limits are on the distinct cells of the other columns, which are read one by one.
         """
         rows, names = _unwrap(table)
-        if self._has_text or not (picked := self._pick(rows, names)):
+        is_wide = isinstance(names, list) and len(names) > max_cells
+        if self._has_text or is_wide or not (picked := self._pick(rows, names)):
             return None
         try:
             slow = [cell for values in picked[1] for cell in set(values)]

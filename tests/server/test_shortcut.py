@@ -19,6 +19,7 @@ ANSWERED = [
     {"columns": ["c", "x"], "rows": [["b", 900]]},
     {"rows": [ROW], "threshold": 0.1, "explain": True, "keep": ["c"]},
     {"rows": [ROW], "interval": 0.9},
+    {"columns": ["more", "c", "x"], "rows": [[0, "b", 3], [1, None, 4.5]] * 1000},
     [ROW, {"x": None, "c": "new", "more": "a" * 400}] * 1000,
 ]
 REFUSED = [
@@ -96,8 +97,9 @@ def test_both_ways_in_give_the_same_reply(api, backend, model, body, key):
         ({"rows": [ROW] * 600, "keep": ["x", "c"]}, []),
         ([ROW | {"c": f"level {n}"} for n in range(600)], []),
         ([ROW | {"c": "a" * 2**15}], []),
+        ({"columns": ["x", "c", *map(str, range(5000))], "rows": [[2] * 5002]}, []),
     ],
-    ids=["origin", "rows", "bytes", "kept", "levels", "long cell"],
+    ids=["origin", "rows", "bytes", "kept", "levels", "long cell", "names"],
 )
 def test_heavy_work_and_browsers_are_left_to_flask(api, backend, model, body, headers):
     assert shortcut_reply(backend, model, body, headers=headers) is None
