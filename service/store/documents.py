@@ -43,6 +43,8 @@ def storable(document: Document) -> Document:
 
 def _ascii(value: object) -> bytes:
     text = orjson.dumps(value)
+    if text.isascii():
+        return text
     return NOT_ASCII.sub(lambda run: json.dumps(run[0].decode())[1:-1].encode(), text)
 
 
