@@ -1,6 +1,6 @@
 """Whole jobs over HTTP against what a user would otherwise write, at equal quality.
 
-    python -m benchmarks.jobs [descent] [default] [text] [kmeans]
+    python -m benchmarks.jobs [descent] [default] [wide] [text] [kmeans]
 
 Theta's time runs from the job's submission to the fetched model, and for text from the upload.
 Peers have their libraries imported and, but for text, their table in memory.
@@ -20,7 +20,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 from benchmarks.harness import best_time, curl, print_table, service, synthetic
 
@@ -97,16 +97,19 @@ def pipeline(table, task):
     return make_pipeline(columns, LogisticRegressionCV(Cs=strengths, cv=3, scoring="neg_log_loss"))
 
 
+def held_out_loss(peer, x, y, task):
+    if task == "regression":
+        return "rmse", metrics.root_mean_squared_error(y, peer.predict(x))
+    return "log_loss", metrics.log_loss(y, peer.predict_proba(x))
+
+
 def default_job(bench, rows, task):
     table = mixed_table(rows + 50_000, task)
     seen, new = table[:rows], table[rows:]
     dataset = bench.upload(seen)
     ours, model = timed(lambda: bench.train(dataset))
     theirs, peer = timed(lambda: pipeline(seen, task).fit(seen, seen.y), 3 if rows < 10**6 else 1)
-    if task == "regression":
-        figure, loss = "rmse", metrics.root_mean_squared_error(new.y, peer.predict(new))
-    else:
-        figure, loss = "log_loss", metrics.log_loss(new.y, peer.predict_proba(new))
+    figure, loss = held_out_loss(peer, new, new.y, task)
     name, found = type(peer[-1]).__name__, bench.score(model, new)[figure]
     return f"default {task}, {rows:,} rows", name, theirs, ours, figure, loss, found
 
@@ -115,6 +118,27 @@ def default(bench):
     for rows in (50_000, 10**6):
         for task in ("regression", "classification"):
             yield default_job(bench, rows, task)
+
+
+def wide_job(bench, rows, width, task, degree):
+    table = synthetic(rows + 5000, width, task).to_pandas()
+    seen, new = table[:rows], table[rows:]
+    dataset = bench.upload(seen)
+    ours, model = timed(lambda: bench.train(dataset, degree=degree))
+    searched = LogisticRegressionCV(scoring="neg_log_loss")
+    last = RidgeCV(np.logspace(-3, 4, 8)) if task == "regression" else searched
+    products = [PolynomialFeatures(degree, include_bias=False)] if degree > 1 else []
+    peer = make_pipeline(*products, StandardScaler(), last)
+    theirs, _ = timed(lambda: peer.fit(seen.drop(columns="y"), seen.y), 2)
+    figure, loss = held_out_loss(peer, new.drop(columns="y"), new.y, task)
+    case = f"default {task}, {rows:,} × {width:,}, degree {degree}"
+    return case, type(last).__name__, theirs, ours, figure, loss, bench.score(model, new)[figure]
+
+
+def wide(bench):
+    yield wide_job(bench, 240, 1300, "classification", 1)
+    yield wide_job(bench, 1800, 17, "classification", 3)
+    yield wide_job(bench, 1800, 24, "regression", 3)
 
 
 def articles(rows):
@@ -176,7 +200,9 @@ def kmeans(bench):
 
 def main(chosen):
     warnings.simplefilter("ignore")
-    suites = [s for s in (descent, default, text, kmeans) if s.__name__ in chosen or not chosen]
+    suites = [
+        s for s in (descent, default, wide, text, kmeans) if s.__name__ in chosen or not chosen
+    ]
     with service() as theta, tempfile.TemporaryDirectory() as folder:
         rows = [
             (case, peer, theirs, ours, theirs / ours, figure, *(f"{q:.6g}" for q in quality))

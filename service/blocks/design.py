@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
-from service.blocks.levels import MAX_POOLED_TERMS, Combinations, as_slots, fill_gram
+from service.blocks.levels import Levels
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -18,10 +18,11 @@ Selection = slice | NDArray[np.intp]
 # A dense product beats a sparse one until fewer than one cell in this many is filled.
 DENSE_ADVANTAGE = 20
 SLAB_CELLS = 2**17
-# Of counting levels, in a dense product's multiplications.
-PAIR_COST, LEVEL_COST, CALL_COST = 75, 50, 200_000
-# Of making a sparse cell dense.
-FILL_COST = 110
+# In a dense product's multiplications: counting a row in a pair of groups, adding a dense cell to
+# a group, the calls for a pair, and making a sparse cell dense.
+PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 500_000, 110
+# With fewer rows, one sparse product is quicker than a call for each group of levels.
+MIN_INDEXED_ROWS = 2000
 
 
 @dataclass
@@ -35,13 +36,13 @@ class Design:
     dense: Floats
     sparse: csr_array | None = None
     # A quicker form of `sparse`, which `indexed` adds.
-    combinations: Combinations | None = None
+    levels: Levels | None = None
 
     def indexed(self) -> "Design":
         """The same matrix, made ready for many passes."""
-        if self.sparse is None or (slots := as_slots(self.sparse)) is None:
+        if self.sparse is None or self.levels or self.rows < MIN_INDEXED_ROWS:
             return self
-        return replace(self, combinations=Combinations.of(slots, self.sparse.shape[1]))
+        return replace(self, levels=Levels.of(self.sparse))
 
     @property
     def rows(self) -> int:
@@ -59,8 +60,8 @@ class Design:
         """X·w: (..., width) to (..., rows)."""
         split = len(self.dense)
         scores: Floats = np.dot(coefficients[..., :split], self.dense)
-        if self.combinations and coefficients.size == self.width:
-            scores += self.combinations.scores(coefficients[..., split:].ravel())
+        if self.levels and coefficients.size == self.width:
+            self.levels.add_scores(coefficients[..., split:].ravel(), scores)
         elif self.sparse is not None:
             scores += (self.sparse @ coefficients[..., split:].T).T
         return scores
@@ -70,24 +71,17 @@ class Design:
         sums: Floats = np.dot(values, self.dense.T)
         if self.sparse is None:
             return sums
-        if self.combinations and values.size == self.rows:
-            return np.append(sums, self.combinations.sums(values.ravel())).reshape(
-                *values.shape[:-1], -1
-            )
+        if self.levels and values.size == self.rows:
+            return np.append(sums, self.levels.sums(values.ravel())).reshape(*values.shape[:-1], -1)
         return np.concatenate([sums, (self._sparse_transposed @ values.T).T], axis=-1)
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """Xᵀ·diag(weights)·X."""
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
-        if self.combinations and len(self.dense) <= MAX_POOLED_TERMS:
-            gram, each = np.zeros((self.width, self.width)), np.ones(self.rows)
-            self.combinations.fill_gram(self.dense, each if weights is None else weights, gram)
-            return gram
-        if self._pairs_are_quicker and (slots := as_slots(self.sparse)) is not None:
-            gram, each = np.zeros((self.width, self.width)), np.ones(self.rows)
-            fill_gram(self.dense, self.sparse, slots, each if weights is None else weights, gram)
-            return gram
+        levels = self.levels or Levels.of(self.sparse)
+        if levels and self._counting_is_quicker(len(levels.groups)):
+            return levels.gram(self.dense, np.ones(self.rows) if weights is None else weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
             parts = (
                 _dense_gram(slab, None if weights is None else weights[rows])
@@ -101,12 +95,10 @@ class Design:
         corner = (weighted @ self.sparse).toarray()
         return np.block([[_dense_gram(self.dense, weights), across.T], [across, corner]])
 
-    @property
-    def _pairs_are_quicker(self) -> bool:
-        factors = (self.cells - self.dense.size) / max(self.rows, 1)
-        counting = PAIR_COST * factors**2 + LEVEL_COST * (factors + 1) * len(self.dense)
+    def _counting_is_quicker(self, groups: int) -> bool:
+        counting = PAIR_COST * groups**2 + LEVEL_COST * (groups + 1) * len(self.dense)
         products = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
-        return CALL_COST * factors**2 < (products - counting) * self.rows
+        return CALL_COST * groups * (groups - 1) < (products - counting) * self.rows
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""

@@ -1,5 +1,6 @@
 """The coordinates in which a solver descends and a penalty applies."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from service.blocks import Floats
 from service.descent.penalty import PenaltyMatrix
 
 SMALL_MATRIX_CELLS = 2**14
+MIN_TAIL = 128
 
 
 @dataclass
@@ -25,6 +27,8 @@ class Basis:
     dense: int
     intercept: bool
     penalty: PenaltyMatrix
+    # Whether each dense entry's column has a mean square near 1.
+    is_standard: bool = False
 
     @staticmethod
     def plain(width: int) -> "Basis":
@@ -36,23 +40,39 @@ class Basis:
     def size(self) -> int:
         return int(self.matrix.shape[1])
 
+    @cached_property
+    def idle(self) -> tuple[int, ...]:
+        """The design's columns, after the ones, that no θ touches: those of reference levels."""
+        return tuple((np.flatnonzero(np.diff(self.matrix.indptr)[1:] == 0) + 1).tolist())
+
+    @cached_property
+    def has_even_penalty(self) -> bool:
+        """Whether there is an intercept, and every other entry has a penalty of 1."""
+        is_even = not self.penalty.blocks and (self.penalty.diagonal[1:] == 1).all()
+        return self.intercept and bool(is_even)
+
     def only(self, terms: NDArray[np.intp]) -> tuple["Basis", NDArray[np.intp]]:
         """For those entries of θ alone, in order; and the design's columns that it is then on."""
         matrix = self.matrix[:, terms]
         columns = np.union1d([0], matrix.nonzero()[0]).astype(np.intp)
         dense, penalty = int((terms < self.dense).sum()), self.penalty.only(terms)
-        return Basis(matrix[columns], dense, self.intercept, penalty), columns
+        return Basis(matrix[columns], dense, self.intercept, penalty, self.is_standard), columns
 
     def coefficients(self, theta: Floats) -> Floats:
         """B·θ for each output: (width,) for one, (outputs, width) for several."""
         shaped = theta if len(theta) == self.size else theta.reshape(-1, self.size)
-        coefficients: Floats = (self._forward @ shaped.T).T
-        return coefficients
+        head = shaped[..., : self.size - self._tail]
+        coefficients: Floats = (self._forward @ head.T).T
+        if not self._tail:
+            return coefficients
+        return np.concatenate([np.ascontiguousarray(coefficients), shaped[..., -self._tail :]], -1)
 
     def pull(self, sums: Floats) -> Floats:
         """v·B: from the design's columns to θ, along the last axis."""
-        rows = sums.reshape(-1, sums.shape[-1])
-        pulled: Floats = (self._backward @ rows.T).T
+        rows, split = sums.reshape(-1, sums.shape[-1]), sums.shape[-1] - self._tail
+        pulled: Floats = (self._backward @ rows[:, :split].T).T
+        if self._tail:
+            pulled = np.concatenate([np.ascontiguousarray(pulled), rows[:, split:]], -1)
         return pulled.reshape(*sums.shape[:-1], self.size)
 
     def pull_gram(self, gram: Floats) -> Floats:
@@ -63,10 +83,27 @@ class Basis:
         return np.ascontiguousarray(gram)
 
     @cached_property
+    def squared(self) -> csr_array:
+        """Bᵀ with each cell squared."""
+        return self.matrix.T.power(2).tocsr()
+
+    @cached_property
+    def _tail(self) -> int:
+        """How many last entries, such as words', are just their own columns' coefficients."""
+        matrix, most = self.matrix, min(self.matrix.shape) - 1
+        if most < MIN_TAIL:
+            return 0
+        is_own = matrix.diagonal(self.size - matrix.shape[0])[-most:] == 1
+        is_own &= np.diff(matrix.indptr)[-most:] == 1
+        is_own &= np.bincount(matrix.indices, minlength=self.size)[-most:] == 1
+        return int(np.append(is_own[::-1], False).argmin())
+
+    @cached_property
     def _forward(self) -> csr_array | Floats:
+        """Without the tail."""
+        matrix = self.matrix[: -self._tail, : -self._tail] if self._tail else self.matrix
         # Sparse products carry an overhead that is most of the work in a small fit.
-        small = self.matrix.shape[0] * self.size <= SMALL_MATRIX_CELLS
-        return self.matrix.toarray() if small else self.matrix
+        return matrix.toarray() if math.prod(matrix.shape) <= SMALL_MATRIX_CELLS else matrix
 
     @cached_property
     def _backward(self) -> csr_array | Floats:

@@ -12,6 +12,8 @@ from service.blocks import Floats, Mask
 from service.descent.hessian import Hessian
 
 MEMORY = 20
+# For a vast θ, each step that is remembered costs about as much as it saves.
+MIN_MEMORY, MAX_SECANT_CELLS = 5, 2**22
 # A relative ridge that makes every subset of terms solvable, however collinear.
 DAMPING = 1e-9
 
@@ -43,6 +45,8 @@ class QuasiNewton(Generic[P]):
         product = float(step @ change)
         if product > 0:
             self.secants.append(Secant(step, change, product))
+        if len(self.secants) > max(MAX_SECANT_CELLS // len(step), MIN_MEMORY):
+            self.secants.popleft()
 
     def solve(self, gradient: Floats) -> Floats:
         rest, shares = gradient.copy(), []

@@ -1,7 +1,6 @@
 """The cost's curvature: whole for a θ of usual size, in blocks and a diagonal for a wide one."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -63,7 +62,9 @@ class Hessian:
 
     @property
     def singular(self) -> bool:
-        return not self.diagonal.all() or any(inverse.null.size for inverse in self.inverses)
+        if not self.own().all():
+            return True
+        return bool(self.cores.size) and any(inverse.null.size for inverse in self.inverses)
 
     def times(self, vector: Floats) -> Floats:
         head, tail = self._split(vector)
@@ -72,30 +73,57 @@ class Hessian:
     def solve(self, gradient: Floats) -> Floats:
         if self.exact:
             return self.inverses[0].solve(gradient)
-        head, tail = self._split(gradient)
-        solved = [inverse.solve(part) for inverse, part in zip(self.inverses, head, strict=True)]
-        return self._join(np.array(solved), tail * self._reciprocals)
+        head = self._split(gradient)[0]
+        if head.size:
+            head = np.matvec(self._roots, np.vecmat(head, self._roots))
+        solved = gradient.reshape(self._reciprocals.shape) * self._reciprocals
+        solved[:, : head.shape[1]] = head
+        return solved.ravel()
 
     def solve_within(self, free: Mask, gradients: Floats) -> Floats:
-        """`solve` for each row of `gradients`, with the entries that are not free held still."""
-        solved = np.zeros_like(gradients)
-        heads, tails = self._split(np.arange(len(free), dtype=np.float64))
-        for core, head in zip(self.cores, heads.astype(np.intp), strict=True):
-            inner = free[head]
-            inverse = invert(core[np.ix_(inner, inner)])
-            solved[:, head[inner]] = inverse.solve(gradients[:, head[inner]])
-        rest = tails.astype(np.intp).ravel()
-        solved[:, rest] = gradients[:, rest] * (self._reciprocals.ravel() * free[rest])
-        return solved
+        """`solve` for each row of `gradients`, with the entries that are not free held still.
+
+        One that is not exact must have been damped.
+        """
+        if self.exact:
+            solved = np.zeros_like(gradients)
+            solved[:, free] = invert(self.cores[0][np.ix_(free, free)]).solve(gradients[:, free])
+            return solved
+        core = self.cores.shape[1]
+        usable = (free & (self.own() > 0)).reshape(len(self.cores), -1)
+        sides = gradients.reshape(len(gradients), *usable.shape) * usable
+        sides *= self._reciprocals
+        # Each core's free entries come first, and all are cut to one size, to be solved at once.
+        most = usable[:, :core].sum(axis=1).max()
+        order = np.argsort(~usable[:, :core], axis=1, kind="stable")[:, :most]
+        groups = np.arange(len(order))[:, None]
+        cores, kept = (
+            self.cores[groups[..., None], order[..., None], order[:, None]],
+            usable[groups, order],
+        )
+        cores = np.where(kept[..., None] & kept[:, None], cores, np.eye(most))
+        heads = np.linalg.solve(cores, sides[:, groups, order].transpose(1, 2, 0))
+        sides[:, groups, order] = heads.transpose(2, 0, 1)
+        return np.asarray(sides).reshape(gradients.shape)
 
     def largest(self) -> float:
         """The largest eigenvalue, or a bound on it if the Hessian is not exact."""
         cores = np.linalg.eigvalsh(self.cores).max(axis=1, initial=0)
         return float((cores + self.diagonal.sum(axis=1)).max())
 
-    @cached_property
+    @unlocked_cached_property
+    def _roots(self) -> Floats:
+        """Those of the `inverses`, stacked."""
+        roots = np.zeros_like(self.cores)
+        for root, inverse in zip(roots, self.inverses, strict=True):
+            root[:, : inverse.rank] = inverse.root
+        return roots
+
+    @unlocked_cached_property
     def _reciprocals(self) -> Floats:
-        return 1 / np.where(self.diagonal > 0, self.diagonal, np.inf)
+        """Of the `diagonal`, after a 1 for each entry of a core."""
+        ones = np.ones(self.cores.shape[:2])
+        return np.asarray(1 / np.hstack([ones, np.where(self.diagonal > 0, self.diagonal, np.inf)]))
 
     def _split(self, vector: Floats) -> tuple[Floats, Floats]:
         groups, core = self.cores.shape[:2]

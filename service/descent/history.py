@@ -1,7 +1,9 @@
 """The record of a descent: written by the thread that fits, read by the one that reports."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from service.blocks import Floats
@@ -23,6 +25,8 @@ class History:
         self._lock = threading.Lock()
         self._cancelled = False
         self._stage = "fitting"
+        # Of all the job's descents, those of searches and validation included.
+        self.steps = 0
         self.restart()
 
     def restart(
@@ -37,6 +41,7 @@ class History:
             self._last: tuple[int, float, Floats] | None = None
 
     def record(self, iteration: int, cost: float, theta: Floats) -> None:
+        count_step()
         with self._lock:
             self._last = iteration, cost, theta
             if iteration > WHOLE_STEPS * self._stride:
@@ -47,6 +52,15 @@ class History:
             due = not self._path or iteration >= PATH_GROWTH * self._path[-1][0]
             if due and self._keeps_path and len(theta) <= MAX_PATH_ENTRIES:
                 self._path.append((iteration, theta))
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Within it, every descent adds to `steps`."""
+        token = _COUNTING.set(self)
+        try:
+            yield
+        finally:
+            _COUNTING.reset(token)
 
     def begin(self, stage: str) -> None:
         self._stage = stage
@@ -60,9 +74,9 @@ class History:
 
     def progress(self) -> dict[str, Any] | None:
         last = self._last
-        return (
-            None if last is None else {"iteration": last[0], "cost": last[1], "stage": self._stage}
-        )
+        if last is None:
+            return None
+        return {"iteration": last[0], "cost": last[1], "stage": self._stage, "steps": self.steps}
 
     def costs(self) -> dict[str, list[Any]]:
         with self._lock:
@@ -73,3 +87,11 @@ class History:
         with self._lock:
             path = dict(self._path + ([self._last[::2]] if self._last and self._path else []))
         return {"iteration": list(path), "theta": [self._report(t).tolist() for t in path.values()]}
+
+
+_COUNTING: ContextVar[History | None] = ContextVar("counting", default=None)
+
+
+def count_step() -> None:
+    if history := _COUNTING.get():
+        history.steps += 1

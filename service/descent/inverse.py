@@ -11,6 +11,8 @@ from service.blocks import Floats, Mask
 # rounding error.
 NULL_EIGENVALUE = 1e-14
 NULL_SINGULAR_VALUE = 1e-10
+# A Gram matrix holds an eigenvalue this small, against its largest, to only about 11 digits.
+WEAK = 1e-5
 # Larger matrices are halved.
 MAX_LAPACK_SIZE = 96
 
@@ -64,7 +66,7 @@ def inverse_root(matrix: Floats) -> Floats:
 
 def invert(matrix: Floats, root: Floats | None = None) -> Inverse:
     """The pseudo-inverse of `matrix`. Its `root` (matrix = rootᵀ·root) doubles the digits."""
-    factor = cholesky(matrix, 1e-12 if root is None else 1e-6)
+    factor = cholesky(matrix, 1e-12 if root is None else min(1e-6, WEAK / max(len(matrix), 1)))
     if factor is not None:
         return Inverse(lapack.dtrtri(factor)[0], np.empty((len(matrix), 0)))
     scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
@@ -82,3 +84,12 @@ def _from_spectrum(singular_values: Floats, vectors: Floats, kept: Mask) -> Inve
     root = vectors[:, kept] / singular_values[kept]
     null = np.linalg.qr(vectors[:, ~kept]).Q
     return Inverse(root - null @ (null.T @ root), null)
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    """Along the last axis, even where the squares are out of a double's range."""
+    with np.errstate(over="ignore", under="ignore"):
+        lengths: Floats = np.sqrt(np.vecdot(matrix, matrix))
+    doubtful = ~((lengths > 1e-140) & (lengths < 1e140))
+    lengths[doubtful] = np.hypot.reduce(matrix[doubtful], axis=-1, initial=0)
+    return lengths

@@ -1,5 +1,6 @@
 """The squared loss from a small factor of the rows, so that a step no longer reads them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -24,15 +25,21 @@ class GramFactor:
     well_conditioned: bool
 
     @staticmethod
-    def of(source: Source[Block], centre: float) -> "GramFactor":
-        """`centre` is near the targets' mean. It is taken out while squares are summed."""
+    def of(source: Source[Block], centre: float, idle: Sequence[int] = ()) -> "GramFactor":
+        """`centre` is near the targets' mean. It is taken out while squares are summed.
+
+        The `idle` columns are left out, since with them a factor's levels sum to the intercept.
+        """
         gram = source.reduce(partial(augmented_gram, centre))
-        triangle = sound_root(gram)
-        well_conditioned = triangle is not None
-        if triangle is None:
+        gram[list(idle)] = gram[:, list(idle)] = 0
+        filled = np.flatnonzero(gram.diagonal())
+        used, triangle = np.ix_(filled, filled), np.zeros_like(gram)
+        if (sound := sound_root(gram[used])) is not None:
+            triangle[used] = sound
+        else:
             root = remeasured_root(gram, lambda weak: source.reduce(partial(_along, centre, weak)))
             triangle = np.asarray(np.linalg.qr(root, mode="r"))
-        return GramFactor(_restored(triangle, centre), well_conditioned)
+        return GramFactor(_restored(triangle, centre), sound is not None)
 
     @staticmethod
     def rough(gram: Floats, centre: float) -> "GramFactor":
@@ -48,11 +55,16 @@ class GramFactor:
 class FactoredLoss(MeanLoss):
     """The same loss, gradient and iterates as by passes, at O(terms²) a step."""
 
-    factor: GramFactor = field(kw_only=True)
+    # Called only when the loss is used.
+    make_factor: Callable[[], GramFactor] = field(kw_only=True)
+
+    @property
+    def factor(self) -> GramFactor:
+        return self.make_factor()
 
     @property
     def work(self) -> int:
-        return self._terms.size
+        return self.size * (int(self.basis.matrix.shape[0]) + 1)
 
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
         residuals = np.dot(self._terms, theta)

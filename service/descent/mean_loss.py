@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Block, Design, Floats, Source
+from service.blocks.caching import unlocked_cached_property
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.remeasuring import remeasured_root, sound_root
@@ -17,7 +18,7 @@ from service.families import Family
 SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
 RUN_ROWS = 32
-MAX_CORE_CELLS = 2**23
+SMALL_CORE, MAX_CORE_CELLS = 128, 2**23
 MAX_SAMPLE_CELLS = 2**23
 MAX_PRODUCT_SCORES = 2**20
 # Multiplications between two chances to cancel: a fraction of a second's worth.
@@ -53,6 +54,8 @@ class MeanLoss:
     unit: float = 1.0
     # The score of a row of which nothing is known.
     central_score: float = 0.0
+    # Whether its Hessians are rough ones, which cost no more than a few evaluations.
+    is_loose: bool = False
 
     @property
     def size(self) -> int:
@@ -60,7 +63,28 @@ class MeanLoss:
 
     @property
     def exact(self) -> bool:
-        return self.size <= MAX_EXACT
+        return self.size <= MAX_EXACT and not self.is_loose
+
+    def loosened(self) -> "MeanLoss":
+        shared = self.source, self.extent, self.family, self.basis, self.unit, self.central_score
+        return MeanLoss(*shared, is_loose=True)
+
+    @property
+    def hessian_price(self) -> float:
+        """Of measuring and inverting it, in evaluations by a pass. Costs are in nanoseconds."""
+        rows, outputs = self.extent.rows, self.family.outputs
+        side, groups = (self.size, 1) if self.exact else (self._core, outputs)
+        filled = self._filled if self.exact else side
+        hessian = groups * (rows * filled**2 / 100 + side**3 / 40 + 10 * side**2)
+        return hessian / (60_000 + outputs * (self.extent.cells / 2 + 5 * rows))
+
+    @property
+    def _core(self) -> int:
+        """The entries of each output that a Hessian which is not exact has whole."""
+        dense = self.basis.dense
+        most = 0 if self.is_loose else min(MAX_EXACT, self.extent.rows)
+        is_large = self.family.outputs * dense**2 > MAX_CORE_CELLS
+        return 0 if is_large or dense > max(most, SMALL_CORE) else dense
 
     def origin(self) -> Floats:
         """Where a descent starts: at 0, unless the curvature can grow without bound from there."""
@@ -77,7 +101,9 @@ class MeanLoss:
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
         measure = partial(loss_and_gradient, self.family, self.basis.coefficients(theta))
         loss, gradient = self.source.reduce(measure)
-        return loss / self.extent.weight, self.basis.pull(gradient).ravel() / self.extent.weight
+        gradient = self.basis.pull(gradient).ravel()
+        gradient /= self.extent.weight
+        return loss / self.extent.weight, gradient
 
     def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
         """A `precise` one tells weak directions from those with no curvature, by a second pass."""
@@ -93,6 +119,10 @@ class MeanLoss:
 
         Where the loss has no such bound, it is one that holds from the origin to near each target.
         """
+        return self._bound
+
+    @unlocked_cached_property
+    def _bound(self) -> Hessian:
         if math.isfinite(self.family.max_curvature):
             return self._hessian(None).scaled(self.family.max_curvature)
         bounds = partial(curvature_bounds, self.family, self.central_score)
@@ -138,14 +168,15 @@ class MeanLoss:
             pieces = self._pieces(MAX_UNINTERRUPTED_WORK // (self.size * self._filled + 1))
             gram = pieces.reduce(partial(_whole_curvature, self.family, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
-        dense = self.basis.dense
-        if dense > MAX_EXACT or self.family.outputs * dense**2 > MAX_CORE_CELLS:
-            dense = 0
-        measure = partial(_partial_curvature, self.family, coefficients, dense > 0)
+        core, basis = self._core, self.basis
+        standard = basis.dense if basis.is_standard and not core else 0
+        measure = partial(_partial_curvature, self.family, coefficients, core > 0, standard > 0)
         grams, squares = self.source.reduce(measure)
-        corner = self.basis.matrix[: grams.shape[1], :dense].toarray()
-        diagonal = (self.basis.matrix[:, dense:].T ** 2 @ squares.T).T
-        return Hessian(corner.T @ grams @ corner / weight, diagonal / weight)
+        corner = basis.matrix[: grams.shape[1], :core].toarray() if core else np.empty((0, 0))
+        diagonal = np.ascontiguousarray((basis.squared @ squares.T).T)
+        # Squares miss what a shift or a product's expansion cancels. The first is of the ones.
+        diagonal[:, :standard] = squares[:, :1]
+        return Hessian(corner.T @ grams @ corner / weight, diagonal[:, core:] / weight)
 
 
 def loss_and_gradient(family: Family, coefficients: Floats, block: Block) -> tuple[float, Floats]:
@@ -201,7 +232,7 @@ def _whole_curvature(family: Family, coefficients: Floats | None, block: Block) 
 
 
 def _partial_curvature(
-    family: Family, coefficients: Floats | None, with_core: bool, block: Block
+    family: Family, coefficients: Floats | None, with_core: bool, is_standard: bool, block: Block
 ) -> tuple[Floats, Floats]:
     design = block.design
     curvatures = np.ones(block.rows)
@@ -209,4 +240,8 @@ def _partial_curvature(
         curvatures = family.curvatures(block.targets, block.scores(coefficients))
     curvatures = np.atleast_2d(block.weighted(curvatures))
     core = Design(design.dense if with_core else design.dense[:0])
-    return np.array([core.gram(np.asarray(row)) for row in curvatures]), design.squares(curvatures)
+    grams = np.array([core.gram(np.asarray(row)) for row in curvatures])
+    if not is_standard:
+        return grams, design.squares(curvatures)
+    squares = Design(design.dense[:1], design.sparse).squares(curvatures)
+    return grams, np.insert(squares, np.ones(len(design.dense) - 1, np.intp), 0, axis=1)

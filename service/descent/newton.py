@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -41,6 +42,8 @@ FINISHING, LAST_DIGIT = 2e-4, 1e-10
 STEPS_AFTER_HESSIAN = 3
 # A Hessian with fewer multiplications than this costs less than deciding whether to measure it.
 TRIVIAL_WORK = 2**21
+# In evaluations of the cost.
+DEAR_PRICE = 20
 
 
 def iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
@@ -50,11 +53,27 @@ def iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iter
     return _Descent(objective, *warm).iterates()
 
 
+def thrifty_iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
+    """Goes without a dear Hessian until the steps have cost as much as two would.
+
+    Only a penalty bounds how far a rough Hessian can mislead.
+    """
+    price = objective.loss.hessian_price
+    if objective.penalty and price > DEAR_PRICE:
+        loose = Objective(objective.loss.loosened(), objective.penalty)
+        for iterate in islice(iterates(loose, start), round(2 * price)):
+            start = iterate.theta
+            if iterate.stop:
+                break
+            yield iterate
+    yield from iterates(objective, start)
+
+
 def _warm_start(objective: Objective) -> tuple[Point, Hessian | None] | None:
     sample = objective.sample()
     if sample is None:
         return None
-    outcome = descend(iterates(sample), SAMPLE_LIMITS, History())
+    outcome = descend(iterates(sample.with_levels_held()), SAMPLE_LIMITS, History())
     if outcome.stop is not Stop.CONVERGED:
         return None
     point = objective.at(outcome.last.theta)
@@ -202,7 +221,9 @@ class _Descent:
         loss = self._objective.loss
         if not loss.exact:
             return 2
-        return 0 if loss.work * loss.size < TRIVIAL_WORK else 1 + loss.size // 60
+        if loss.work * loss.size < TRIVIAL_WORK:
+            return 0
+        return max(1 + loss.size // 60, round(loss.hessian_price / 3))
 
 
 def _backtrack(start: Point, reached: Point, slope: float) -> float:

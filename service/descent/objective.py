@@ -1,13 +1,16 @@
 """J(θ): the mean loss plus the penalty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from service.blocks import Floats
 from service.descent.hessian import Hessian
 from service.descent.mean_loss import MeanLoss
-from service.descent.penalty import Penalty, Regulariser
+from service.descent.penalty import Penalty, PenaltyMatrix, Regulariser
+
+# In rows of ordinary weight.
+LIGHT_RIDGE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,9 @@ class Point:
 
 
 class Objective:
-    def __init__(self, loss: MeanLoss, penalty: Penalty) -> None:
+    def __init__(self, loss: MeanLoss, penalty: Penalty, pins: Floats | None = None) -> None:
+        """`pins` add pinsᵀ·pins to the curvature, in directions that have none and must stay."""
+        self.pins = pins
         self.loss = loss
         self.penalty = penalty
         self.regulariser = self._regulariser(loss.family.outputs)
@@ -35,7 +40,8 @@ class Objective:
         return Point(theta, cost, gradient)
 
     def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
-        return self._pinned(self.regulariser.added_to(self.loss.hessian(theta, precise)))
+        hessian = self._pinned(self.regulariser.added_to(self.loss.hessian(theta, precise)))
+        return hessian if self.pins is None else hessian.with_rows(self.pins)
 
     def bound(self) -> Hessian:
         """A curvature of one output's θ that J exceeds nowhere."""
@@ -49,6 +55,17 @@ class Objective:
         if loss is None:
             return None
         return Objective(loss, self.penalty.scaled(loss.extent.weight / self.loss.extent.weight))
+
+    def with_levels_held(self) -> "Objective":
+        """For a sample, where a level that is merely rare would run away and spoil the start."""
+        loss, basis, l2 = self.loss, self.loss.basis, self.penalty.l2
+        if self.penalty.l1 or not loss.family.can_separate or basis.dense == basis.size:
+            return self
+        light = LIGHT_RIDGE * loss.unit**2 * loss.extent.weight / loss.extent.rows
+        diagonal = np.maximum(l2 * basis.penalty.diagonal, light)
+        diagonal[: basis.dense] = l2 * basis.penalty.diagonal[: basis.dense]
+        basis = replace(basis, penalty=PenaltyMatrix(diagonal))
+        return Objective(replace(loss, basis=basis), Penalty(l2=1))
 
     def canonical(self, theta: Floats) -> Floats:
         """Of all softmax θ with this cost, the one whose free terms sum to zero over classes."""

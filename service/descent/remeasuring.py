@@ -5,10 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from service.blocks import Floats
-from service.descent.inverse import cholesky
+from service.descent.inverse import WEAK, cholesky
 
-# A Gram matrix holds an eigenvalue this small, against its largest, to only about 11 digits.
-WEAK = 1e-5
 # Below this length a direction is rounding error, which must not be scaled up into the others.
 SHORTEST = 1e-13
 

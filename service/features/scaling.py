@@ -1,6 +1,6 @@
 """Three views of one θ: the solver's, the design's coefficients, and the user's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 
@@ -26,6 +26,7 @@ class Scaling:
     to_design: csr_array
     to_user: csr_array
     from_user: csr_array
+    is_standard: bool = False
 
     @staticmethod
     def of_columns(plan: Plan, centred: bool, scaled: bool) -> "Scaling":
@@ -33,7 +34,8 @@ class Scaling:
         quantities = plan.numbers.quantities
         origins = [q.mean if centred else 0.0 for q in quantities]
         sizes = [(q.sd or q.scale) if scaled else 1.0 for q in quantities]
-        return Scaling._of_affine_columns(plan, np.array(origins), np.array(sizes))
+        scaling = Scaling._of_affine_columns(plan, np.array(origins), np.array(sizes))
+        return replace(scaling, is_standard=centred and scaled and plan.degree == 1)
 
     @staticmethod
     def of_monomials(
@@ -62,7 +64,8 @@ class Scaling:
         top[0] = 1
         to_design = sparse.vstack([csr_array(top[None]), varying.multiply(shrink)], format="csr")
         to_user = raw.to_user @ _standardising(shrink, -means * shrink)
-        return Scaling(plan, to_design, to_user, _standardising(sds, means) @ raw.from_user)
+        from_user = _standardising(sds, means) @ raw.from_user
+        return Scaling(plan, to_design, to_user, from_user, centred and scaled)
 
     @staticmethod
     def as_asked(
@@ -93,9 +96,8 @@ class Scaling:
     def basis(self) -> Basis:
         plan, positions = self.plan, self.plan.positions
         matrix = (_padded(self.to_design, plan.width) + plan.unknown_as_average)[:, positions]
-        return Basis(
-            matrix, int((positions < plan.dense_width).sum()), plan.intercept, plan.penalty
-        )
+        dense = int((positions < plan.dense_width).sum())
+        return Basis(matrix, dense, plan.intercept, plan.penalty, self.is_standard)
 
     @cached_property
     def reporting(self) -> csr_array:
@@ -143,4 +145,7 @@ def _standardising(diagonal: Floats, top: Floats) -> csr_array:
 
 def _padded(corner: csr_array, size: int) -> csr_array:
     """The identity of this size, but for its top left corner."""
-    return sparse.block_diag([corner, sparse.eye_array(size - corner.shape[0])], format="csr")
+    rest = np.arange(corner.shape[0], size, dtype=corner.indices.dtype)
+    starts = np.append(corner.indptr, corner.nnz + 1 + rest - corner.shape[0])
+    cells = np.append(corner.data, np.ones(len(rest))), np.append(corner.indices, rest), starts
+    return csr_array(cells, (size, size))

@@ -34,11 +34,11 @@ def learn_bounds(outcomes: Outcomes, nonnegative: bool) -> Bounds:
     window, lows, highs = math.ceil(share * count), [], []
     for rows, centre, size in zip(groups, centres, sizes, strict=True):
         start = min(max((rows.start + rows.stop - window) // 2, 0), count - window)
-        near, worth = shapes[start : start + window], share * outcomes.worth
+        near, worth = np.sort(shapes[start : start + window]), share * outcomes.worth
         # Where a tail would lie among the zeros, they are all covered and the other tail gets it.
         is_zero = nonnegative & (np.mean(targets[rows] == 0) >= MISSES / 2)
         above = np.where(is_zero, np.minimum(MISSES, 0.5), MISSES / 2)
-        lows.append(np.where(is_zero, 0, centre - size * _exceeded(-near, MISSES / 2, worth)))
+        lows.append(np.where(is_zero, 0, centre - size * _exceeded(-near[::-1], MISSES / 2, worth)))
         highs.append(np.maximum(centre + size * _exceeded(near, above, worth), lows[-1]))
     # A higher level's interval holds every lower one's.
     nested = np.minimum.accumulate(lows, axis=1), np.maximum.accumulate(highs, axis=1)
@@ -57,11 +57,15 @@ def _groups(outcomes: Outcomes) -> list[slice]:
 
 
 def _exceeded(values: Floats, chances: Floats, worth: float) -> Floats:
-    """What a new value exceeds with each chance. Past the largest seen, the tail is exponential."""
+    """What a new value exceeds with each chance. Past the largest seen, the tail is exponential.
+
+    The `values` are in order.
+    """
     # Of n values, the k-th largest is exceeded by a new one with a chance of k / (n + 1).
     ranks = chances * (worth + 1)
-    seen = np.quantile(values, np.clip(1 - (ranks - 1) / (worth - 1), 0, 1))
-    edge = np.quantile(values, 0.9)
-    excess = np.maximum(values - edge, 0).mean() / 0.1
+    places = np.append(1 - (ranks - 1) / (worth - 1), 0.9) * (len(values) - 1)
+    quantiles = np.interp(places, np.arange(len(values)), values)
+    seen, edge = quantiles[:-1], quantiles[-1]
+    excess = (values[int(places[-1]) :] - edge).clip(0).sum() / (0.1 * len(values))
     found: Floats = seen - excess * np.log(np.minimum(ranks, 1))
     return found

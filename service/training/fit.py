@@ -7,6 +7,7 @@ from service.families import Evaluation
 from service.notices import Notice
 from service.training.diagnostics import separation
 from service.training.options import Options
+from service.training.problem import WIDE
 from service.training.solution import Solution, not_converged
 from service.training.solver import Solver
 from service.training.training_set import TrainingSet
@@ -33,18 +34,29 @@ def fit(
     search = Search.of(options, solver.light_ridge)
     levels = None if search.given else solver.one_sided(data.problem)
     # A penalty that is to be searched for need not wait for a fit that is bound to lose.
-    is_crowded = validator and search.open and data.plan.size > data.observations
+    is_crowded = validator and search.open and _is_crowded(data)
     has_rare_words = data.plan.has_text and data.target.family.can_separate
     is_hopeless = is_crowded or has_rare_words or (levels and not solver.can_hold_back)
     search = replace(search, needed=bool(is_hopeless))
-    solution = solver.solve(search.fallback, history)
+    # Where a penalty is sure to be chosen, a first fit would only be thrown away.
+    is_sure = validator and validator.tuning and search.open and not search.must_pay
+    if validator and is_sure and solver.is_wide and solver.may_start_anywhere:
+        solution, separating = None, separation.by_columns(data, levels)
+        _record_origin(data, solver, history)
+    else:
+        solution = solver.solve(search.fallback, history)
+        separating = separation.separating(data, solution, levels)
 
-    separating = separation.separating(data, solution, levels)
-    runs_away = separating is not None and not solution.held_back
-    search = replace(search, needed=search.needed or runs_away, holds_back=bool(solution.held_back))
+    is_held_back = bool(solution and solution.held_back)
+    runs_away = separating is not None and not is_held_back
+    search = replace(search, needed=search.needed or runs_away, holds_back=is_held_back)
+    history.begin("searching")
     penalty = search.choose(validator, validator.tuning) if validator else search.fallback
-    if penalty != solution.penalty:
-        solution = solver.solve(penalty, history)
+    history.begin("fitting")
+    if solution is None or penalty != solution.penalty:
+        is_warm = solver.is_wide and solver.may_start_anywhere
+        near = validator.start_for_all(penalty) if validator and is_warm else None
+        solution = solver.solve(penalty, history, near)
     if runs_away and not penalty:
         solution = replace(solution, converged=False)
 
@@ -58,5 +70,20 @@ def fit(
         return Fitted(solution, separating, warnings)
     if penalty and search.must_pay:
         warnings.append(penalised(validator, penalty))
+    history.begin("validating")
+    search = replace(search, is_coarse=solver.is_wide)
     penalties = [search.choose(validator, split.inner) for split in validator.splits]
     return Fitted(solution, separating, warnings, validator.evaluate(solution, penalties))
+
+
+def _is_crowded(data: TrainingSet) -> bool:
+    """With under two rows to a number, even random classes can be separated (Cover, 1965)."""
+    numbers, rows = data.plan.dense_width, data.observations
+    return data.plan.size > rows or bool(data.target.classes and numbers > max(rows / 2, WIDE))
+
+
+def _record_origin(data: TrainingSet, solver: Solver, history: History) -> None:
+    """So that the job has progress to show while it searches."""
+    loss = data.problem.mean_loss(solver.scaling(solver.light_ridge).basis).loosened()
+    history.restart(keeps_path=False)
+    history.record(0, loss.evaluate(loss.origin())[0], loss.origin())

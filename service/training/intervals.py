@@ -81,18 +81,20 @@ def _fails(textbook: PredictionVariance, outcomes: Outcomes, inflation: float) -
     predictions, or the errors' size follows the prediction.
     """
     errors, chances = outcomes.errors / inflation, []
+    reaches = {level: textbook.quantile(level) for level in TESTED_LEVELS}
     for part in (errors, *np.array_split(errors, 5)):
         worth = outcomes.worth * len(part) / len(errors)
-        for level in TESTED_LEVELS:
-            reach = textbook.quantile(level)
-            above, below = float(np.mean(part > reach)), float(np.mean(part < -reach))
+        for level, reach in reaches.items():
+            above, below = (np.count_nonzero(side > reach) / len(part) for side in (part, -part))
             chances += [_chance(side, (1 - level) / 2, worth) for side in (above, below)]
             chances.append(_chance(above + below, 1 - level, worth))
+    if min(chances) < SIGNIFICANCE:
+        return True
     # This one test sees the commonest failure soonest, so it gets the allowance of ten.
     ranks = np.abs(errors).argsort(kind="stable").argsort()
     places = outcomes.predictions.searchsorted(outcomes.predictions)
     trend = np.corrcoef(ranks, places)[0, 1] if places[-1] else 0
-    return bool(min(*chances, ndtr(-abs(trend) * math.sqrt(outcomes.worth)) / 10) < SIGNIFICANCE)
+    return bool(ndtr(-abs(trend) * math.sqrt(outcomes.worth)) / 10 < SIGNIFICANCE)
 
 
 def _chance(share: float, expected: float, rows: float) -> float:

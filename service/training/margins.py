@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from service.blocks import Block, Design, Floats, Mask, Source
+from service.descent.inverse import row_lengths
 from service.families import Family
 from service.families.links import IDENTITY, LOG
 from service.features.plan import Plan
@@ -22,8 +23,8 @@ from service.training.training_set import TrainingSet
 FREE_SWEEPS = 12
 # Past them, rows are sampled to stay within this many cells, where a row costs some of its own.
 MAX_CELLS, CELLS_PER_ROW = 2**26, 10
-MIN_SAMPLE_ROWS, SAMPLE_BLOCK_ROWS = 2000, 2**14
-MAX_PIECE_CELLS = 2**20
+MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 2000, 2**14
+MAX_PIECE_CELLS, CACHED_CELLS = 2**20, 2**16
 
 
 def marginal_effects(
@@ -51,13 +52,13 @@ def marginal_effects(
     if not found:
         return [], rows
     gradients = np.array([gradient for *_, gradient in found]) / weight
-    spread = gradients.reshape(-1, len(root)) @ root
-    errors = np.hypot.reduce(spread, axis=-1, initial=0).reshape(len(found), -1)
-    effects = []
-    for (positions, estimates, _), error in zip(found, errors, strict=True):
-        figures = np.array([estimates / weight, error])
-        is_known = not is_faulty[positions].any() and (np.abs(figures) < LARGEST).all()
-        effects.append(MarginalEffect(positions[0], *(figures.tolist() if is_known else ([], []))))
+    errors = row_lengths(gradients.reshape(-1, len(root)) @ root).reshape(len(found), -1)
+    figures = np.stack([np.array([estimates for _, estimates, _ in found]) / weight, errors], 1)
+    faulty, are_finite = set(np.flatnonzero(is_faulty)), (np.abs(figures) < LARGEST).all((1, 2))
+    effects = [
+        MarginalEffect(own[0], *(each if is_finite and faulty.isdisjoint(own) else ([], [])))
+        for (own, *_), each, is_finite in zip(found, figures.tolist(), are_finite, strict=True)
+    ]
     order = {position: place for place, position in enumerate(plan.shown_positions.tolist())}
     return sorted(effects, key=lambda effect: order[effect.position]), rows
 
@@ -76,8 +77,10 @@ def _rows(data: TrainingSet, sweeps: int) -> tuple[Source[Block] | None, int]:
         return problem.source, extent.rows
     if rows < MIN_SAMPLE_ROWS:
         return None, 0
-    sample = problem.sample(max(affordable // sweeps, MIN_SAMPLE_ROWS))
-    return problem.source.here(_cut(SAMPLE_BLOCK_ROWS, sample)), sample.rows
+    sample = problem.sample(
+        int(np.clip(affordable // sweeps // 4, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS))
+    )
+    return problem.source.here([sample]), sample.rows
 
 
 # The positions behind an effect, its own first; then its sums over the rows, by class: the effect
@@ -133,27 +136,25 @@ class _Levels:
         own = np.zeros_like(self.coefficients)
         own[:, self.span] = self.coefficients[:, self.span]
         rest, totals, sums = scores - block.design.scores(own), [], []
-        for position in self.tried:
-            response = _Response.at(family, rest + self.coefficients[:, position, None])
-            totals.append(block.weighted(response.means).sum(axis=-1))
-            sums.append(_swept(block, response.jacobian))
-        return np.array(totals), np.array(sums)
+        outputs = len(scores)
+        step = max(CACHED_CELLS // (block.rows * outputs**2), 1)
+        for start in range(0, len(self.tried), step):
+            moved = rest[:, None] + self.coefficients[:, self.tried[start : start + step], None]
+            response = _Response.at(family, moved.reshape(outputs, -1))
+            totals.append(block.weighted(response.means.reshape(moved.shape)).sum(axis=-1))
+            sums.append(_swept(block, response.jacobian.reshape(outputs, *moved.shape)))
+        return np.hstack(totals).T, np.moveaxis(np.concatenate(sums, axis=2), 2, 0)
 
     def effects(self, totals: Floats, sums: Floats) -> Iterator[Summed]:
-        def at(index: int, position: int) -> tuple[Floats, Floats]:
-            factor = 1.0
-            if self.is_multiple:
-                gap = self.coefficients[0, position] - self.coefficients[0, self.tried[0]]
-                index, factor = 0, np.exp(gap)
-            gradient = sums[index] * factor
-            gradient[..., self.span] = 0
-            gradient[..., position] = gradient[..., 0]
-            return totals[index] * factor, gradient
-
-        base_total, base_gradient = at(0, self.reference)
-        for index, position in enumerate(self.others, 1):
-            total, gradient = at(index, position)
-            yield [position], total - base_total, gradient - base_gradient
+        positions = [self.reference, *self.others]
+        factors = np.ones(len(positions))
+        if self.is_multiple:
+            factors = np.exp(self.coefficients[0, positions] - self.coefficients[0, self.tried])
+        totals, gradients = totals * factors[:, None], sums * factors[:, None, None, None]
+        gradients[..., self.span] = 0
+        gradients[np.arange(len(positions)), :, :, positions] = gradients[..., 0]
+        alone = ([position] for position in self.others)
+        return zip(alone, totals[1:] - totals[0], gradients[1:] - gradients[0], strict=True)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from scipy.sparse.linalg import spsolve
 
 from service.blocks import Block, Floats, Mask
 from service.descent.basis import Basis
+from service.descent.mean_loss import MeanLoss
 from service.descent.penalty import PenaltyMatrix
 from service.families import Family
 from service.features.indicators import Indicators
@@ -16,6 +17,8 @@ from service.training.problem import Problem
 
 # A row whose score is this far out has a loss that rounds away.
 SATURATING_SCORE = 36.0
+# Of the most curvature that their rows could have.
+PIN_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,27 @@ class OneSided:
     def pushed(self, theta: Floats, basis: Basis) -> Floats:
         """θ with their rows saturated, which a descent would take a step for each unit to reach."""
         changes = self.indicators.matrix.T @ (self.lacking @ self.family.shunning())
+        return theta + SATURATING_SCORE * self._as_theta(changes, basis).T.ravel()
+
+    def pins(self, loss: MeanLoss) -> Floats:
+        """A trace of curvature for the rows that are `pushed`, lest rounding error move them.
+
+        Each is a group's mean row, so it has no part in a direction in which terms are collinear.
+        """
+        groups, outcomes = np.nonzero(self.lacking)
+        moves = self._as_theta(self.indicators.matrix[groups].T.toarray(), loss.basis).T
+        sums = np.dot(moves, loss.bound().cores[0])
+        sums *= np.sqrt(PIN_SHARE / np.vecdot(sums, moves))[:, None]
+        by_output = self.family.shunning()[outcomes]
+        if self.family.outputs > 1:
+            by_output = by_output - by_output.mean(axis=1, keepdims=True)
+        return np.asarray(by_output[:, :, None] * sums[:, None]).reshape(len(groups), -1)
+
+    def _as_theta(self, changes: Floats, basis: Basis) -> Floats:
+        """Both have a column for each change."""
         positions = self.plan.positions
-        push: Floats = spsolve(basis.matrix[positions].tocsc(), changes[positions])
-        return theta + SATURATING_SCORE * push.T.ravel()
+        found = spsolve(basis.matrix[positions].tocsc(), changes[positions])
+        return np.asarray(found).reshape(len(positions), -1)
 
 
 def _outcome_sums(family: Family, block: Block) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.blocks import Block, Floats
 from service.families import Family
@@ -29,7 +30,7 @@ class Outcomes:
         share = min(MAX_ROWS / sum(problem.extent.rows for problem, _ in fits), 1)
         drawn = (p.source.map(partial(_drawn, family, fit, share)).gather() for p, fit in fits)
         rows = np.hstack([part for parts in drawn for part in parts])
-        predictions, targets, weights, counts = rows[:, np.lexsort(rows[::-1])]
+        predictions, targets, weights, counts = rows.take(_order(rows[0], rows[1]), axis=1)
         weights = weights / weights.max()
         worth = weights.sum() ** 2 / (weights**2 / np.where(counts > 0, counts, 1)).sum()
         if weights.min() < 1:
@@ -41,7 +42,7 @@ class Outcomes:
     def left_out(self, leverage: float) -> "Outcomes":
         """A fit leans towards its own rows. This puts each prediction where it would be without."""
         moved = self.targets - self.errors / (1 - leverage)
-        order = moved.argsort(kind="stable")
+        order = moved.argsort()
         return Outcomes(moved[order], self.targets[order], self.worth)
 
     @property
@@ -51,9 +52,17 @@ class Outcomes:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _drawn(family: Family, coefficients: Floats, share: float, block: Block) -> Floats:
-    if share < 1:
-        random = np.random.default_rng(block.rows)
-        block = block.take(random.choice(block.rows, math.ceil(share * block.rows), replace=False))
     predictions = family.response(block.scores(coefficients))
-    counts = np.ones(block.rows) if block.counts is None else block.counts
-    return np.array([predictions, block.targets, block.row_weights, counts])
+    fields = predictions, block.targets, block.row_weights, block.row_counts
+    if share == 1:
+        return np.array(fields)
+    random = np.random.default_rng(block.rows)
+    rows = random.choice(block.rows, math.ceil(share * block.rows), replace=False)
+    return np.array([field[rows] for field in fields])
+
+
+def _order(predictions: Floats, targets: Floats) -> NDArray[np.intp]:
+    """By prediction and then target. Two quick sorts of ranks beat one stable sort."""
+    by_target = targets.argsort()
+    ranks = np.unique(predictions[by_target], return_inverse=True)[1]
+    return by_target[(ranks * len(ranks) + np.arange(len(ranks))).argsort()]

@@ -8,14 +8,19 @@ import numpy as np
 
 from service.blocks import Block, Floats, Source
 from service.blocks.caching import unlocked_cached_property
+from service.descent import ridge
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT
 from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
 from service.descent.mean_loss import Extent, MeanLoss
+from service.descent.ridge import RidgePath
 from service.families import Family
 
 # Below this many cells, one block on one thread is quicker than several on a pool.
 ONE_BLOCK_CELLS = 2**18
+# A θ with more entries makes a Hessian dear, and a job then looks for ways around it.
+WIDE = 200
+MAX_PATH_ROWS, MAX_PATH_CELLS = 2500, 2**23
 
 
 @dataclass
@@ -34,13 +39,18 @@ class Problem:
     rough: bool = False
     parts: list["Problem"] = field(default_factory=list)
     _losses: dict[int, MeanLoss] = field(default_factory=dict, init=False)
+    _factors: dict[tuple[int, ...], GramFactor] = field(default_factory=dict, init=False)
+    _paths: dict[int, RidgePath | None] = field(default_factory=dict, init=False)
+    _held_rows: dict[int, ridge.Rows] = field(default_factory=dict, init=False)
 
     def mean_loss(self, basis: Basis) -> MeanLoss:
         if id(basis) not in self._losses:
             shared = (self.source, self.extent, self.family, basis, self.unit, self.central_score)
             factored = self.family.is_least_squares and basis.size <= MAX_EXACT
             self._losses[id(basis)] = (
-                FactoredLoss(*shared, factor=self.factor) if factored else MeanLoss(*shared)
+                FactoredLoss(*shared, make_factor=partial(self._factor, basis.idle))
+                if factored
+                else MeanLoss(*shared)
             )
         return self._losses[id(basis)]
 
@@ -77,15 +87,45 @@ class Problem:
         source = source or Source.chain([part.source for part in parts])
         extent = sum((part.extent for part in parts[1:]), parts[0].extent)
         if len(source.seeds) > 1 and extent.cells <= ONE_BLOCK_CELLS and not parts[0].rough:
-            source = source.here([Block.join(source.gather())])
+            source = source.here([Block.join(source.gather()).indexed()])
         return replace(parts[0], source=source, extent=extent, parts=parts)
 
-    @unlocked_cached_property
-    def factor(self) -> GramFactor:
-        if not self.rough:
-            return GramFactor.of(self.source, self.central_score)
+    def _factor(self, idle: tuple[int, ...]) -> GramFactor:
+        if idle not in self._factors:
+            self._factors[idle] = (
+                GramFactor.rough(self._summed_gram(), self.central_score)
+                if self.rough
+                else GramFactor.of(self.source, self.central_score, idle)
+            )
+        return self._factors[idle]
+
+    def _summed_gram(self) -> Floats:
         first, *others = (part.gram for part in self.parts or [self])
-        return GramFactor.rough(sum(others, first), self.central_score)
+        return sum(others, first)
+
+    def ridge_path(self, basis: Basis) -> RidgePath | None:
+        """None where it does not apply, or where one descent for each strength is quicker."""
+        if not (self.family.is_least_squares and basis.has_even_penalty and basis.size > WIDE):
+            return None
+        if id(basis) not in self._paths:
+            self._paths[id(basis)] = self._ridge_path(basis)
+        return self._paths[id(basis)]
+
+    def _ridge_path(self, basis: Basis) -> RidgePath | None:
+        rows, cells, interrupt = self.extent.rows, self.extent.cells, self.source.runner.interrupt
+        # A step reads a square of the shorter side, where a descent's reads the cells twice.
+        is_short = rows <= MAX_PATH_ROWS and rows * basis.size <= MAX_PATH_CELLS
+        if is_short and rows < 1.3 * basis.size and rows**2 < 4 * cells:
+            return ridge.on_rows([part._rows(basis) for part in self.parts or [self]], interrupt)
+        if basis.size <= MAX_EXACT and basis.size**2 < 4 * cells:
+            return ridge.on_terms(self._summed_gram(), self.central_score, basis, interrupt)
+        return None
+
+    def _rows(self, basis: Basis) -> ridge.Rows:
+        if id(basis) not in self._held_rows:
+            rows = ridge.Rows(Block.join(self.source.gather()), basis)
+            self._held_rows.setdefault(id(basis), rows)
+        return self._held_rows[id(basis)]
 
     @unlocked_cached_property
     def gram(self) -> Floats:

@@ -67,9 +67,12 @@ def _report(
     reason = why_invalid(solution, data, options, fitted.separating)
     inverse = None if reason else inverse_curvature(solution)
 
-    is_determined = inverse is not None and not inverse.null.size
-    collinear = collinearity.collinear(data, solver.best_scaling, is_determined)
-    warnings = [*collinearity.constant(data.plan), *collinear, *fitted.warnings]
+    null = inverse.null if inverse else None
+    is_comparable = data.target.family.outputs == 1 and solver.name == "auto"
+    if null is not None and null.size and not is_comparable:
+        null = None
+    collinear = aside.start(collinearity.collinear, data, lambda: solver.best_scaling, null)
+    warnings = [*fitted.warnings]
     rank = parameters(solution, inverse) if inverse else int(np.count_nonzero(solution.theta))
     if options.errors in (None, "classical") and not options.cluster:
         warnings += overdispersion(data, at_limit, rank)
@@ -94,7 +97,7 @@ def _report(
         fit=_fit(data, options, solution),
         threshold=threshold,
         metrics={"train": trained.metrics(threshold), **judged.metrics},
-        warnings=[*warnings, *judged.warnings],
+        warnings=[*collinearity.constant(data.plan), *collinear(), *warnings, *judged.warnings],
         inference=inference,
         statistics=statistics,
         probability_variance=probability_variance(solution, data, kind, known, solver.light_ridge),

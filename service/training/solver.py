@@ -9,21 +9,22 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent import newton
+from service.descent.basis import Basis
 from service.descent.gradient import BatchDescent, MiniBatchDescent
 from service.descent.hessian import MAX_EXACT
-from service.descent.history import History
+from service.descent.history import History, count_step
 from service.descent.holding import hold_back
 from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
 from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
-from service.descent.penalty import Penalty
+from service.descent.penalty import Penalty, PenaltyMatrix
 from service.errors import InvalidInputError
 from service.features.indicators import Indicators
 from service.features.scaling import Scaling
 from service.training.checks import check_initial_theta, check_start_in_reach
 from service.training.one_sided import OneSided
 from service.training.options import Options
-from service.training.problem import Problem
+from service.training.problem import WIDE, Problem
 from service.training.solution import Solution, divergence
 from service.training.training_set import TrainingSet
 
@@ -35,6 +36,9 @@ WORDS_TOLERANCE = 1e-4
 # Enough to compare models: the cost is then within about 5e-8 of its least.
 TRIAL_TOLERANCE = 3e-4
 WIDE_TRIAL_TOLERANCE = 1e-3
+RIDGE_TRIAL_TOLERANCE = 1e-4
+# Of a light ridge.
+TRACE = 1e-3
 # The steps allowed when a job sets no limit: as many as fit in the work, within these bounds.
 ITERATIONS = {"auto": (2000, 2000), "gd": (2000, 100_000), "sgd": (30, 5000)}
 WORK = {"auto": 0, "gd": 2e10, "sgd": 2e8}
@@ -67,6 +71,21 @@ class Solver:
         least = MIN_DISPERSION * problem.unit**2
         theta = trial(loss, Penalty(l2=least * loss.extent.weight / loss.extent.rows))
         return max(2 * loss.evaluate(theta)[0], least)
+
+    @property
+    def is_wide(self) -> bool:
+        return self._data.plan.size * self._data.target.family.outputs > WIDE
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the terms are many, and outnumber the rows."""
+        return self._data.plan.size > max(self._data.problem.extent.rows, WIDE)
+
+    @property
+    def may_start_anywhere(self) -> bool:
+        """Whether nothing that the job asks for depends on the way to the optimum."""
+        options = self._options
+        return self.name == "auto" and options.iterations is options.tolerance is None
 
     @property
     def can_hold_back(self) -> bool:
@@ -106,15 +125,17 @@ class Solver:
         source, may_centre = data.problem.source, self.name == "auto"
         return Scaling.as_asked(data.plan, scaled, may_centre, source, data.observations)
 
-    def solve(self, penalty: Penalty, history: History) -> Solution:
-        """The job's own fit, on all rows."""
+    def solve(self, penalty: Penalty, history: History, near: Floats | None = None) -> Solution:
+        """The job's own fit, on all rows. `near` is a θ to start from, if the job names none."""
         history.restart(self.scaling(penalty).report)
-        solution = self.repeat(self._data.problem, penalty, history)
+        solution = self.repeat(self._data.problem, penalty, history, near)
         if solution.outcome.stop is Stop.DIVERGED:
             raise InvalidInputError("diverged", divergence(solution))
         return solution
 
-    def repeat(self, problem: Problem, penalty: Penalty, history: History) -> Solution:
+    def repeat(
+        self, problem: Problem, penalty: Penalty, history: History, near: Floats | None = None
+    ) -> Solution:
         """The very descent that the job asks for, on any rows."""
         options, scaling = self._options, self.scaling(penalty)
         objective = Objective(problem.mean_loss(scaling.basis), penalty)
@@ -122,7 +143,15 @@ class Solver:
         if self.can_hold_back and not penalty:
             return self._holding_back(problem, objective, start, history)
         if self.name == "auto":
-            outcome = descend(newton.iterates(objective, start), limits, history)
+            is_thrifty = bool(penalty) and self.is_crowded
+            method = newton.thrifty_iterates if is_thrifty else newton.iterates
+            if start is None and near is not None:
+                iterates = _from_origin(objective, method(objective, near))
+            else:
+                iterates = method(objective, start)
+            outcome = descend(iterates, limits, history)
+            # The report, too, goes without the Hessian.
+            objective = Objective(objective.loss.loosened(), penalty) if is_thrifty else objective
             return Solution(scaling, objective, outcome, self._converged(outcome))
         descent = self._fixed_rate_descent(objective)
         safe_rate = descent.safe_rate()
@@ -131,21 +160,38 @@ class Solver:
         outcome = descend(descent.iterates(start, rate), limits, history)
         return Solution(scaling, objective, outcome, self._converged(outcome), rate, safe_rate)
 
-    def trial(self, problem: Problem, penalty: Penalty, start: Floats | None = None) -> Floats:
+    def trial(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        start: Floats | None = None,
+        steps: int | None = None,
+    ) -> Floats:
         """A quick fit to compare with others. With no penalty, one-sided levels get a light one."""
-        loss = problem.mean_loss(self.scaling(penalty).basis)
-        if not penalty and self.can_hold_back and (levels := self.one_sided(problem)):
-            loss = replace(loss, basis=replace(loss.basis, penalty=levels.penalty()))
-            penalty = self.light_ridge
-        return trial(loss, penalty, start)
+        basis = self.scaling(penalty).basis
+        levels = self.one_sided(problem) if not penalty and self.can_hold_back else None
+        if not penalty and self.is_wide:
+            # It spares a dear Hessian the search for directions that have no curvature.
+            share = TRACE if problem.family.can_separate else TRACE**2
+            penalty = self.light_ridge.scaled(share)
+        if (found := along_ridge(problem, basis, penalty, RIDGE_TRIAL_TOLERANCE)) is not None:
+            return found
+        loss = problem.mean_loss(basis)
+        if levels:
+            trace = penalty.l2 / self.light_ridge.l2 * basis.penalty.diagonal
+            matrix = PenaltyMatrix(np.maximum(levels.penalty().diagonal, trace))
+            loss, penalty = replace(loss, basis=replace(basis, penalty=matrix)), self.light_ridge
+        return trial(loss, penalty, start, steps)
 
     def _holding_back(
         self, problem: Problem, objective: Objective, start: Floats | None, history: History
     ) -> Solution:
-        loss, levels, options = objective.loss, self.one_sided(problem), self._options
-        if levels and start is None and options.iterations is options.tolerance is None:
+        loss, levels = objective.loss, self.one_sided(problem)
+        pinned = objective
+        if levels and start is None and self.may_start_anywhere:
             start = levels.pushed(self.trial(problem, Penalty()), loss.basis)
-        outcome = descend(newton.iterates(objective, start), self._limits(loss), history)
+            pinned = Objective(loss, Penalty(), levels.pins(loss))
+        outcome = descend(newton.iterates(pinned, start), self._limits(loss), history)
         converged, held_back = self._converged(outcome), None
         if outcome.stop is Stop.SEPARATED or (levels and converged):
             held_back = hold_back(loss, outcome.last.theta, self.light_ridge)
@@ -193,13 +239,31 @@ class Solver:
         return outcome.stop is Stop.CONVERGED or (at_rounding and self._options.tolerance is None)
 
 
-def trial(loss: MeanLoss, penalty: Penalty, start: Floats | None = None) -> Floats:
+def along_ridge(
+    problem: Problem, basis: Basis, penalty: Penalty, tolerance: float
+) -> Floats | None:
+    if penalty.l1 or not penalty.l2 or not (path := problem.ridge_path(basis)):
+        return None
+    count_step()
+    return path(penalty.l2, tolerance)
+
+
+def _from_origin(objective: Objective, iterates: Iterator[Iterate]) -> Iterator[Iterate]:
+    """So that a history shows the whole fall of the cost, though the first step is borrowed."""
+    origin = Objective(objective.loss.loosened(), objective.penalty).at(objective.loss.origin())
+    yield Iterate(origin.theta, origin.cost, math.inf)
+    yield from iterates
+
+
+def trial(
+    loss: MeanLoss, penalty: Penalty, start: Floats | None = None, steps: int | None = None
+) -> Floats:
     """A θ near enough to the optimum to compare it with others."""
-    iterates: Iterator[Iterate] = newton.iterates(Objective(loss, penalty), start)
-    tolerance = (
-        (1e-6 if loss.family.is_least_squares else TRIAL_TOLERANCE)
-        if loss.exact
-        else WIDE_TRIAL_TOLERANCE
-    )
-    limits = Limits(iterations=200, tolerance=tolerance)
+    iterates = newton.thrifty_iterates(Objective(loss, penalty), start)
+    tolerance = TRIAL_TOLERANCE
+    if not loss.exact or (penalty and loss.hessian_price > newton.DEAR_PRICE):
+        tolerance = WIDE_TRIAL_TOLERANCE
+    elif loss.family.is_least_squares:
+        tolerance = 1e-6
+    limits = Limits(iterations=steps or 200 + round(2 * loss.hessian_price), tolerance=tolerance)
     return descend(iterates, limits, History()).last.theta

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.blocks import Block, Floats, Mask
 from service.descent.hessian import MAX_EXACT
-from service.descent.inverse import Inverse
+from service.descent.inverse import Inverse, row_lengths
 from service.families import Evaluation, Family
 from service.families.family import Deviances
 from service.model.uncertainty import Inference, Statistics
@@ -53,7 +53,7 @@ def infer(
     if solution.held_back:
         faults[HELD_BACK] = _takes_part(solution, solution.held_back.free, FREE_SHARE)
     is_faulty = np.any(list(faults.values()), axis=0)
-    sizes = np.hypot.reduce(_reported(solution, found.root), axis=-1, initial=0).ravel()
+    sizes = row_lengths(_reported(solution, found.root)).ravel()
     errors = [None if bad else error for error, bad in zip(sizes.tolist(), is_faulty, strict=True)]
     reason = " Or: ".join(reason for reason, marks in faults.items() if marks.any()) or None
 

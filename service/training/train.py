@@ -44,21 +44,22 @@ def train(
     runner = runner or Threads(history.stop_if_cancelled)
     data = load(table, roles, options, previous_classes, runner, memory_bytes, spill_to)
     notices = [*description.warnings, *roles.notices, *data.notices]
-    if roles.target is None:
-        model = cluster(data, options, history)
-    else:
-        data = with_fitted_dispersion(data, options)
-        solver = Solver(options, data)
-        validator = _validator(data, options, solver, validation)
-        if validator and not validator.splits:
-            notices.append(not_validated("the rows make only one part"))
-            validator = None
-        model = report(
-            data, options, solver, validator, fit(data, options, solver, validator, history)
-        )
-        if wishes := wishes_of(options, roles.features, len(data.target.classes)):
-            spare = memory_bytes - data.held_bytes
-            model = ShapedJob(data, options, wishes, history, spare).run(model, validator)
+    with history.counting():
+        if roles.target is None:
+            model = cluster(data, options, history)
+        else:
+            data = with_fitted_dispersion(data, options)
+            solver = Solver(options, data)
+            validator = _validator(data, options, solver, validation)
+            if validator and not validator.splits:
+                notices.append(not_validated("the rows make only one part"))
+                validator = None
+            fitted = fit(data, options, solver, validator, history)
+            model = report(data, options, solver, validator, fitted)
+            if wishes := wishes_of(options, roles.features, len(data.target.classes)):
+                spare = memory_bytes - data.held_bytes
+                model = ShapedJob(data, options, wishes, history, spare).run(model, validator)
+    history.begin("fitting")
     return replace(
         model,
         warnings=[*notices, *model.warnings],

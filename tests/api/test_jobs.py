@@ -11,6 +11,7 @@ def test_a_job_gives_a_model_and_its_history(each_api):
     history = ok(each_api.get(f"/v1/jobs/{job['id']}/history"))
     assert each_api.model(job)["theta"] == approx([1, 2])
     assert history["iteration"] == list(range(201))
+    assert job["progress"].pop("steps") > 200
     assert job["progress"] == {"iteration": 200, "cost": history["cost"][-1], "stage": "fitting"}
 
 

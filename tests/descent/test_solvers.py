@@ -101,7 +101,9 @@ def test_a_part_of_the_penalty_is_the_whole_with_the_rest_at_zero():
 def test_a_factor_of_the_rows_gives_the_same_loss_as_the_rows():
     loss = objective_of(*rows_of(Gaussian)).loss
     factor = GramFactor.of(loss.source, 0.3)
-    factored = FactoredLoss(loss.source, loss.extent, loss.family, loss.basis, factor=factor)
+    factored = FactoredLoss(
+        loss.source, loss.extent, loss.family, loss.basis, make_factor=lambda: factor
+    )
     for ours, theirs in zip(factored.evaluate(np.ones(4)), loss.evaluate(np.ones(4)), strict=True):
         assert_allclose(ours, theirs, rtol=1e-12)
 

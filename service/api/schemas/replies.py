@@ -70,7 +70,8 @@ class Dataset(Resource):
 class Progress(Reply):
     iteration = Integer(**ALWAYS)
     cost = Float(**OR_NULL)
-    stage = choice(("fitting", "searching", "validating"), "The last two are for curves and pairs.")
+    stage = choice(("fitting", "searching", "validating"), "A search is for a penalty or shapes.")
+    steps = Integer(metadata={"description": "Of all the job's descents, a search's included."})
 
 
 class Job(Resource):

@@ -1,9 +1,11 @@
 """Names the columns that leave θ undetermined: constants, and those that repeat others."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from service.blocks import Floats
 from service.descent.hessian import MAX_EXACT
 from service.families.gaussian import Gaussian
 from service.features.plan import Plan
@@ -24,8 +26,10 @@ def constant(plan: Plan, always: bool = False) -> list[Notice]:
     return [Notice("constant", detail, names)] if names else []
 
 
-def collinear(data: TrainingSet, scaling: Scaling, is_determined: bool) -> list[Notice]:
-    """`is_determined` spares the search, where the fit has already shown that there is none."""
+def collinear(
+    data: TrainingSet, scaling: Callable[[], Scaling], null: Floats | None
+) -> list[Notice]:
+    """`null` has the directions with no curvature, in that scaling, if the fit has found them."""
     plan, terms, rows = data.plan, data.plan.size, data.problem.extent.rows
     if plan.has_text:
         return []
@@ -34,12 +38,14 @@ def collinear(data: TrainingSet, scaling: Scaling, is_determined: bool) -> list[
             f"There are {terms:,} terms but {rows:,} rows, so many θ fit these rows equally well."
         )
         return [Notice("more_terms_than_rows", detail)]
-    if terms > MAX_EXACT or is_determined:
+    if terms > MAX_EXACT or (null is not None and not null.size):
         return []
-    problem = data.problem
-    squares = problem if problem.family.is_least_squares else replace(problem, family=Gaussian())
-    loss = squares.mean_loss(scaling.basis)
-    involved = np.linalg.norm(loss.bound().inverses[0].null, axis=1) > NULL_SHARE
+    if null is None:
+        problem = data.problem
+        if not problem.family.is_least_squares:
+            problem = replace(problem, family=Gaussian())
+        null = problem.mean_loss(scaling().basis).bound().inverses[0].null
+    involved = np.linalg.norm(null, axis=1) > NULL_SHARE
     idle = set(plan.constant_columns() if plan.intercept else ())
     names = plan.columns_behind(
         at for at in plan.positions[involved] if idle.isdisjoint(plan.owners[at])

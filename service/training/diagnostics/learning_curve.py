@@ -16,6 +16,8 @@ MIN_ROWS = 4
 # about this many cells: on a large table they are the telling ones, and the cheap ones.
 AVERAGED_WORK = 2**21
 MAX_CELLS = 2**22
+# A picture needs few digits, so a wide fit ends after this many updates of an entry, within bounds.
+MAX_UPDATES, WIDE_STEPS = 2**23, (15, 60)
 
 
 def learning_curve(
@@ -55,9 +57,10 @@ def _curve(
         )
         return problem.observations, train, test
 
-    points = []
+    points, size = [], solution.objective.loss.size
+    steps = int(np.clip(MAX_UPDATES // size, *WIDE_STEPS)) if validator.solver.is_wide else None
     for share in shares:
         problem = whole.of_block(whole.draw(int(share * whole.observations)))
-        theta = validator.solver.trial(problem, solution.penalty)
+        theta = validator.solver.trial(problem, solution.penalty, steps=steps)
         points.append(point(problem, solution.scaling.basis.coefficients(theta)))
     return [*points, point(whole, last)]

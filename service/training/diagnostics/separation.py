@@ -29,11 +29,22 @@ def separating(data: TrainingSet, solution: Solution, levels: OneSided | None) -
     # A descent at a fixed rate is too slow to show it, so single columns are looked at.
     is_too_slow = solution.learning_rate is not None and not solution.penalty and plan.intercept
     if data.target.classes and (names or has_run_away or is_too_slow):
-        splitting = splitting_columns(data.problem.source, len(data.target.classes))
-        names.update(plan.columns_behind(np.flatnonzero(splitting)))
+        names.update(_splitting(data))
     if has_run_away and not names and (step := solution.outcome.last.step) is not None:
         return _behind(plan, np.abs(step), SEPARATING_SHARE)
     return plan.in_order(names) if names or has_run_away else None
+
+
+def by_columns(data: TrainingSet, levels: OneSided | None) -> list[str] | None:
+    """What `separating` finds of a penalised fit, which needs no fit at all."""
+    if levels is None:
+        return None
+    return data.plan.in_order({*levels.columns, *(_splitting(data) if data.target.classes else ())})
+
+
+def _splitting(data: TrainingSet) -> list[str]:
+    splitting = splitting_columns(data.problem.source, len(data.target.classes))
+    return data.plan.columns_behind(np.flatnonzero(splitting))
 
 
 def notice(

@@ -12,6 +12,7 @@ from service.blocks import Floats
 # At each end.
 MAX_STAND_INS = 4
 MIN_VALUES = 10
+END_PLACES = np.r_[: MAX_STAND_INS + MIN_VALUES, -MAX_STAND_INS - MIN_VALUES : 0]
 # How many times the range of the other values a value must lie beyond them: any value, one that
 # recurs, one that is spelled like a code, and such a code beside only a few other values.
 FAR, FAR_IF_RECURRING, FAR_IF_CODE, FAR_FROM_FEW = 30, 3, 1, 5
@@ -37,10 +38,13 @@ class Ends:
     @staticmethod
     def of(values: Floats, counts: Floats | None = None) -> "Ends":
         given = ~np.isnan(values)
-        distinct, inverse = np.unique(values[given], return_inverse=True)
-        totals = np.bincount(inverse, None if counts is None else counts[given])
-        middle = slice(MAX_STAND_INS + MIN_VALUES, -MAX_STAND_INS - MIN_VALUES)
-        return Ends(np.delete(distinct, middle), np.delete(totals, middle).astype(np.float64))
+        if counts is None:
+            distinct, totals = np.unique(values[given], return_counts=True)
+        else:
+            distinct, inverse = np.unique(values[given], return_inverse=True)
+            totals = np.bincount(inverse, counts[given])
+        kept = slice(None) if len(distinct) <= len(END_PLACES) else END_PLACES
+        return Ends(distinct[kept], totals[kept].astype(np.float64))
 
     def __add__(self, other: "Ends") -> "Ends":
         return Ends.of(np.append(self.values, other.values), np.append(self.counts, other.counts))

@@ -15,6 +15,7 @@ from service.notices import Notice, quoted
 from service.table import Chunk
 from service.training.checks import check_folds
 from service.training.options import Options
+from service.training.problem import WIDE
 from service.training.roles import ColumnRoles
 from service.training.splits import placing
 from service.training.splits.partition import Partition
@@ -106,14 +107,17 @@ def choose_scheme(
         events = chunks.reduce(partial(_events, target.column.name, roles.weighting))
         scarce = events < AMPLE_EVENTS
     seed = None if roles.splitter else options.seed
-    return lay_out(placer, asked, large and not scarce, seed), notices
+    is_wide = plan.size * target.family.outputs > WIDE
+    return lay_out(placer, asked, large and not scarce, seed, is_wide), notices
 
 
 def not_validated(reason: str) -> Notice:
     return Notice("not_validated", f"The model was not validated: {reason}.")
 
 
-def lay_out(placer: Placer, asked: Mapping[str, Any], large: bool, seed: int | None) -> Scheme:
+def lay_out(
+    placer: Placer, asked: Mapping[str, Any], large: bool, seed: int | None, is_wide: bool = False
+) -> Scheme:
     """With a seed, a row's counts are shared among the parts."""
     method = {key: asked[key] for key in ("group", "order", "dataset") if key in asked}
     if "dataset" in asked or "holdout" in asked or (large and "folds" not in asked):
@@ -122,7 +126,7 @@ def lay_out(placer: Placer, asked: Mapping[str, Any], large: bool, seed: int | N
         method = ({"holdout": held} if held else {}) | method
         return Scheme(placer, [Partition(cuts, seed=seed)], [split], split.inner, method)
     folds = asked.get("folds", FOLDS)
-    cuts, splits = _forward(folds) if "order" in asked else _folds(folds)
+    cuts, splits = _forward(folds) if "order" in asked else _folds(folds, 1 if is_wide else 2)
     return Scheme(placer, [Partition(cuts, seed=seed)], splits, splits, {"folds": folds} | method)
 
 
@@ -164,14 +168,14 @@ def _holdout(share: float, once: bool) -> tuple[list[float], Split]:
     return cuts, Split(train, test, [Split(train - part, part) for part in held])
 
 
-def _folds(folds: int) -> tuple[list[float], list[Split]]:
-    """Inner splits hold out a neighbouring fold, so that two folds share each inner fit."""
+def _folds(folds: int, reach: int) -> tuple[list[float], list[Split]]:
+    """Inner splits hold out a fold within reach, so that two folds share each inner fit."""
     each = 2 if folds == 2 else 1
     count = folds * each
     every, splits = frozenset(range(count + 1)), []
     for fold in range(folds):
         test = frozenset(range(fold * each, (fold + 1) * each))
-        near = sorted({(fold * each + step) % count for step in (-2, -1, 1, 2)} - test)
+        near = sorted({(fold * each + step) % count for step in range(-reach, reach + 1)} - test)
         inner = [Split(every - test - {part}, frozenset([part])) for part in near]
         splits.append(Split(every - test, test, inner))
     return _even_cuts(count), splits

@@ -10,6 +10,7 @@ import numpy as np
 from service.descent.penalty import Penalty
 from service.notices import Notice
 from service.training.options import Options
+from service.training.problem import WIDE
 from service.training.splits.scheme import Split
 from service.training.validation.validator import Validator
 
@@ -17,6 +18,7 @@ from service.training.validation.validator import Validator
 # held-out loss by at least that many standard errors. A few far rows make a vast gain noisy.
 CLEAR_GAINS = {0.05: 3.0, 0.1: 2.0, 0.25: 1.0}
 AMPLE_ROWS = 20
+LIGHT_SHARES = (1, 0.1)
 # Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
 STEPS = (1.0, 0.5, 0.25)
 MAX_DOWN, MAX_UP = 4, 12
@@ -41,6 +43,8 @@ class Search:
     needed: bool = False
     # Whether the fit with no penalty has separating terms held back, by an l2 of one unit.
     holds_back: bool = False
+    # Whether to do without the finest step.
+    is_coarse: bool = False
 
     @staticmethod
     def of(options: Options, light_ridge: Penalty) -> "Search":
@@ -79,39 +83,52 @@ class Search:
         )
         # A lighter l2 could win only by letting those terms go further.
         is_moot = self.holds_back and penalty.l2 < 10.0**self.unit_exponent
-        if self.must_pay and (is_moot or not _pays(validator, splits, penalty)):
+        if self.must_pay and (is_moot or _beaten(validator, splits, penalty) is None):
             return Penalty()
         return penalty
 
     def _walk(
         self, validator: Validator, loss: Callable[[Penalty], float], min_gain: float
     ) -> Penalty:
-        penalty = self.given
+        penalty, steps = self.given, STEPS[:-1] if self.is_coarse else STEPS
         if self.tunes_l2:
-            l2 = _downhill(lambda l2: loss(replace(penalty, l2=l2)), self.unit_exponent, min_gain)
+            unit, first = self.unit_exponent, self.unit_exponent + _decades_of_terms(validator)
+            l2 = _downhill(lambda l2: loss(replace(penalty, l2=l2)), unit, first, steps, min_gain)
             penalty = replace(penalty, l2=l2)
         if self.tunes_l1:
             start = _exponent_that_zeroes_all(validator) - 1
-            l1 = _downhill(lambda l1: loss(replace(penalty, l1=l1)), start, min_gain)
+            l1 = _downhill(lambda l1: loss(replace(penalty, l1=l1)), start, start, steps, min_gain)
             penalty = replace(penalty, l1=l1)
         return penalty
 
 
 def penalised(validator: Validator, penalty: Penalty) -> Notice:
-    with_it, without = (validator.held_out_loss(validator.tuning, p) for p in (penalty, Penalty()))
+    rival = _beaten(validator, validator.tuning, penalty) or Penalty()
+    with_it, without = (validator.held_out_loss(validator.tuning, p) for p in (penalty, rival))
+    gain = f"{'at least ' if rival else ''}{1 - with_it / without:.0%}"
     detail = (
         f"An l2 of {penalty.l2:g} was chosen, since it lowers the loss on held-out rows by "
-        f"{1 - with_it / without:.0%}. It shrinks θ, and leaves no standard errors or p-values. "
+        f"{gain}. It shrinks θ, and leaves no standard errors or p-values. "
         "For the textbook fit, set l2 to 0."
     )
     return Notice("penalised", detail)
 
 
-def _pays(validator: Validator, splits: Sequence[Split], penalty: Penalty) -> bool:
-    unpenalised = validator.held_out_loss(splits, Penalty())
+def _beaten(validator: Validator, splits: Sequence[Split], penalty: Penalty) -> Penalty | None:
+    """No penalty, if this one clearly beats that. A wide fit is far quicker with a light one,
+    which it is then enough to beat.
+    """
+    solver = validator.solver
+    lighter = [solver.light_ridge.scaled(share) for share in LIGHT_SHARES if solver.is_wide]
+    rivals = [*(each for each in lighter if each.l2 < penalty.l2), Penalty()]
+    return next((rival for rival in rivals if _pays(validator, splits, penalty, rival)), None)
+
+
+def _pays(validator: Validator, splits: Sequence[Split], penalty: Penalty, rival: Penalty) -> bool:
+    unpenalised = validator.held_out_loss(splits, rival)
     if not validator.held_out_loss(splits, penalty) < (1 - min(CLEAR_GAINS)) * unpenalised:
         return False
-    gain, error = validator.loss_difference(splits, Penalty(), penalty)
+    gain, error = validator.loss_difference(splits, rival, penalty)
     return any(gain > max(share * unpenalised, z * error) for share, z in CLEAR_GAINS.items())
 
 
@@ -123,16 +140,25 @@ def _no_penalty_can_pay(validator: Validator, splits: Sequence[Split], rows: flo
     return validator.least_possible_loss(splits) >= (1 - min(CLEAR_GAINS)) * unpenalised
 
 
-def _downhill(loss: Callable[[float], float], start: float, min_gain: float) -> float:
-    """Walks from 10^start in ever shorter steps, until they no longer matter."""
+def _downhill(
+    loss: Callable[[float], float],
+    start: float,
+    first: float,
+    steps: Sequence[float],
+    min_gain: float,
+) -> float:
+    """Walks from 10^first in ever shorter steps, until they no longer matter.
+
+    Its range, and the gain that it asks of a lighter strength, are counted from 10^start.
+    """
 
     def at(exponent: float) -> float:
         if not start - MAX_DOWN <= exponent <= start + MAX_UP:
             return math.inf
         return loss(_strength(exponent)) + min_gain * max(start - exponent, 0)
 
-    exponent = start
-    for step in STEPS:
+    exponent = first
+    for step in steps:
         while at(exponent + step) < at(exponent) * (1 - 1e-7):
             exponent += step
         while at(exponent - step) < at(exponent) * (1 - MIN_GAIN):
@@ -142,6 +168,12 @@ def _downhill(loss: Callable[[float], float], start: float, min_gain: float) -> 
     return _strength(exponent)
 
 
+def _decades_of_terms(validator: Validator) -> int:
+    """Many standardised terms share a score's variance, so each tends to want that much more."""
+    basis = validator.solver.scaling(Penalty(l2=1)).basis
+    return round(math.log10(basis.dense)) if basis.is_standard and basis.dense > WIDE else 0
+
+
 def _strength(exponent: float) -> float:
     return float(f"{10.0**exponent:.2g}")
 
@@ -149,7 +181,7 @@ def _strength(exponent: float) -> float:
 def _exponent_that_zeroes_all(validator: Validator) -> int:
     """That of an l1 at which no term is worth its price."""
     problem = validator.data.problem
-    loss = problem.mean_loss(validator.solver.scaling(Penalty(l1=1)).basis)
+    loss = problem.mean_loss(validator.solver.scaling(Penalty(l1=1)).basis).loosened()
     theta, first = np.zeros(loss.size), int(loss.basis.intercept)
     theta[:first] = problem.central_score
     slopes = loss.evaluate(theta)[1].reshape(loss.family.outputs, -1)[:, first:]

@@ -9,13 +9,14 @@ import numpy as np
 
 from service.blocks import Block, Floats, Source, add
 from service.blocks.aside import beside
+from service.descent.hessian import MAX_EXACT
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
 from service.families import Evaluation, Family
 from service.training.problem import Problem
 from service.training.solution import Solution
-from service.training.solver import Solver
+from service.training.solver import Solver, along_ridge
 from service.training.splits.partition import Partition
 from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
@@ -25,6 +26,7 @@ MAX_UNIONS = 32
 MAX_MEASURED_AHEAD = 300
 # Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.
 MAX_ROUGH_CONDITION = 1e3
+LAST_DIGITS = 1e-12
 
 
 class Validator:
@@ -130,6 +132,8 @@ class Validator:
         if (split, penalty) not in self._losses:
             test = self.problem(split.test)
             loss = test.mean_loss(self.solver.scaling(penalty).basis)
+            # A wide factor would cost more than all the passes that it saves.
+            loss = loss.loosened() if self.solver.is_wide else loss
             mean = loss.evaluate(self.theta(split.train, penalty))[0]
             self._losses[split, penalty] = mean * test.extent.weight
         return self._losses[split, penalty]
@@ -139,18 +143,28 @@ class Validator:
             problem = self.problem(parts)
             start = (
                 self._nearest(parts, penalty)
-                if penalty.l1 or not problem.family.is_least_squares
+                if penalty.l1 or self.solver.is_wide or not problem.family.is_least_squares
                 else None
             )
             self._thetas[parts, penalty] = self.solver.trial(problem, penalty, start)
         return self._thetas[parts, penalty]
+
+    def start_for_all(self, penalty: Penalty) -> Floats | None:
+        """For the job's own fit, from what the search has left."""
+        parts = frozenset(self._parts.keys() & set(self._partitions[0].parts))
+        if self.solver.is_crowded:
+            basis = self.solver.scaling(penalty).basis
+            found = along_ridge(self.problem(parts), basis, penalty, LAST_DIGITS)
+            if found is not None:
+                return found
+        return self._nearest(parts, penalty) if penalty else None
 
     def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
         """A start, from a fit that saw no other rows: theirs could linger in it."""
         scaling = self.solver.scaling(penalty)
         known = [
             key
-            for key in self._thetas
+            for key in list(self._thetas)
             if key[0] <= parts and self.solver.scaling(key[1]) is scaling
         ]
         if not known:
@@ -168,8 +182,11 @@ class Validator:
                 cells = whole.extent.cells * int(rows) // whole.extent.rows
                 source = self._rows(frozenset([part]))
                 extent = Extent(int(rows), float(weight), cells)
-                problem = whole.on(source.keep() if held else source, extent)
+                problem = whole.on(self._kept(source) if held else source, extent)
                 self._parts[part] = replace(problem, held=held)
+
+    def _kept(self, source: Source[Block]) -> Source[Block]:
+        return (source.map(Block.indexed) if self._whole.family.outputs == 1 else source).keep()
 
     def _measure_parts(self) -> None:
         """Their Gram matrices are nearly always needed, and one block leaves a core free."""
@@ -180,12 +197,11 @@ class Validator:
 
     def _may_be_rough(self) -> bool:
         problem = self.data.problem
-        loss = problem.mean_loss(self.solver.best_scaling.basis)
-        if not (loss.family.is_least_squares and loss.exact):
+        if not problem.family.is_least_squares or self.data.plan.size > MAX_EXACT:
             return False
-        if loss.size >= problem.extent.rows:
+        if self.data.plan.size >= problem.extent.rows:
             return True
-        hessian = loss.bound()
+        hessian = problem.mean_loss(self.solver.best_scaling.basis).bound()
         scaled = hessian.inverses[0].root * np.sqrt(hessian.own())[:, None]
         return bool(np.abs(scaled).max(initial=0) < MAX_ROUGH_CONDITION)
 

@@ -6,11 +6,11 @@ from scipy.sparse import csr_array
 from service.blocks import Design
 
 
-@pytest.mark.parametrize("sizes", [[4], [2, 5], [3, 1, 6, 4]])
+@pytest.mark.parametrize("sizes", [[4], [2, 5], [3, 1, 6, 4], [9, 2, 60, 4, 3, 7, 2]])
 @pytest.mark.parametrize("outputs", [(), (1,), (3,)])
 @pytest.mark.parametrize("terms", [1, 4, 20])
 def test_an_indexed_design_has_the_products_of_its_matrix(sizes, outputs, terms):
-    random, rows = np.random.default_rng(terms), 700
+    random, rows = np.random.default_rng(terms), 2500
     # Each factor's first and last levels have no row.
     levels = np.hstack([np.eye(n + 2)[1 + random.integers(n, size=rows)] for n in sizes])
     dense = random.uniform(-1, 1, (terms, rows))
@@ -18,7 +18,7 @@ def test_an_indexed_design_has_the_products_of_its_matrix(sizes, outputs, terms)
     theta, values = (random.normal(size=(*outputs, n)) for n in (design.width, rows))
     weights = random.random(rows)
 
-    assert design.combinations
+    assert design.levels
     for found, expected in [
         (design.scores(theta), theta @ matrix.T),
         (design.sums(values), values @ matrix),
