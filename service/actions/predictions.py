@@ -1,21 +1,17 @@
 """Predictions. Every way in, whatever its protocol, ends at `ServedModel.predict`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import repeat
 from pathlib import Path
 
 from service.actions import datasets
 from service.actions.backend import Backend
+from service.actions.resolving import serve
 from service.actions.serving import Batch, ServedModel, spelled
-from service.blocks import heap
-from service.errors import NotFoundError
 from service.model import PredictOptions
-from service.model.document import from_document, parse
 from service.notices import Notice
-from service.store import documents, models
 from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
 
 __all__ = [
@@ -28,8 +24,6 @@ __all__ = [
     "serve",
 ]
 
-MAX_REFERENCES = 10_000
-
 
 @dataclass(frozen=True)
 class Answers:
@@ -41,37 +35,6 @@ class Answers:
     rows: int | None = None
     # About a file as a whole.
     notices: Sequence[Notice] = ()
-
-
-def serve(backend: Backend, ref: str) -> ServedModel:
-    snapshot, loaded = backend.cache.get(), backend.cache.loaded
-    if served := loaded.peek(snapshot.model_ids.get(ref, "")):
-        return served
-    while not served:
-        with backend.database.reading() as session:
-            model_id = models.get(session, ref).id
-        # If it was deleted just now, a name may mean an earlier version.
-        with suppress(NotFoundError):
-            served = loaded.get(model_id, partial(_load, backend, model_id))
-    if len(snapshot.model_ids) >= MAX_REFERENCES:
-        snapshot.model_ids.clear()
-    snapshot.model_ids[ref] = served.id
-    if backend.cache.get() is not snapshot:
-        backend.cache.drop_deleted()
-    return served
-
-
-def _load(backend: Backend, model_id: str) -> ServedModel:
-    with backend.database.snapshot() as session:
-        record = models.get(session, model_id)
-        text = documents.read(session, record)
-    backend.cache.loaded.make_room(len(text))
-    document = parse(text)
-    del text
-    heap.release_freed_memory()
-    served = ServedModel(record.id, record.name, record.version, from_document(document))
-    served.warm_up()
-    return served
 
 
 def predict_table(

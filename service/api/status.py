@@ -10,6 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from service.actions import status
+from service.api import drift
 from service.api.access import needs, public
 from service.api.routing import Routes, backend, reply
 from service.api.schemas import replies
@@ -41,7 +42,8 @@ def get_metrics() -> Response:
     """Get Prometheus metrics, summed over this server's processes"""
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    registry.register(QueueCollector())
+    for collector in (QueueCollector(), *drift.COLLECTORS):
+        registry.register(collector)
     return Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

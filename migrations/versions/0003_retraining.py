@@ -1,0 +1,8 @@
+"""Names of datasets, and jobs on several."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Counts of live requests."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

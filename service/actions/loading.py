@@ -1,0 +1,20 @@
+"""From a stored document to a model that is ready to serve."""
+
+from service.actions.backend import Backend
+from service.actions.serving import ServedModel
+from service.blocks import heap
+from service.model.document import from_document, parse
+from service.store import documents, models
+
+
+def load(backend: Backend, model_id: str) -> ServedModel:
+    with backend.database.snapshot() as session:
+        record = models.get(session, model_id)
+        text = documents.read(session, record)
+    backend.cache.loaded.make_room(len(text))
+    document = parse(text)
+    del text
+    heap.release_freed_memory()
+    served = ServedModel(record.id, record.name, record.version, from_document(document))
+    served.warm_up()
+    return served

@@ -1,0 +1,1 @@
+"""Counts of the rows that models were asked about."""

@@ -1,0 +1,1 @@
+"""How models scored on datasets."""
