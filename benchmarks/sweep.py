@@ -108,6 +108,11 @@ def invoke(subject):
     return subject.post("/invocations", orjson.dumps({"dataframe_split": frame}))
 
 
+def job(subject, **options):
+    body = {"dataset": subject.dataset, "target": "y", **options}
+    return partial(subject.theta.post, "/v1/jobs?wait=600", json=body)
+
+
 def plot(kind, subject):
     return subject.get(f"/plots/{kind}.svg")
 
@@ -120,6 +125,15 @@ def page(path, subject):
 
 # Each takes a subject, and gives the call to time. That call gives a response.
 CASES = {
+    "upload": lambda s: partial(s.theta.post, "/v1/datasets", data=s.csv),
+    "job, plain": partial(job, validation="none"),
+    "job, default": job,
+    "job, l2 searched": partial(job, l2="auto"),
+    "job, l1 searched": partial(job, l1="auto"),
+    "job, robust errors": partial(job, errors="robust", validation="none"),
+    "job, gd": partial(job, solver="gd", iterations=200, validation="none"),
+    "job, sgd": partial(job, solver="sgd", iterations=5, validation="none"),
+    "job, shapes": partial(job, shape="auto"),
     "predict one row": lambda s: s.post("/predict", s.features.head(1).write_json()),
     "predict JSON": lambda s: s.post("/predict", s.records),
     "predict JSON, explain": lambda s: s.post("/predict", s.records, explain="true"),

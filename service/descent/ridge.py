@@ -9,7 +9,7 @@ from itertools import accumulate, combinations_with_replacement
 
 import numpy as np
 
-from service.blocks import Block, Floats
+from service.blocks import Block, Floats, Source
 from service.descent.basis import Basis
 from service.descent.shifted import ShiftedSystem
 
@@ -57,10 +57,9 @@ def on_rows(parts: Sequence[Rows], interrupt: Callable[[], None]) -> RidgePath:
     """Parts come in the same order in every union, so that they share their products."""
     ends = list(accumulate(len(part.roots) for part in parts))
     spans = list(map(slice, [0, *ends], ends))
-    blocks = [
-        (spans[a], spans[b], parts[a].products(parts[b]))
-        for a, b in combinations_with_replacement(range(len(parts)), 2)
-    ]
+    pairs = list(combinations_with_replacement(range(len(parts)), 2))
+    products = Source.of(pairs).map(lambda pair: parts[pair[0]].products(parts[pair[1]])).gather()
+    blocks = [(spans[a], spans[b], each) for (a, b), each in zip(pairs, products, strict=True)]
     roots = np.concatenate([part.roots for part in parts])
     targets = np.concatenate([part.targets for part in parts]) * roots
     shares = roots / (roots @ roots)

@@ -116,7 +116,8 @@ class Problem:
         # A step reads a square of the shorter side, where a descent's reads the cells twice.
         is_short = rows <= MAX_PATH_ROWS and rows * basis.size <= MAX_PATH_CELLS
         if is_short and rows < 1.3 * basis.size and rows**2 < 4 * cells:
-            return ridge.on_rows([part._rows(basis) for part in self.parts or [self]], interrupt)
+            parts = self.source.here(self.parts or [self]).map(lambda part: part._rows(basis))
+            return ridge.on_rows(parts.gather(), interrupt)
         if basis.size <= MAX_EXACT and basis.size**2 < 4 * cells:
             return ridge.on_terms(self._summed_gram(), self.central_score, basis, interrupt)
         return None

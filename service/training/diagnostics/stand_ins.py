@@ -74,7 +74,10 @@ def _is_compact(values: list[float]) -> bool:
     ends = values[:MAX_STAND_INS] + values[-MAX_STAND_INS:]
     gap = max(middle[0] - values[0], values[-1] - middle[-1])
     return gap <= middle[-1] - middle[0] and not any(
-        _is_code(value) or NINES.fullmatch(f"{value:.12g}") for value in ends
+        _is_code(value) or NINES.fullmatch(f"{value:.12g}")
+        for value in ends
+        # Codes are whole or end in nines, and spelling all the rest would take most of the time.
+        if not 0.01 < abs(value) % 1 < 0.89 or abs(value) > 1e9
     )
 
 
