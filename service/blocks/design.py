@@ -23,6 +23,7 @@ SLAB_CELLS = 2**17
 PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 500_000, 110
 # With fewer rows, one sparse product is quicker than a call for each group of levels.
 MIN_INDEXED_ROWS = 2000
+CALL_ROWS = 1200
 
 
 @dataclass
@@ -42,7 +43,9 @@ class Design:
         """The same matrix, made ready for many passes."""
         if self.sparse is None or self.levels or self.rows < MIN_INDEXED_ROWS:
             return self
-        return replace(self, levels=Levels.of(self.sparse))
+        levels = Levels.of(self.sparse)
+        is_quicker = levels and len(levels.groups) * (self.rows + CALL_ROWS) < 1.5 * self.sparse.nnz
+        return replace(self, levels=levels) if is_quicker else self
 
     @property
     def rows(self) -> int:

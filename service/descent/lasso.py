@@ -16,7 +16,7 @@ from service.descent.objective import Objective, Point
 
 MAX_ROUNDS = 100
 MIN_ENTERING = 32
-MAX_IN_PLAY = 1000
+MAX_IN_PLAY, MAX_LOOSELY_IN_PLAY = 1000, 400
 
 
 def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tuple[Floats, float]:
@@ -25,10 +25,8 @@ def lasso_step(objective: Objective, point: Point, curvature: Curvature) -> tupl
     However wide θ is, few of its terms are usually in play, and their Hessian can be exact.
     """
     loss, entries = objective.loss, np.arange(len(point.theta))
-    if (
-        not loss.exact
-        and len(terms := _in_play(objective, point)) * loss.family.outputs <= MAX_IN_PLAY
-    ):
+    most = MAX_LOOSELY_IN_PLAY if loss.is_loose else MAX_IN_PLAY
+    if not loss.exact and len(terms := _in_play(objective, point)) * loss.family.outputs <= most:
         entries = entries.reshape(loss.family.outputs, -1)[:, terms].ravel()
         narrow = Objective(loss.only(terms), objective.penalty)
         curvature = Curvature(narrow.hessian(point.theta[entries]))

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from service.blocks import Block, Floats, Mask, Source
+from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective, Point
 from service.families import Family
 
@@ -14,8 +15,8 @@ SHORT_STEP, SHORT_INEXACT_STEP = 1e-7, 3e-6
 NOTICEABLE = 0.25
 # A row whose score is already vast moves far on any step.
 NOTICEABLE_SHARE = 0.005
-# A total loss this small leaves no row on the wrong side, or near it.
-NO_LOSS = 1e-4
+# A row with less loss than log 2 is on the right side. Rows are looked at once the total is less.
+RIGHT_SIDE = 0.5
 
 
 def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement: float) -> bool:
@@ -23,7 +24,7 @@ def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement
     loss = objective.loss
     if objective.penalty or not loss.family.can_separate:
         return False
-    if loss.family.task == "classification" and point.cost * loss.extent.rows < NO_LOSS:
+    if is_wholly_separated(loss, point.theta, point.cost):
         return True
     if newton_decrement > (SHORT_STEP if loss.exact else SHORT_INEXACT_STEP):
         return False
@@ -33,6 +34,18 @@ def runs_away(objective: Objective, point: Point, step: Floats, newton_decrement
     coefficients = loss.basis.coefficients(point.theta)
     moved, anchored = loss.source.reduce(partial(_moved_rows, loss.family, coefficients, change))
     return moved > 0 and not anchored
+
+
+def is_wholly_separated(loss: MeanLoss, theta: Floats, cost: float) -> bool:
+    """Whether θ puts every row in its own class, so that any multiple of it does better."""
+    if loss.family.task != "classification" or not cost * loss.extent.rows < RIGHT_SIDE:
+        return False
+    worst = partial(_worst_loss, loss.family, loss.basis.coefficients(theta))
+    return loss.source.reduce(worst, max) < RIGHT_SIDE
+
+
+def _worst_loss(family: Family, coefficients: Floats, block: Block) -> float:
+    return float(family.losses_and_slopes(block.targets, block.scores(coefficients))[0].max())
 
 
 def splitting_columns(source: Source[Block], classes: int) -> Mask:

@@ -18,6 +18,7 @@ from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
 from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
 from service.descent.penalty import Penalty, PenaltyMatrix
+from service.descent.separation import is_wholly_separated
 from service.errors import InvalidInputError
 from service.features.indicators import Indicators
 from service.features.scaling import Scaling
@@ -193,7 +194,9 @@ class Solver:
             pinned = Objective(loss, Penalty(), levels.pins(loss))
         outcome = descend(newton.iterates(pinned, start), self._limits(loss), history)
         converged, held_back = self._converged(outcome), None
-        if outcome.stop is Stop.SEPARATED or (levels and converged):
+        if is_wholly_separated(loss, outcome.last.theta, outcome.last.cost):
+            converged = False
+        elif outcome.stop is Stop.SEPARATED or (levels and converged):
             held_back = hold_back(loss, outcome.last.theta, self.light_ridge)
             converged = held_back is not None
         return Solution(self.best_scaling, objective, outcome, converged, held_back=held_back)

@@ -78,3 +78,11 @@ def test_one_sided_levels_are_held_back_among_columns_that_repeat_each_other(see
     assert warning(model, "separation")
     assert warning(model, "collinear")
     assert model.theta[1] == approx(rest.theta[1], rel=1e-7)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_classes_that_many_terms_separate_are_named_as_that(weighted):
+    table = synthetic(500, 280, 2).assign(w=np.random.default_rng(0).uniform(0.01, 2, 500))
+    model = fit(table, validation="none", **{"weights": "w"} if weighted else {})
+    assert [each.code for each in model.warnings] == ["separation"]
+    assert (model.fit.l2, model.fit.converged) == (1, True)
