@@ -3,20 +3,16 @@
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 
-from service.actions import cache, datasets, retries
+from service.actions import cache, retries, submitting
 from service.actions.backend import Backend
+from service.actions.orders import Vet
 from service.actions.retries import Ticket
-from service.errors import BusyError, ConflictError
+from service.actions.submitting import File
+from service.errors import ConflictError
 from service.store import jobs, resources
-from service.store.database import Session
-from service.store.records import LIVE_STATES, DatasetRecord, Document, JobRecord, new_id
+from service.store.records import LIVE_STATES, Document, JobRecord
 from service.store.resources import Page, Paging
-from service.table import Description, ReadOptions
-from service.training.effort import expected_seconds
-from service.training.options import Options
-from service.training.roles import check
 
 QUEUED = "queued"
 POLL_SECONDS = 1
@@ -24,62 +20,27 @@ POLL_SECONDS = 1
 
 def submit(
     backend: Backend,
-    dataset_id: str,
+    dataset: str,
     options: Document,
     name: str | None,
     ticket: Ticket | None = None,
 ) -> JobRecord:
-    def make() -> JobRecord:
-        with backend.database.writing() as session:
-            job = JobRecord(dataset_id=dataset_id, options=options, name=name)
-            return _queue(backend, session, job, ticket)
-
-    return _announce(backend, retries.once(backend, ticket, JobRecord, make))
+    return submit_request(backend, {**options, "dataset": dataset, "name": name}, dict, ticket)
 
 
-def submit_file(
+def submit_request(
     backend: Backend,
-    upload: Path,
-    reading: ReadOptions,
-    filename: str | None,
-    options: Document,
-    name: str | None,
+    request: Document,
+    vet: Vet,
     ticket: Ticket | None = None,
+    file: File | None = None,
 ) -> JobRecord:
-    """Stores a dataset and queues a job on it: both, or neither."""
-
-    def make() -> JobRecord:
-        with backend.database.reading() as session:
-            _check_room(backend, session)  # Before the work of reading the file.
-        checked = partial(check, Options(**options))
-        with datasets.storing(backend, upload, reading, filename, checked) as (session, dataset):
-            job = JobRecord(dataset_id=dataset.id, options=options, name=name)
-            return _queue(backend, session, job, ticket)
-
+    """`request` has the options, with `dataset`, `name` and `like`."""
+    if file:
+        make = partial(submitting.queue_with_file, backend, request, file, vet, ticket)
+    else:
+        make = partial(submitting.queue, backend, request, vet, ticket)
     return _announce(backend, retries.once(backend, ticket, JobRecord, make))
-
-
-def _queue(backend: Backend, session: Session, job: JobRecord, ticket: Ticket | None) -> JobRecord:
-    job.id, chosen = new_id("job"), Options(**job.options)
-    retries.stamp(session, ticket, job.id)
-    job.validation_dataset_id = chosen.split.get("dataset")
-    held_out = _hold(session, job.validation_dataset_id) if job.validation_dataset_id else None
-    table = _hold(session, job.dataset_id)
-    check(chosen, table, held_out)
-    job.expected_seconds = expected_seconds(chosen, table, held_out.rows if held_out else 0)
-    _check_room(backend, session)
-    return resources.add(session, job)
-
-
-def _check_room(backend: Backend, session: Session) -> None:
-    if (queued := jobs.count(session, "queued")) >= backend.settings.max_queued_jobs:
-        raise BusyError("queue_full", f"{queued} jobs are queued. Retry later, or add workers.")
-
-
-def _hold(session: Session, dataset_id: str) -> Description:
-    """Keeps a dataset from being deleted until the job that needs it can be seen."""
-    dataset = resources.get(session, DatasetRecord, dataset_id, lock="share")
-    return Description.from_json(dataset.description)
 
 
 def _announce(backend: Backend, job: JobRecord) -> JobRecord:

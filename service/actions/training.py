@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from service.actions import datasets, models
+from service.actions import datasets, models, versions
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
 from service.actions.runners import run_fit
@@ -10,7 +10,7 @@ from service.descent.history import History
 from service.errors import ThetaError
 from service.families import Label
 from service.model import Model
-from service.store import jobs
+from service.store import jobs, lineage
 from service.store import models as stored_models
 from service.store.records import Document, JobRecord
 from service.training.options import Options
@@ -59,19 +59,22 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
     options = Options(**job.options)
     run = partial(
         train,
-        *datasets.load(backend, job.dataset_id),
+        *datasets.load_all(backend, job.dataset_ids, history.stop_if_cancelled),
         options,
         history,
-        previous_classes=_latest_classes(backend, job.name) if job.name else None,
+        previous_classes=_previous_classes(backend, job),
         validation=datasets.load(backend, held_out) if held_out else None,
     )
     return run_fit(backend.settings, options, history, run)
 
 
-def _latest_classes(backend: Backend, name: str) -> list[Label] | None:
+def _previous_classes(backend: Backend, job: JobRecord) -> list[Label] | None:
+    """Those of the model that it is like, to which its threshold belongs, else of its name."""
     with backend.database.reading() as session:
-        latest = stored_models.find(session, name)
-    return latest.outline.get("classes") if latest else None
+        for ref in filter(None, [job.like_model_id, job.name]):
+            if previous := stored_models.find(session, ref):
+                return previous.outline.get("classes")
+    return None
 
 
 def report(backend: Backend, job: JobRecord, history: History) -> bool:
@@ -82,8 +85,10 @@ def report(backend: Backend, job: JobRecord, history: History) -> bool:
 
 
 def succeed(backend: Backend, job: JobRecord, model: Model, history: History) -> bool:
+    model = versions.with_changes(backend, model, job.name)
     trace, record = _trace(history), models.draft(model, job.name)
-    record.job_id, record.dataset_id = job.id, job.dataset_id
+    record.job_id = job.id
+    lineage.note_datasets(record, job.dataset_ids)
     record.history = {"costs": trace["history"], "path": history.path(), "options": job.options}
     with backend.database.writing() as session:
         # The job's row first, so that no version number is spent unless the job is still held.

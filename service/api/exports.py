@@ -8,7 +8,7 @@ from flask import Response, request
 from marshmallow import Schema, ValidationError, validates_schema
 
 from service import export
-from service.actions import imports, predictions
+from service.actions import imports, predictions, versions
 from service.actions.retries import Ticket
 from service.api import bodies, idempotency, models, parsing, validation
 from service.api.access import needs
@@ -76,6 +76,7 @@ def export_model(query: dict[str, Any], ref: str) -> Response:
 def import_model(query: dict[str, Any]) -> Response:
     """Import a model that was exported as JSON"""
     model, query, ticket = _read_model(query)
+    model = versions.with_changes(backend(), model, query.get("name"))
     record = imports.import_model(backend(), model, query.get("name"), ticket)
     return reply(models.render(record, model), 201, f"/v1/models/{record.id}")
 

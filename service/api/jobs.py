@@ -4,8 +4,11 @@ from contextlib import suppress
 from typing import Any
 
 from flask import Response
+from marshmallow import Schema
+from werkzeug.datastructures import MultiDict
 
 from service.actions import jobs
+from service.actions.submitting import File
 from service.api import bodies, idempotency, validation
 from service.api.routing import (
     Routes,
@@ -17,17 +20,19 @@ from service.api.routing import (
     timestamp,
 )
 from service.api.schemas import replies, requests
+from service.api.schemas.derived import schema_of
 from service.errors import InvalidInputError, UnavailableError
 from service.notices import quoted
 from service.store.records import LIVE_STATES, JobRecord
 from service.store.resources import Paging
-from service.table import ReadOptions
+from service.training.options import Options
 
 routes = Routes(
     "jobs", __name__, url_prefix="/v1/jobs", scope="write", description="Training runs."
 )
 
 JOB, FIELDS = requests.JobRequest(), requests.JobFields()
+OPTIONS = schema_of(Options)()
 JSON_OR_FORM = {
     "application/json": {"schema": requests.JobRequest},
     "multipart/form-data": {"schema": requests.JobForm},
@@ -44,6 +49,8 @@ def render(job: JobRecord) -> dict[str, Any]:
         "version": job.model_version,
         "error": job.error,
         "dataset": job.dataset_id,
+        "datasets": job.dataset_ids,
+        "like": job.like_model_id,
         "options": job.options,
         "attempts": job.attempt,
         "created_at": timestamp(job.created_at),
@@ -75,25 +82,38 @@ def _submit_json(reading: dict[str, Any]) -> JobRecord:
         raise InvalidInputError(
             "invalid_option", f"Only a job sent with a file takes {quoted(reading)} in its query."
         )
-    options = validation.load(JOB, bodies.json_body())
-    ticket = idempotency.ticket(options)
-    dataset, name = options.pop("dataset"), options.pop("name", None)
-    return jobs.submit(backend(), dataset, options, name, ticket)
+    given = _load(JOB, bodies.json_body())
+    if not (given.get("dataset") or given.get("like")):
+        raise InvalidInputError("invalid_option", "'dataset': Missing data for required field.")
+    return jobs.submit_request(backend(), given, _vet, idempotency.ticket(given))
 
 
 def _submit_file(query: dict[str, Any]) -> JobRecord:
     with bodies.upload(backend()) as upload:
-        given = validation.combine(query, validation.load_text(FIELDS, upload.fields))
+        given = validation.combine(query, _load(FIELDS, _from_form(upload.fields)))
         ticket = idempotency.ticket(given, upload.path)
-        name = given.pop("name", None)
-        # `types` is for both: read as numbers first, a column of codes would lose its zeros.
-        reading = ReadOptions(**{key: given[key] for key in requests.READING & given.keys()})
-        options = {
-            key: given[key] for key in given if key == "types" or key not in requests.READING
-        }
-        return jobs.submit_file(
-            backend(), upload.path, reading, upload.filename, options, name, ticket
-        )
+        # `types` is for the job as well as for the file.
+        reading = {key: given.pop(key) for key in requests.READING & given.keys() - {"types"}}
+        file = File(upload.path, reading, upload.filename, given.pop("dataset_name", None))
+        return jobs.submit_request(backend(), given, _vet, ticket, file)
+
+
+def _from_form(texts: MultiDict[str, str]) -> dict[str, Any]:
+    """Only beside `like` is the text null no value. A column may be named so."""
+    nulls = [key for key, each in texts.lists() if each == ["null"] and key != "like"]
+    return validation.from_text(FIELDS, texts) | dict.fromkeys(nulls if "like" in texts else ())
+
+
+def _load(schema: Schema, given: object) -> dict[str, Any]:
+    """Beside `like`, null removes an option that would be inherited."""
+    if not (isinstance(given, dict) and given.get("like")):
+        return validation.load(schema, given)
+    removed = {key: None for key, value in given.items() if value is None and key in schema.fields}
+    return validation.load(schema, {k: v for k, v in given.items() if k not in removed}) | removed
+
+
+def _vet(options: dict[str, Any]) -> dict[str, Any]:
+    return validation.load(OPTIONS, options)
 
 
 @routes.get("")

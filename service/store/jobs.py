@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, Update, and_, bindparam, case, func, or_, select, update
+from sqlalchemy import Select, Text, Update, and_, bindparam, case, cast, func, or_, select, update
 
 from service.store.clock import Now
 from service.store.database import Session
@@ -98,7 +98,8 @@ def count(session: Session, state: JobState) -> int:
 
 def live(session: Session, dataset_id: str) -> Sequence[str]:
     """The ids of the jobs that still need a dataset."""
-    uses = or_(Job.dataset_id == dataset_id, Job.validation_dataset_id == dataset_id)
+    is_later = cast(Job.later_dataset_ids, Text).contains(f'"{dataset_id}"', autoescape=True)
+    uses = or_(Job.dataset_id == dataset_id, Job.validation_dataset_id == dataset_id, is_later)
     return session.scalars(select(Job.id).where(Job.state.in_(LIVE_STATES), uses)).all()
 
 

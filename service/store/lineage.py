@@ -1,9 +1,30 @@
-"""What a model was trained on."""
+"""What a model was trained on, and with which options."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
 
 from service.store.database import Session
-from service.store.records import ModelRecord
+from service.store.records import Document, ModelRecord
+
+
+def note_datasets(draft: ModelRecord, dataset_ids: Sequence[str]) -> None:
+    draft.dataset_id = dataset_ids[0]
+    draft.outline = draft.description = draft.outline | {"datasets": list(dataset_ids)}
 
 
 def datasets_of(session: Session, model: ModelRecord) -> list[str]:
     """The ids of the datasets that it learned from, in order. They may have been deleted since."""
+    return dataset_ids(model)
+
+
+def dataset_ids(model: ModelRecord) -> list[str]:
+    """A model from 0.1.0 has only its one `dataset_id`, and an imported one has none."""
     return list(model.outline.get("datasets") or filter(None, [model.dataset_id]))
+
+
+def options_of(session: Session, model_id: str) -> Document | None:
+    """Those of the job that made it, even if that has been deleted. None for an import."""
+    query = select(ModelRecord.history["options"]).where(ModelRecord.id == model_id)
+    options: Document | None = session.scalar(query)
+    return options

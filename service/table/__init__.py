@@ -1,6 +1,6 @@
 """Bytes to typed columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from service.table.chunk import Chunk, ColumnType, Numbers, Words
 from service.table.description import ColumnProfile, Description
 from service.table.options import ColumnSpec, ReadOptions, Spelling
 from service.table.rows import RowReader
+from service.table.stored.joined import JoinedTable
 from service.table.stored.table import StoredTable
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "ColumnSpec",
     "ColumnType",
     "Description",
+    "JoinedTable",
     "Numbers",
     "ReadOptions",
     "RowReader",
@@ -27,6 +29,7 @@ __all__ = [
     "Words",
     "fold",
     "ingest",
+    "join",
     "read_file",
     "spell_number",
 ]
@@ -36,12 +39,31 @@ __all__ = [
 # load, and neither training nor a JSON prediction needs them.
 
 
-def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
-    """Stores the table in `upload` at `destination`, and describes it."""
+def ingest(
+    upload: Path,
+    destination: Path,
+    options: ReadOptions,
+    max_bytes: int,
+    usual: Sequence[ColumnSpec] = (),
+) -> Description:
+    """Stores the table in `upload` at `destination`, and describes it.
+
+    A column that is among the `usual` ones keeps its type, and its spelling where that is in doubt.
+    """
     with lazy.importing:
         from service.table import files
 
-    return files.ingest(upload, destination, options, max_bytes)
+    return files.ingest(upload, destination, options, max_bytes, usual)
+
+
+def join(
+    datasets: Mapping[str, tuple[StoredTable, Description]], check: Callable[[], None]
+) -> tuple[JoinedTable, Description]:
+    """The rows of them all. The keys are for messages, and `check` raises to stop the work."""
+    with lazy.importing:
+        from service.table import joining
+
+    return joining.join(datasets, check)
 
 
 def read_file(

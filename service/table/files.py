@@ -32,13 +32,20 @@ _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 200
 _MAX_NOTICES = 100
 
 
-def ingest(upload: Path, destination: Path, options: ReadOptions, max_bytes: int) -> Description:
+def ingest(
+    upload: Path,
+    destination: Path,
+    options: ReadOptions,
+    max_bytes: int,
+    usual: Sequence[ColumnSpec] = (),
+) -> Description:
     options = replace(options, na=[tidy(word) for word in options.na or ()])
     with TemporaryDirectory(dir=upload.parent) as scratch, _created(destination) as writer:
         source = open_source(TableFile(upload, Path(scratch), options, max_bytes))
         profiler = Profiler()
-        decisions = convert(_dataset_conversion(source, options), [writer, profiler])
-        given = _given_types(options, [decision.spec.name for decision in decisions])
+        decisions = convert(_dataset_conversion(source, options, usual), [writer, profiler])
+        names = [decision.spec.name for decision in decisions]
+        given = {*_given_types(options, names), *_usual_by_name(usual, names)}
         findings = [profiler.finish(d.spec, d.spec.name in given) for d in decisions]
         findings = [
             f for f in findings if f.profile.distinct or f.profile.name not in source.unnamed
@@ -96,7 +103,9 @@ def _created(path: Path) -> Iterator[TableWriter]:
         raise
 
 
-def _dataset_conversion(source: TableSource, options: ReadOptions) -> Conversion:
+def _dataset_conversion(
+    source: TableSource, options: ReadOptions, usual: Sequence[ColumnSpec]
+) -> Conversion:
     def select(batch: Batch) -> Mapping[str, Cells]:
         if any(len(name) > MAX_NAME_CHARACTERS for name in batch.columns):
             raise too_long("A column's name", MAX_NAME_CHARACTERS)
@@ -107,7 +116,8 @@ def _dataset_conversion(source: TableSource, options: ReadOptions) -> Conversion
             TypeInference(evidence, source, options),
             _given_types(options, list(evidence)),
         )
-        return [inference.infer(name, given.get(name)) for name in evidence]
+        known = _usual_by_name(usual, list(evidence))
+        return [inference.infer(name, given.get(name), known.get(name)) for name in evidence]
 
     return Conversion(source, select, decide)
 
@@ -142,6 +152,11 @@ def _as_given(column: ColumnProfile, source: TableSource) -> ColumnProfile:
 def _given_types(options: ReadOptions, names: Sequence[str]) -> dict[str, ColumnType]:
     types = options.types or {}
     return {names[i]: kind for i, kind in zip(match(types, names), types.values(), strict=True)}
+
+
+def _usual_by_name(usual: Sequence[ColumnSpec], names: Sequence[str]) -> dict[str, ColumnSpec]:
+    known = {fold(spec.name): spec for spec in usual} | {spec.name: spec for spec in usual}
+    return {name: spec for name in names if (spec := known.get(name) or known.get(fold(name)))}
 
 
 def _column_notices(

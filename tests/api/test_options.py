@@ -25,7 +25,7 @@ def test_every_option_is_in_the_table_of_the_docs():
 
 def test_a_request_takes_every_option_and_describes_it():
     taken = JobRequest().fields
-    assert taken.keys() == {field.name for field in fields(Options)} | {"dataset", "name"}
+    assert taken.keys() == {field.name for field in fields(Options)} | {"dataset", "name", "like"}
     assert all(field.metadata["description"] for field in taken.values())
 
 

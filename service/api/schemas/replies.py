@@ -59,6 +59,7 @@ class Column(Reply):
 
 
 class Dataset(Resource):
+    name = String(**OR_NULL)
     filename = String(**OR_NULL)
     rows = Integer(**ALWAYS)
     columns = List(Nested(Column), **ALWAYS)
@@ -76,7 +77,9 @@ class Progress(Reply):
 
 class Job(Resource):
     state = choice(get_args(JobState), "The last three are final.", **ALWAYS)
-    dataset = String(**ALWAYS)
+    dataset = String(**ALWAYS, metadata=about("The first of `datasets`."))
+    datasets = List(String(), **ALWAYS)
+    like = String(**OR_NULL, metadata=about("The id of the model whose options it took."))
     name = String(**OR_NULL)
     options = Dict(**ALWAYS)
     progress = Nested(Progress, **OR_NULL)
@@ -100,6 +103,7 @@ class ListedModel(Resource, Fit):  # type: ignore[misc]
     name = String(**OR_NULL)
     version = Integer(**OR_NULL)
     dataset = String(**OR_NULL)
+    datasets = List(String(), metadata=about("All that it learned from. `dataset` is the first."))
     job = String(**OR_NULL)
     task = Typed(Task)
     target = String(**OR_NULL)

@@ -1,10 +1,10 @@
 """The options of each request. Only types and ranges are checked here, not what goes together."""
 
 from dataclasses import fields as dataclass_fields
-from typing import get_args
+from typing import Any, get_args
 
 from marshmallow import Schema, ValidationError, fields
-from marshmallow.validate import Range
+from marshmallow.validate import Length, Range
 
 from service.actions.models import is_name
 from service.actions.scopes import SCOPES
@@ -15,6 +15,7 @@ from service.table import ReadOptions
 from service.training.options import ColumnTypes, Options
 
 MAX_WAIT_SECONDS = 3600
+MAX_DATASETS = 200
 READING = frozenset(field.name for field in dataclass_fields(ReadOptions))
 
 
@@ -68,6 +69,24 @@ class ReadingQuery(Schema):
     types = field_of(ColumnTypes)
 
 
+class UploadQuery(ReadingQuery):
+    name = model_name("A name that no other dataset has. It can stand wherever the id can.")
+
+
+class DatasetsQuery(PageQuery):
+    name = model_name("Only the dataset with this name.")
+
+
+class DatasetChange(Schema):
+    name = fields.String(
+        validate=check_name, required=True, allow_none=True, metadata=about("Null removes it.")
+    )
+
+
+class DownloadQuery(Schema):
+    format = choice(("csv", "parquet"), "Default: Parquet if `Accept` asks for it, else CSV.")
+
+
 class WaitQuery(Schema):
     wait = Number(
         validate=Range(0, MAX_WAIT_SECONDS),
@@ -81,10 +100,27 @@ class SubmitQuery(WaitQuery, ReadingQuery):
 
 class TrainingOptions(schema_of(Options)):  # type: ignore[misc]
     name = model_name("The model becomes the next version under this name.")
+    like = text("A model whose options this job takes, except those given. Null removes one.")
+
+
+class OneOrMore(fields.List[str]):
+    """A string, or a list of them."""
+
+    def __init__(self, description: str) -> None:
+        super().__init__(
+            text("An id or a name."),
+            validate=Length(1, MAX_DATASETS),
+            metadata=about(description, type=["string", "array"], minLength=1),
+        )
+
+    def deserialize(self, value: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(value, str):
+            return self.inner.deserialize(value)
+        return super().deserialize(value, *arguments, **options)
 
 
 class JobRequest(TrainingOptions):
-    dataset = text("The id of the dataset to learn from.", required=True)
+    dataset = OneOrMore("The dataset to learn from, or several. Required, except with `like`.")
 
 
 class FileForm(Schema):
@@ -93,6 +129,9 @@ class FileForm(Schema):
 
 class JobFields(TrainingOptions, ReadingQuery):
     """What may stand beside the file in a form."""
+
+    dataset = OneOrMore("Stored datasets whose rows come before the file's.")
+    dataset_name = model_name("A name for the dataset that the file becomes.")
 
 
 class JobForm(JobFields, FileForm):

@@ -1,6 +1,6 @@
 """Datasets, and the jobs that train on them."""
 
-from sqlalchemy import Index
+from sqlalchemy import JSON, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from service.store.records.base import Document, JobState, Resource
@@ -11,6 +11,7 @@ class DatasetRecord(Resource):
 
     filename: Mapped[str | None]
     description: Mapped[Document]
+    name: Mapped[str | None] = mapped_column(unique=True, index=True)
 
 
 class JobRecord(Resource):
@@ -35,3 +36,10 @@ class JobRecord(Resource):
     history: Mapped[Document | None] = mapped_column(deferred=True)
     # A job with none counts as long.
     expected_seconds: Mapped[float | None]
+    # Those whose rows follow the first dataset's.
+    later_dataset_ids: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
+    like_model_id: Mapped[str | None]
+
+    @property
+    def dataset_ids(self) -> list[str]:
+        return [self.dataset_id, *(self.later_dataset_ids or ())]

@@ -127,7 +127,7 @@ class WordProfiler:
         if spec.type == "text" or (not type_given and varied and levels.are_prose(self._sample)):
             return Findings(replace(profile, type="text"))
         notices = [] if type_given else self._unit_notices(name)
-        if not type_given and _are_identifiers(name, distinct, self._filled):
+        if not type_given and are_identifiers(name, distinct, self._filled):
             return Findings(replace(profile, identifier=True), notices=notices)
         merges = levels.find_merges(self._counts)
         for spelled, level in merges.items():
@@ -172,7 +172,7 @@ class Profiler:
         return self._words[spec.name].finish(spec, self.rows, type_given)
 
 
-def _are_identifiers(name: str, distinct: int, filled: int) -> bool:
+def are_identifiers(name: str, distinct: int, filled: int) -> bool:
     """Strings that are nearly all different. In a very small table, that may be chance."""
     if filled >= 20:
         return distinct >= 0.75 * filled

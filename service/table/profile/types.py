@@ -50,8 +50,11 @@ class TypeInference:
                 self._orders.update(orders)
         self._marks = {*self._shown_marks, *(["."] if self._separator == "," else [])}
 
-    def infer(self, name: str, given: ColumnType | None) -> ColumnDecision:
-        """A dataset's column, whose type the user may have given."""
+    def infer(
+        self, name: str, given: ColumnType | None, usual: ColumnSpec | None = None
+    ) -> ColumnDecision:
+        """A dataset's column, whose type the user may have given, or an earlier file shown."""
+        given = given or (usual.type if usual else None)
         evidence, na = self._evidence[name], self._options.na or ()
         kind = given or ("category" if self._is_declared(name) else kinds.kind_of(name, evidence))
         if kind == "category" or kind == "text":
@@ -66,6 +69,9 @@ class TypeInference:
             are_numbers = evidence.fits["number"] > evidence.fits["compact date"]
             serial = are_numbers if given else bool(evidence.fits["serial"])
             spelling = Spelling(na=na, local=zoned or not in_utc, zoned=zoned, serial=serial)
+        if usual and usual.type == kind:
+            ties = ("decimal", "dates", "year_first")
+            spelling = replace(spelling, **{tie: getattr(usual.spelling, tie) for tie in ties})
         decision = self.settle(spec := ColumnSpec(name, kind, spelling))
         notices = (*decision.notices, *kinds.notation_notices(spec, evidence))
         if not given:
@@ -78,7 +84,8 @@ class TypeInference:
 
     def _doubt(self, spec: ColumnSpec, given: ColumnType | None) -> InvalidInputError | None:
         evidence = self._evidence[spec.name]
-        if spec.type == "date" and not self._options.dates and doubts.may_start_with_year(evidence):
+        has_order = self._options.dates or spec.spelling.dates
+        if spec.type == "date" and not has_order and doubts.may_start_with_year(evidence):
             doubt = evidence.examples["named month"]
             return ambiguous_cell(spec, f"{self._unit} {doubt.place}", doubt.text, _NAME_ORDER)
         check = doubts.mixed_units if spec.type == "number" else doubts.days_without_year
