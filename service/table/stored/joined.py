@@ -9,6 +9,7 @@ import numpy as np
 from service.errors import InvalidInputError
 from service.table.cells.values import spell_level
 from service.table.chunk import Chunk, Numbers, Words
+from service.table.limits import batch_rows
 from service.table.options import ColumnSpec, Spelling
 from service.table.stored.table import StoredTable
 
@@ -40,12 +41,23 @@ class JoinedTable(StoredTable):
         return type(self), (self.parts, self._merges, self.clashes)
 
     @cached_property
-    def _chunks(self) -> list[tuple[Part, int]]:
-        return [(part, at) for part in self.parts for at in range(len(part.table.chunk_rows))]
+    def _groups(self) -> list[list[tuple[Part, int]]]:
+        """Small chunks are read together, as one file's would be: folds are drawn by chunk."""
+        size = batch_rows(len({name for part in self.parts for name in part.names}))
+        groups: list[list[tuple[Part, int]]] = []
+        room = 0
+        for part in self.parts:
+            for at, rows in enumerate(part.table.chunk_rows):
+                if rows > room:
+                    groups.append([])
+                    room = size
+                groups[-1].append((part, at))
+                room -= rows
+        return groups
 
-    @property
+    @cached_property
     def chunk_rows(self) -> Sequence[int]:
-        return [rows for part in self.parts for rows in part.table.chunk_rows]
+        return [sum(part.table.chunk_rows[at] for part, at in group) for group in self._groups]
 
     @property
     def has_checksums(self) -> bool:
@@ -62,7 +74,13 @@ class JoinedTable(StoredTable):
 
     def read(self, index: int, wanted: Sequence[ColumnSpec]) -> Chunk:
         self.check_joined([column.name for column in wanted])
-        part, at = self._chunks[index]
+        pieces = [self._piece(part, at, wanted) for part, at in self._groups[index]]
+        columns = {c.name: _stacked([piece[c.name] for piece in pieces]) for c in wanted}
+        return Chunk(self.chunk_rows[index], columns)
+
+    def _piece(
+        self, part: Part, at: int, wanted: Sequence[ColumnSpec]
+    ) -> dict[str, Numbers | Words]:
         own = [replace(c, name=part.names[c.name]) for c in wanted if c.name in part.names]
         chunk = part.table.read(at, own) if own else Chunk(part.table.chunk_rows[at], {})
         columns: dict[str, Numbers | Words] = {}
@@ -73,7 +91,7 @@ class JoinedTable(StoredTable):
                 columns[column.name] = self._levels(cells, column)
             else:
                 columns[column.name] = cells
-        return Chunk(chunk.rows, columns)
+        return columns
 
     def _levels(self, cells: Words, column: ColumnSpec) -> Words:
         """One part's upload may not have been told of the words that mean missing in another."""
@@ -85,6 +103,20 @@ class JoinedTable(StoredTable):
         if merges := self._merges.get(column.name):
             values = [merges.get(value, value) for value in values]
         return Words(codes, values)
+
+
+def _stacked(pieces: Sequence[Numbers | Words]) -> Numbers | Words:
+    if len(pieces) == 1:
+        return pieces[0]
+    words = [piece for piece in pieces if isinstance(piece, Words)]
+    if not words:
+        return np.concatenate([piece for piece in pieces if not isinstance(piece, Words)])
+    places: dict[str, int] = {}
+    codes = []
+    for piece in words:
+        own = [places.setdefault(value, len(places)) for value in piece.values]
+        codes.append(np.array([*own, -1], np.int32)[piece.codes])
+    return Words(np.concatenate(codes), list(places))
 
 
 def _missing(column: ColumnSpec, rows: int) -> Numbers | Words:
