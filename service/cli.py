@@ -126,19 +126,25 @@ def key_commands() -> None:
 @key_commands.command()
 @click.option("--scope", type=click.Choice(SCOPES), required=True)
 @click.option("--label", help="What the key is for.")
-def create(scope: Scope, label: str | None) -> None:
+@click.option(
+    "--model", "models", metavar="NAME", multiple=True, help="Reach only this name. Repeatable."
+)
+def create(scope: Scope, label: str | None, models: tuple[str, ...]) -> None:
     """Make a key and print it. It cannot be shown again."""
     with migrated() as backend:
-        click.echo(keys.create(backend, scope, label)[1])
+        click.echo(keys.create(backend, scope, label, models or None)[1])
 
 
 @key_commands.command(name="list")
 def list_keys() -> None:
-    """List the keys that work: id, scope, day made and label."""
+    """List the keys that work: id, scope, day made, label and any limit."""
     with migrated() as backend:
         for key in keys.page(backend, Paging(limit=2**30)).items:
             day = datetime.fromtimestamp(key.created_at, UTC).date()
-            click.echo(f"{key.id}  {key.scope:7}  {day}  {key.label or ''}".rstrip())
+            limit = f"models: {', '.join(key.models)}" if key.models else None
+            click.echo(
+                "  ".join(filter(None, (f"{key.id}  {key.scope:7}  {day}", key.label, limit)))
+            )
 
 
 @key_commands.command()

@@ -11,11 +11,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from service.actions.loaded import LoadedModels
 from service.actions.scopes import Key
-from service.store import models, revision
+from service.store import models, reach, revision
 from service.store.database import Database, DatabaseDownError, Session
+
+if TYPE_CHECKING:
+    from service.actions.serving import ServedModel
 
 TRUST_SECONDS = 0.025
 
@@ -27,7 +31,8 @@ class Snapshot:
     revision: int
     checked_at: float = -math.inf
     keys: dict[str, Key] = field(default_factory=dict)
-    model_ids: dict[str, str] = field(default_factory=dict)
+    # By ref: the model's id, and the alias's threshold.
+    targets: dict[str, tuple[str, float | None]] = field(default_factory=dict)
 
 
 class Cache:
@@ -52,6 +57,12 @@ class Cache:
             return self.peek(moment) or self._check()
         finally:
             self._checking.release()
+
+    def served(self, snapshot: Snapshot, ref: str, limit: reach.Names) -> "ServedModel | None":
+        """The one way to a model without the database, so it keeps to a key's limit as well."""
+        target = snapshot.targets.get(ref)
+        served = self.loaded.peek(*target) if target else None
+        return served if served and reach.includes(limit, served.name) else None
 
     @contextmanager
     def changing(self) -> Iterator[Session]:

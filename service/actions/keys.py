@@ -2,11 +2,13 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 
 from service.actions.backend import Backend
+from service.actions.models import is_name
 from service.actions.scopes import Key
-from service.errors import UnauthorizedError
+from service.errors import UnauthorizedError, invalid_option
 from service.store import resources
 from service.store.clock import Now
 from service.store.database import Session
@@ -15,6 +17,7 @@ from service.store.records import KeyRecord, Scope, new_id
 from service.store.resources import Page, Paging
 
 ADMIN_FILE = "admin.key"
+MAX_MODELS = 100
 
 
 def digest(secret: str) -> str:
@@ -39,14 +42,30 @@ def _look_up(backend: Backend, hashed: str) -> Key:
         record = resources.find(session, KeyRecord, digest=hashed, revoked_at=None)
     if record is None:
         raise UnauthorizedError("unauthorized", "This key is unknown or has been revoked.")
-    return Key(record.id, record.scope)
+    return Key.of(record)
 
 
-def create(backend: Backend, scope: Scope, label: str | None = None) -> tuple[KeyRecord, str]:
+def create(
+    backend: Backend, scope: Scope, label: str | None = None, models: Sequence[str] | None = None
+) -> tuple[KeyRecord, str]:
     """The record, and the secret, which cannot be had again."""
-    secret = _new_secret()
+    secret, limit = _new_secret(), None if models is None else _limit(scope, models)
     with backend.database.writing() as session:
-        return _add(session, secret, scope, label), secret
+        return _add(session, secret, scope, label, limit), secret
+
+
+def _limit(scope: Scope, names: Sequence[str]) -> list[str]:
+    if scope == "admin":
+        raise invalid_option(
+            "An admin key can make any other key, so it cannot be limited to some models. "
+            "Use the scope 'write' or 'predict'."
+        )
+    if not 0 < len(names) <= MAX_MODELS:
+        raise invalid_option(f"A key can be limited to from 1 to {MAX_MODELS} model names.")
+    for name in names:
+        if not is_name(name):
+            raise invalid_option(f"{name!r} is not a model's name. Give no id, version or alias.")
+    return sorted(set(names))
 
 
 def get(backend: Backend, key_id: str) -> KeyRecord:
@@ -95,6 +114,8 @@ def _new_secret() -> str:
     return f"theta_{secrets.token_urlsafe(32)}"
 
 
-def _add(session: Session, secret: str, scope: Scope, label: str | None) -> KeyRecord:
-    record = KeyRecord(id=new_id("key"), digest=digest(secret), scope=scope, label=label)
-    return resources.add(session, record)
+def _add(
+    session: Session, secret: str, scope: Scope, label: str | None, models: list[str] | None = None
+) -> KeyRecord:
+    fields = {"digest": digest(secret), "scope": scope, "label": label, "models": models}
+    return resources.add(session, KeyRecord(id=new_id("key"), **fields))

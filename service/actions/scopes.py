@@ -1,10 +1,11 @@
 """What a key may do."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Self, get_args
 
 from service.errors import ForbiddenError
-from service.store.records import Scope
+from service.store.reach import Names
+from service.store.records import KeyRecord, Scope
 
 # Each scope may do all that the ones before it may.
 SCOPES: tuple[Scope, ...] = get_args(Scope)
@@ -14,6 +15,12 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 class Key:
     id: str
     scope: Scope
+    models: Names = None
+
+    @classmethod
+    def of(cls, record: KeyRecord) -> Self:
+        models = None if record.models is None else frozenset(record.models)
+        return cls(record.id, record.scope, models)
 
     def allows(self, needed: Scope) -> bool:
         return SCOPES.index(self.scope) >= SCOPES.index(needed)

@@ -51,6 +51,6 @@ def end(backend: Backend, token: str) -> None:
 def _current(backend: Backend, session: Session, key_id: str) -> tuple[Key | None, str]:
     """The key that has this id now, and its digest."""
     if record := resources.find(session, KeyRecord, id=key_id):
-        return None if record.revoked_at else Key(record.id, record.scope), record.digest
+        return None if record.revoked_at else Key.of(record), record.digest
     configured = backend.settings.api_key
     return (Key(key_id, "admin"), keys.digest(configured)) if configured else (None, "")

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 from flask import current_app, g, request
 
 from service.actions import keys
+from service.actions.scopes import Key
 from service.api.routing import backend
 from service.errors import UnauthorizedError
+from service.store import reach
 from service.store.records import Scope
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -40,8 +42,17 @@ def bearer(authorization: str) -> str:
     return secret
 
 
+def admit(key: Key) -> None:
+    """From here on, the request finds nothing beyond its key's limit.
+
+    The server runs each request in a context of its own, so the limit ends with it.
+    """
+    g.key = key
+    reach.names.set(key.models)
+
+
 def guard() -> None:
     """Runs before a route reads anything. Even a 404 is only for those who hold a key."""
     view = current_app.view_functions.get(request.endpoint or "")
     if needed := scope_of(view) if view else "predict":
-        g.key = keys.authorize(backend(), bearer(request.headers.get("Authorization", "")), needed)
+        admit(keys.authorize(backend(), bearer(request.headers.get("Authorization", "")), needed))

@@ -6,7 +6,7 @@ from flask import Response
 
 from service.actions import keys
 from service.api.routing import Routes, backend, no_content, reply, reply_page, timestamp
-from service.api.schemas import replies, requests
+from service.api.schemas import access, replies, requests
 from service.store.records import KeyRecord
 from service.store.resources import Paging
 
@@ -15,12 +15,12 @@ routes = Routes("keys", __name__, url_prefix="/v1/keys", scope="admin", descript
 
 def render(key: KeyRecord) -> dict[str, Any]:
     times = {"created_at": timestamp(key.created_at), "revoked_at": timestamp(key.revoked_at)}
-    return {"id": key.id, "scope": key.scope, "label": key.label, **times}
+    return {"id": key.id, "scope": key.scope, "label": key.label, "models": key.models, **times}
 
 
 @routes.post("")
-@routes.arguments(requests.KeyRequest)
-@routes.response(201, replies.NewKey)
+@routes.arguments(access.KeyRequest)
+@routes.response(201, access.NewKey)
 def create_key(body: dict[str, Any]) -> Response:
     """Make a key"""
     key, secret = keys.create(backend(), **body)
@@ -31,14 +31,14 @@ def create_key(body: dict[str, Any]) -> Response:
 
 @routes.get("")
 @routes.arguments(requests.PageQuery, location="query")
-@routes.response(200, replies.page_of(replies.Key))
+@routes.response(200, replies.page_of(access.Key))
 def list_keys(query: dict[str, Any]) -> Response:
     """List the keys that work, without their secrets"""
     return reply_page(keys.page(backend(), Paging(**query)), render)
 
 
 @routes.get("/<id>")
-@routes.response(200, replies.Key)
+@routes.response(200, access.Key)
 def get_key(id: str) -> Response:
     """Get a key, without its secret"""
     return reply(render(keys.get(backend(), id)))

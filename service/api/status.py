@@ -1,11 +1,12 @@
 """Health checks and metrics."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from flask import Response
+from flask import Response, g
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
@@ -44,7 +45,27 @@ def get_metrics() -> Response:
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     for collector in (QueueCollector(), *drift.COLLECTORS):
         registry.register(collector)
-    return Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    shown = registry if g.key.models is None else OwnModels(registry, g.key.models)
+    return Response(generate_latest(shown), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@dataclass
+class OwnModels(Collector):
+    """Only the samples that name one of these models: totals would tell of the others."""
+
+    whole: Collector
+    names: frozenset[str]
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in self.whole.collect():
+            own = Metric(metric.name, metric.documentation, metric.type, metric.unit)
+            own.samples = [
+                sample
+                for sample in metric.samples
+                if sample.labels.get("model", "").partition("@")[0] in self.names
+            ]
+            if own.samples:
+                yield own
 
 
 class QueueCollector(Collector):

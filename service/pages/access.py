@@ -13,7 +13,7 @@ from flask import g, request
 from werkzeug import Response
 
 from service.actions import sign_ins
-from service.api.access import public
+from service.api.access import admit, public
 from service.api.bodies import MAX_JSON_BYTES
 from service.api.routing import backend
 from service.errors import ForbiddenError
@@ -33,11 +33,11 @@ def signed_in(scope: Scope, streamed: bool = False) -> Callable[[View], View]:
         @public
         @wraps(view)
         def guarded(**arguments: Any) -> Response:
-            g.key = sign_ins.key_of(backend(), token())
-            if g.key is None:
+            if (key := sign_ins.key_of(backend(), token())) is None:
                 back = urlencode({"next": request.path}, safe="/")
                 return see(f"/ui/sign-in?{back}" if request.method == "GET" else "/ui/sign-in")
-            g.key.require(scope)
+            admit(key)
+            key.require(scope)
             if request.method == "POST" and not streamed:
                 check_form()
             return view(**arguments)

@@ -122,7 +122,7 @@ class Shortcut:
         key = snapshot.keys.get(keys.digest(secret))
         if not (key and _NEEDED and key.allows(_NEEDED)):
             return None
-        served = self._cache.loaded.peek(snapshot.model_ids.get(ref, ""))
+        served = self._cache.served(snapshot, ref, key.models)
         if not (served and served.is_warm) or not (table := predictions.json_table(request.body)):
             return None
         if isinstance(table, dict) and (

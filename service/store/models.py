@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, null, select
 from sqlalchemy.orm import defer
 
 from service.errors import NotFoundError
+from service.store import reach
 from service.store.database import Session, upsert
 from service.store.records import ID, AliasRecord, ModelRecord, NameRecord
 
@@ -26,12 +27,27 @@ def find(session: Session, ref: str, lock: bool = False, *unread: Any) -> ModelR
 def get(session: Session, ref: str, lock: bool = False) -> ModelRecord:
     """Without its description, which in a model from 0.1.0 has all of θ."""
     if (record := find(session, ref, lock, ModelRecord.description)) is None:
-        raise NotFoundError("not_found", f"There is no model {ref!r}. GET /v1/models lists them.")
+        raise not_found(ref)
     return record
 
 
+def resolve(session: Session, ref: str) -> tuple[str, float | None]:
+    """The model's id, and the alias's threshold. In one statement, since both move together."""
+    threshold = AliasRecord.threshold if ALIAS.fullmatch(ref.partition("@")[2]) else null()
+    if (query := _select(ref)) is not None:
+        for row in session.execute(query.with_only_columns(ModelRecord.id, threshold)).all():
+            return row[0], row[1]
+    raise not_found(ref)
+
+
+def not_found(ref: str) -> NotFoundError:
+    return NotFoundError("not_found", f"There is no model {ref!r}. GET /v1/models lists them.")
+
+
 def existing(session: Session, ids: Sequence[str]) -> set[str]:
-    return set(session.scalars(select(ModelRecord.id).where(ModelRecord.id.in_(ids))))
+    """For a process's own upkeep, so whatever the key of the request in hand."""
+    with reach.limited_to(None):
+        return set(session.scalars(select(ModelRecord.id).where(ModelRecord.id.in_(ids))))
 
 
 def _select(ref: str) -> Select[ModelRecord] | None:
@@ -58,18 +74,6 @@ def next_version(session: Session, name: str) -> int:
     return session.execute(later.returning(NameRecord.last_version)).scalar_one()
 
 
-def set_alias(session: Session, alias: str, model: ModelRecord) -> None:
-    new = upsert(session, AliasRecord).values(name=model.name, alias=alias, model_id=model.id)
-    session.execute(
-        new.on_conflict_do_update(index_elements=["name", "alias"], set_={"model_id": model.id})
-    )
-
-
-def remove_alias(session: Session, name: str, alias: str) -> None:
-    session.execute(delete(AliasRecord).filter_by(name=name, alias=alias))
-
-
-def aliases(session: Session, name: str) -> Sequence[tuple[str, ModelRecord]]:
-    query = select(AliasRecord.alias, ModelRecord).join(ModelRecord).where(AliasRecord.name == name)
-    query = query.options(defer(ModelRecord.description), defer(ModelRecord.outline))
-    return [(alias, model) for alias, model in session.execute(query.order_by(AliasRecord.alias))]
+def lock_name(session: Session, name: str) -> None:
+    """Moves of a name's aliases, and its versions' comings and goings, take turns by this."""
+    session.execute(select(NameRecord.name).filter_by(name=name).with_for_update())

@@ -37,3 +37,5 @@ class AliasRecord(Record):
     name: Mapped[str] = mapped_column(primary_key=True)
     alias: Mapped[str] = mapped_column(primary_key=True)
     model_id: Mapped[str] = mapped_column(ForeignKey("models.id"), index=True)
+    # In place of the model's own.
+    threshold: Mapped[float | None]
