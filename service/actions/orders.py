@@ -10,7 +10,7 @@ from service.actions.backend import Backend
 from service.errors import InvalidInputError, NotFoundError, invalid_option
 from service.notices import quoted
 from service.store import lineage
-from service.store.records import ID, Document
+from service.store.records import ID, Document, ModelRecord
 from service.table import ColumnSpec, Description, ReadOptions
 from service.training import inheritance
 
@@ -69,15 +69,15 @@ def resolve(backend: Backend, request: Document, vet: Vet, has_file: bool = Fals
             f"{ref!r} was imported from a file that does not record its job's options. Train "
             "without like: the model shows its target, features and threshold.",
         )
+    record = models.get(backend, served.id)
+    if served.model.threshold != record.outline.get("threshold"):
+        theirs["threshold"] = served.model.threshold  # An alias's, which is the one in use.
     if "name" not in request and not ID.fullmatch(ref):
         name = served.name
     if not (refs or has_file):
-        refs = _own_datasets(backend, served.id)
+        refs = _own_datasets(backend, record)
     kept = inheritance.inherited(theirs, given)
-    target = [served.model.target.column] if served.model.target else []
-    # Words that mean missing in the target alone must not spread to the other columns.
-    target = [replace(column, spelling=replace(column.spelling, na=())) for column in target]
-    usual = [] if given.get("types", {}) is None else [*served.model.wanted, *target]
+    usual = inheritance.usual_columns(served.model, given)
     order = Order(refs, {}, name, served.id, kept, usual)
     with order.explaining():
         options = vet(kept) | {key: value for key, value in given.items() if value is not None}
@@ -95,8 +95,8 @@ def options_of(
     return None if found is None else dict(found)
 
 
-def _own_datasets(backend: Backend, model_id: str) -> list[str]:
-    ids = lineage.dataset_ids(models.get(backend, model_id))
+def _own_datasets(backend: Backend, model: ModelRecord) -> list[str]:
+    ids = lineage.dataset_ids(model)
     if not (ids and all(_exists(backend, each) for each in ids)):
         raise invalid_option("Give a dataset: those that the model learned from are not all here.")
     return ids

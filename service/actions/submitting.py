@@ -31,7 +31,9 @@ class File:
 
 
 def queue(backend: Backend, request: Document, vet: Vet, ticket: Ticket | None) -> JobRecord:
-    job = _draft(backend, orders.resolve(backend, request, vet))
+    order = orders.resolve(backend, request, vet)
+    with order.explaining():
+        job = _draft(backend, order)
     with backend.database.writing() as session:
         return _add(backend, session, job, ticket)
 
@@ -44,7 +46,7 @@ def queue_with_file(
         _check_room(backend, session)  # Before the work of reading the file.
     order = orders.resolve(backend, request, vet, has_file=True)
     drafts: list[JobRecord] = []
-    with datasets.storing(
+    storing = datasets.storing(
         backend,
         file.path,
         order.reading(file.reading),
@@ -52,7 +54,8 @@ def queue_with_file(
         file.name,
         lambda table: drafts.append(_draft(backend, order, table)),
         order.usual,
-    ) as (session, dataset):
+    )
+    with order.explaining(), storing as (session, dataset):
         [job] = drafts
         _set_datasets(job, [*(job.dataset_ids if order.datasets else ()), dataset.id])
         return _add(backend, session, job, ticket)
@@ -79,8 +82,7 @@ def _draft(backend: Backend, order: Order, new: Labelled | None = None) -> JobRe
     job.options, chosen = order.options, Options(**order.options)
     if isinstance(table, JoinedTable):
         table.check_joined([name for name in table.clashes if _is_used(name, chosen)])
-    with order.explaining():
-        check(chosen, description, held_out)
+    check(chosen, description, held_out)
     job.expected_seconds = expected_seconds(chosen, description, held_out.rows if held_out else 0)
     if ids:
         _set_datasets(job, ids)

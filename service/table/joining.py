@@ -44,11 +44,12 @@ def join(
 
 def _was_typed(column: Matched, descriptions: Mapping[str, Description]) -> bool:
     """Whether a dataset has as a category what would else be identifiers or text."""
+    plain = {k: c for k, c in column.profiles.items() if c.type == "category" and not c.identifier}
+    is_always_plain = len(plain) == len(column.profiles)
     return any(
-        own.distinct > _MANY_LEVELS
+        (is_always_plain and own.distinct > _MANY_LEVELS)
         or are_identifiers(own.name, own.distinct, descriptions[label].rows - own.missing)
-        for label, own in column.profiles.items()
-        if own.type == "category" and not own.identifier
+        for label, own in plain.items()
     )
 
 

@@ -1,9 +1,12 @@
 """A job that is like a model: the options it takes over, and how its table must be read."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from service.errors import InvalidInputError
+from service.model import Model
+from service.model.target import BLANKS
 from service.table import ColumnProfile, ColumnSpec, ColumnType, Description, fold
 from service.table.cells.numerals import numbers_among
 
@@ -27,6 +30,22 @@ def inherited(theirs: Chosen, given: Chosen) -> dict[str, Any]:
         asked = set(map(fold, given["features"]))
         kept["exclude"] = [name for name in kept["exclude"] if fold(name) not in asked]
     return kept
+
+
+def usual_columns(model: Model, given: Chosen) -> list[ColumnSpec]:
+    """Those of the model that the job's table should have in the same types."""
+    if given.get("types", {}) is None:
+        return []
+    columns = list(model.wanted)
+    if target := model.target and model.target.column:
+        # Words that mean missing in the target alone must not spread to the other columns.
+        columns.append(replace(target, spelling=replace(target.spelling, na=_told(target))))
+    excluded = set(map(fold, given.get("exclude") or ()))
+    return [column for column in columns if fold(column.name) not in excluded]
+
+
+def _told(target: ColumnSpec) -> list[str]:
+    return [word for word in target.spelling.na if word not in BLANKS]
 
 
 def with_usual_types(options: Chosen, usual: Sequence[ColumnSpec], table: Description) -> Chosen:

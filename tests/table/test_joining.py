@@ -7,7 +7,9 @@ import pytest
 from pytest import approx
 
 from service.errors import InvalidInputError
+from service.evaluation.scoring import Labelled
 from service.table import ColumnSpec, ReadOptions, StoredTable, Words, ingest, join
+from tests.fitting import fit, stored, synthetic
 from tests.months import as_csv
 
 
@@ -109,3 +111,11 @@ def test_a_clash_names_its_cause(store, first, second, cause):
     table, description = joined(store(rows_of(first)), store(rows_of(second)))
     with pytest.raises(InvalidInputError, match=f"'v' holds .* in part 0, but .*{cause}.* part 1"):
         cells(table, description.find("v"))
+
+
+def test_a_fit_that_streams_many_chunks_equals_that_of_one_file():
+    whole = synthetic(150_000, 2).assign(kind=np.resize(["a", "b", "c"], 150_000))
+    parts = joined(stored(whole[:100_000]), stored(whole[100_000:].iloc[:, ::-1]))
+    assert len(parts[0].chunk_rows) > 2
+    streamed = fit(Labelled(*parts), given={"memory_bytes": 0}, validation="none")
+    assert streamed.theta == approx(fit(whole, validation="none").theta, rel=1e-9)

@@ -54,7 +54,7 @@ class TypeInference:
         self, name: str, given: ColumnType | None, usual: ColumnSpec | None = None
     ) -> ColumnDecision:
         """A dataset's column, whose type the user may have given, or an earlier file shown."""
-        given = given or (usual.type if usual else None)
+        told, given = given, given or (usual.type if usual else None)
         evidence, na = self._evidence[name], self._options.na or ()
         kind = given or ("category" if self._is_declared(name) else kinds.kind_of(name, evidence))
         if kind == "category" or kind == "text":
@@ -79,7 +79,7 @@ class TypeInference:
                 *kinds.serial_notices(spec, evidence),
                 *twins.twin_notices(name, evidence, False),
             )
-        refusal = self._doubt(spec, given) or decision.refusal
+        refusal = self._doubt(spec, told) or decision.refusal
         return ColumnDecision(decision.spec, notices, refusal)
 
     def _doubt(self, spec: ColumnSpec, given: ColumnType | None) -> InvalidInputError | None:
