@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from sqlalchemy import ColumnElement, Select, event, insert, select
-from sqlalchemy.orm import ORMExecuteState, Session, with_loader_criteria
+from sqlalchemy.orm import ORMExecuteState, QueryContext, Session, with_loader_criteria
+from sqlalchemy.orm.attributes import set_committed_value
 from sqlalchemy.sql.functions import count
 
 from service.errors import ForbiddenError
@@ -66,6 +67,14 @@ def _is_owned(own: list[str]) -> ColumnElement[bool]:
     owned = select(DatasetOwnerRecord.dataset_id)
     ours = DatasetOwnerRecord.name.in_(own)
     return DatasetRecord.id.in_(owned.where(ours).except_(owned.where(~ours)))
+
+
+@event.listens_for(JobRecord, "load")
+def _hide_origin(job: JobRecord, context: QueryContext) -> None:
+    """A key with a wider reach may have trained one of these names like another."""
+    if names.get() is not None and job.like_model_id:
+        origin = select(ModelRecord.id).where(ModelRecord.id == job.like_model_id)
+        set_committed_value(job, "like_model_id", context.session.scalar(origin))
 
 
 @event.listens_for(Session, "before_flush")

@@ -175,3 +175,31 @@ def test_the_shell_makes_and_lists_a_limited_key(api):
     api.fit()
     assert ok(api.get("/v1/models", headers=headers))["items"] == []
     assert "models: p, q" in api.run("keys", "list").stdout
+
+
+def test_like_reaches_no_other_model_and_no_closed_dataset(world):
+    client = holder(world.api, "write", world.ours)
+    dataset = client.upload()
+    for ref in world.refs:
+        asked = {"like": ref, "name": world.ours, "dataset": dataset}
+        assert f"no model {ref!r}" in refusal(client.post("/v1/jobs", json=asked), 404)
+    assert "Give a dataset" in refusal(client.post("/v1/jobs", json={"like": world.ours}), 422)
+    both = {"like": world.ours, "dataset": [dataset, world.other["dataset"]]}
+    refusal(client.post("/v1/jobs", json=both), 404)
+    assert client.job(dataset, None, like=world.ours)["version"] == 2
+    job = world.api.job(dataset, None, like=world.theirs, name=world.ours)
+    listed = ok(client.get("/v1/jobs"))["items"]
+    assert [each["like"] for each in listed] == [None, world.own["id"], None]
+    assert world.other["id"] not in client.get(f"/v1/models/{job['model']}").text
+    assert ok(world.api.get(f"/v1/jobs/{job['id']}"))["like"] == world.other["id"]
+
+
+def test_the_name_of_anothers_dataset_opens_nothing(each_api):
+    client, name = holder(each_api, "write", "ours"), f"table{secrets.token_hex(4)}"
+    theirs, own = each_api.upload(name=name), client.upload()
+    refusal(client.get(f"/v1/datasets/{name}/download"), 404)
+    assert theirs not in refusal(client.post(f"/v1/datasets?name={name}", data=LINE), 409)
+    renamed = client.call("PATCH", f"/v1/datasets/{own}", json={"name": name})
+    assert theirs not in refusal(renamed, 409)
+    assert ok(each_api.get(f"/v1/datasets/{name}"))["id"] == theirs
+    assert client.get(f"/v1/datasets/{client.upload(name=f'{name}-2')}/download").ok
