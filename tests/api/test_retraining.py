@@ -167,3 +167,27 @@ def test_a_job_holds_all_its_datasets(each_api):
     finally:
         ok(each_api.post(f"/v1/jobs/{job['id']}/cancel"))
     assert each_api.delete(f"/v1/datasets/{ids[1]}").ok
+
+
+def test_like_an_alias_takes_its_threshold(api, dataset):
+    ok(submit(api, dataset=dataset, name="aliased", **OPTIONS))
+    ok(api.put("/v1/models/aliased/aliases/live", json={"version": 1, "threshold": 0.2}))
+    assert api.model(ok(submit(api, like="aliased@live")))["threshold"] == 0.2
+    assert ok(submit(api, like="aliased@1"))["options"]["threshold"] == 0.3
+    assert ok(submit(api, like="aliased@live", threshold=0.6))["options"]["threshold"] == 0.6
+
+
+def test_a_limited_key_retrains_only_its_own(api):
+    key = ok(api.post("/v1/keys", json={"scope": "write", "models": ["ours"]}))["key"]
+    own = {"headers": {"Authorization": f"Bearer {key}"}}
+    ok(submit(api, dataset=api.upload(as_csv(month(0)), name="theirs"), name="theirs", **OPTIONS))
+    ok(api.post("/v1/datasets?name=ours", data=as_csv(month(1)), **own))
+
+    def train(**body):
+        return api.post("/v1/jobs?wait=600", json=body, **own)
+
+    ok(train(dataset="ours", name="ours", **OPTIONS))
+    assert ok(train(like="ours"))["version"] == 2
+    assert "no model" in refusal(train(like="theirs", dataset="ours", name="ours"), 404)
+    assert "no dataset" in refusal(train(like="ours", dataset=["ours", "theirs"]), 404)
+    assert "no dataset" in refusal(api.get("/v1/datasets/theirs/download", **own), 404)
