@@ -12,9 +12,9 @@ from service.errors import ConflictError, InvalidInputError, UnavailableError
 from service.evaluation.scoring import Labelled
 from service.notices import quoted
 from service.store import datasets as stored
-from service.store import jobs, leftovers, resources
+from service.store import jobs, leftovers, lineage, resources
 from service.store.database import Session
-from service.store.records import ID, DatasetRecord, new_id
+from service.store.records import ID, DatasetRecord, ModelRecord, new_id
 from service.store.resources import Page, Paging
 from service.table import ColumnSpec, Description, ReadOptions, StoredTable, ingest, join
 
@@ -108,6 +108,10 @@ def load_all(
 ) -> Labelled:
     """Their rows as one table. `check` raises to stop the work."""
     return together(backend, [get(backend, ref) for ref in refs], check=check)
+
+
+def learned_from(backend: Backend, model: ModelRecord) -> Labelled:
+    return load_all(backend, lineage.dataset_ids(model))
 
 
 def together(
