@@ -1,14 +1,24 @@
-"""How good a stored model is."""
+"""How good a stored model is, alone or beside another."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from service.actions import datasets, predictions, turns
+from service.actions import datasets, predictions, scores, turns
 from service.actions.backend import Backend
+from service.actions.serving import ServedModel
 from service.errors import NotFoundError
-from service.evaluation.scoring import score as score_model
+from service.evaluation import comparison, scoring
+from service.evaluation.labelled import Labelled
+from service.evaluation.scored import weighting_for
+from service.notices import Notice
+from service.store import lineage, models, resources
+from service.store.records import DatasetRecord
 
 CELL_BYTES = 8
+# Two uploads that agree in all of these hold the same table.
+LIKENESS = ("rows", "columns", "preview")
 
 
 def diagnosis(backend: Backend, ref: str) -> Mapping[str, Any]:
@@ -26,13 +36,83 @@ def thresholds(backend: Backend, ref: str) -> Mapping[str, Any]:
     return found
 
 
-def score(backend: Backend, ref: str, dataset_id: str, threshold: float | None) -> dict[str, Any]:
+def score(
+    backend: Backend,
+    ref: str,
+    dataset: str,
+    threshold: float | None = None,
+    by: str | None = None,
+    save: bool = True,
+    **weighing: str | None,
+) -> dict[str, Any]:
     served = predictions.serve(backend, ref)
+    with _reading(backend, dataset, served) as table:
+        weighting = weighting_for([served.model], table.description, weighing)
+        found = scoring.score(served.model, table, threshold, weighting, by)
+    found["warnings"] = [*_trained_on(backend, served, dataset), *found["warnings"]]
+    heading = {"model": served.id, "name": served.name, "version": served.version}
+    result = {"id": None, **heading, "dataset": dataset, **vars(weighting), **found}
+    return scores.keep(backend, result) if save else result
+
+
+def compare(
+    backend: Backend,
+    ref: str,
+    against: str,
+    dataset: str,
+    level: float = comparison.DEFAULT_LEVEL,
+    **weighing: str | None,
+) -> dict[str, Any]:
+    ours, theirs = (predictions.serve(backend, each) for each in (ref, against))
+    with _reading(backend, dataset, ours, theirs) as table:
+        weighting = weighting_for([ours.model, theirs.model], table.description, weighing)
+        found = comparison.compare(ours.model, theirs.model, table, weighting, level)
+    ours_noticed, theirs_noticed = found.pop("warnings")
+    warnings = [
+        *_trained_on(backend, ours, dataset),
+        *(_trained_on(backend, theirs, dataset) if theirs.id != ours.id else ()),
+        *(each if each in theirs_noticed else _only(ours, each) for each in ours_noticed),
+        *(_only(theirs, each) for each in theirs_noticed if each not in ours_noticed),
+    ]
+    better = ours.id if found["ci_high"] < 0 else theirs.id if found["ci_low"] > 0 else None
+    heading = {"model": ours.id, "against": theirs.id, "dataset": dataset, "better": better}
+    return heading | found | vars(weighting) | {"warnings": warnings}
+
+
+@contextmanager
+def _reading(backend: Backend, dataset_id: str, *served: ServedModel) -> Iterator[Labelled]:
     dataset = datasets.load(backend, dataset_id)
+    columns = sum(len(each.model.wanted) for each in served)
     try:
-        with turns.turn(CELL_BYTES * dataset.description.rows * len(served.model.wanted)):
-            scores = score_model(served.model, dataset, threshold)
+        with turns.turn(CELL_BYTES * dataset.description.rows * columns):
+            yield dataset
     except FileNotFoundError:
         datasets.get(backend, dataset_id)  # Not found, if it was deleted just now.
         raise
-    return {"model": served.id, "dataset": dataset_id, **scores}
+
+
+def _trained_on(backend: Backend, served: ServedModel, dataset_id: str) -> list[Notice]:
+    with backend.database.reading() as session:
+        learned = lineage.datasets_of(session, models.get(session, served.id))
+
+        def likeness(id: str) -> list[object] | None:
+            record = resources.find(session, DatasetRecord, id=id)
+            return [record.description[key] for key in LIKENESS] if record else None
+
+        if dataset_id in learned:
+            source = "this dataset"
+        else:
+            own = likeness(dataset_id)
+            if not (copy := next((id for id in learned if own and likeness(id) == own), None)):
+                return []
+            source = f"{copy}, which holds the same table"
+    detail = f"The model {_label(served)} trained on {source}, so it looks better than it is."
+    return [Notice("trained_on_dataset", f"{detail} Use rows that it has not seen.")]
+
+
+def _only(served: ServedModel, notice: Notice) -> Notice:
+    return replace(notice, detail=f"For {_label(served)}: {notice.detail}")
+
+
+def _label(served: ServedModel) -> str:
+    return f"{served.name}@{served.version}" if served.name else served.id

@@ -3,17 +3,20 @@
 from dataclasses import replace
 
 from service import plots
-from service.actions import datasets, jobs, predictions
+from service.actions import datasets, jobs, predictions, scores
 from service.actions.backend import Backend
 from service.errors import NotFoundError, ThetaError
 from service.model.rows import Weighting
 from service.plots import Choices, Format, Subject
+from service.plots.catalogue import draw_scores
 from service.plots.sample import take_sample
 from service.store import models, resources
 from service.store.records import JobRecord, ModelRecord
+from service.store.resources import Paging
 from service.training.options import Options
 
 DELETED = "the dataset was deleted"
+MAX_PLOTTED_SCORES = 1000
 
 
 def subject(backend: Backend, ref: str) -> Subject:
@@ -57,6 +60,14 @@ def of_model(backend: Backend, ref: str, kind: str, format: Format, choices: Cho
         return plots.draw(found, kind, format, choices)
     except FileNotFoundError:
         return plots.draw(_without_rows(found, "is not on this host"), kind, format, choices)
+
+
+def of_scores(backend: Backend, ref: str, metric: str | None, format: Format) -> bytes:
+    kept = [
+        record.result | {"version": record.version, "created_at": record.created_at}
+        for record in reversed(scores.page(backend, ref, Paging(MAX_PLOTTED_SCORES)).items)
+    ]
+    return draw_scores(kept, metric, format)
 
 
 def of_job(backend: Backend, job_id: str, format: Format) -> bytes:

@@ -40,12 +40,25 @@ class PlotQuery(Schema):
     label = text("With three or more classes: the one that a surface or an effect is of.")
 
 
+class ScoresPlotQuery(Schema):
+    metric = text("One of a score's `metrics`. Default: `log_loss`, or `rmse` for values.")
+
+
 @routes.get("/models/<ref>/plots/<kind>.<format>")
 @routes.arguments(PlotQuery, location="query")
 @routes.doc(parameters=[KIND, FORMAT], responses=PICTURE)
 def plot_model(query: dict[str, Any], ref: str, kind: str, format: str) -> Response:
     """Draw a model. A plot that does not apply to it is a 404 that says why"""
     return model_picture(ref, kind, format, query)
+
+
+@routes.get("/models/<ref>/plots/scores.<format>")
+@routes.arguments(ScoresPlotQuery, location="query")
+@routes.doc(parameters=[FORMAT], responses=PICTURE)
+def plot_scores(query: dict[str, Any], ref: str, format: str) -> Response:
+    """Draw a model's kept scores over time; for a bare name, a line for each version"""
+    known = _format(format)
+    return _picture(plots.of_scores(backend(), ref, query.get("metric"), known), known)
 
 
 @routes.get("/jobs/<id>/plots/cost.<format>")

@@ -1,6 +1,6 @@
 """The kinds of plot, and what each needs. Nothing here loads matplotlib until it draws."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from typing import Any
@@ -67,7 +67,8 @@ KINDS = {
 def obstacle(subject: Subject, kind: str) -> NotFoundError | None:
     """Why this plot cannot be drawn, if it cannot."""
     if kind not in KINDS:
-        detail = f"There is no plot {kind!r}. The kinds are {quoted(KINDS, len(KINDS))}."
+        kinds = [*KINDS, "scores"]
+        detail = f"There is no plot {kind!r}. The kinds are {quoted(kinds, len(kinds))}."
         return NotFoundError("not_found", detail)
     for need in KINDS[kind].needs:
         if not need.is_met(subject):
@@ -92,6 +93,15 @@ def draw(subject: Subject, kind: str, format: Format, choices: Choices) -> bytes
 def draw_cost(costs: Costs, remark: str, format: Format) -> bytes:
     """For a job, which may have no model."""
     return bytes(_painter("curves.cost")(costs, remark).save(format))
+
+
+@np.errstate(all="ignore")
+def draw_scores(scores: Sequence[Mapping[str, Any]], metric: str | None, format: Format) -> bytes:
+    """Of kept scores, oldest first, which may be those of several models."""
+    if not scores:
+        detail = "The plot 'scores' needs a kept score. POST a dataset's id to /score first."
+        raise NotFoundError("no_scores", detail)
+    return bytes(_painter("scores.over_time")(scores, metric).save(format))
 
 
 def _painter(name: str) -> Any:
