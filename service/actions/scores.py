@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from hashlib import sha256
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -16,22 +17,20 @@ from service.store.records import ID
 from service.store.records.scores import ScoreRecord
 from service.store.resources import Page, Paging
 
-# What makes a score another one, for the same model.
-ASKED = ("dataset", "threshold", "weights", "counts")
+OPTIONS = ("threshold", "weights", "counts")
 MAX_KEPT_WARNINGS = 20
 
 
 def keep(backend: Backend, result: dict[str, Any]) -> dict[str, Any]:
     """Gives the result with its id. If the database takes no writes, it is still an answer."""
-    asked = {key: result[key] for key in ASKED if key in result}
+    asked = {key: result[key] for key in ("dataset", *OPTIONS) if key in result}
     warnings = [asdict(replace(each, rows=())) for each in result["warnings"][:MAX_KEPT_WARNINGS]]
     figures = {"metrics": brief(result["metrics"]), "calibration": result["calibration"]}
-    fingerprint = sha256(orjson.dumps(asked)).hexdigest()
     try:
         with backend.database.writing() as session:
             model = models.get(session, result["model"], lock=True)
             kept = asked | figures | {"warnings": warnings}
-            record = scores.keep(session, model, fingerprint, kept)
+            record = scores.keep(session, model, _fingerprint(result), kept)
     except (StorageFullError, UnavailableError) as error:
         notice = Notice("not_saved", f"This score was not kept. {error.detail}")
         return result | {"warnings": [*result["warnings"], notice]}
@@ -52,6 +51,17 @@ def delete(backend: Backend, ref: str, score_id: str) -> None:
     backend.database.freeing(
         lambda session: resources.remove(session, _get(session, ref, score_id))
     )
+
+
+def _fingerprint(result: dict[str, Any]) -> str:
+    """By the figures and not the dataset's id, since a script may upload the same file each time.
+
+    Their last digits are left out, as those can differ from one machine to another.
+    """
+    figures = [each for each in result["metrics"].values() if isinstance(each, int | float)]
+    figures += chain.from_iterable(result["calibration"].values())
+    options = [result.get(key) for key in OPTIONS]
+    return sha256(orjson.dumps([options, [f"{each:.10g}" for each in figures]])).hexdigest()
 
 
 def _get(session: Session, ref: str, score_id: str) -> ScoreRecord:

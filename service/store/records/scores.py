@@ -16,6 +16,6 @@ class ScoreRecord(Resource):
     # The model's, which never change.
     name: Mapped[str | None]
     version: Mapped[int | None]
-    # Of what was asked, so that asking again adds nothing.
+    # So that scoring the same rows again adds nothing.
     fingerprint: Mapped[str]
     result: Mapped[Document]
