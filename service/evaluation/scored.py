@@ -63,7 +63,18 @@ def weighting_for(
     weighting = Weighting(**chosen)
     if weighting.weights and weighting.weights == weighting.counts:
         raise invalid_option(f"Give {weighting.counts!r} as weights or as counts, not both.")
+    for model in models:
+        _check_free(model, description, weighting)
     return weighting
+
+
+def _check_free(model: Model, description: Description, weighting: Weighting) -> None:
+    """A column is read in one way, so weights can also be a feature only as a number."""
+    taken = [target_of(model).column, *(each for each in model.wanted if each.type != "number")]
+    for column in taken:
+        if description.find(column.name).name in weighting.names:
+            role = "target" if column is taken[0] else f"{column.type} feature"
+            raise invalid_option(f"The {role} {column.name!r} cannot also be weights or counts.")
 
 
 class Scorer:

@@ -101,6 +101,12 @@ def test_counts_are_those_of_training_unless_told_otherwise(api):
         assert repr(*bad.values()) in detail
 
 
+def test_a_column_that_the_model_reads_as_levels_cannot_weigh(api):
+    model = api.fit(month(0), types={"n": "category"})
+    body = {"dataset": model["dataset"], "weights": "n"}
+    assert "category" in refusal(api.post(f"/v1/models/{model['id']}/score", json=body), 422)
+
+
 def test_a_score_through_an_alias_uses_its_threshold(api, name):
     dataset = api.fit(month(0), name=name)["dataset"]
     ok(api.put(f"/v1/models/{name}/aliases/live", json={"version": 1, "threshold": 0.1}))
