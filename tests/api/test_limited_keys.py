@@ -203,3 +203,16 @@ def test_the_name_of_anothers_dataset_opens_nothing(each_api):
     assert theirs not in refusal(renamed, 409)
     assert ok(each_api.get(f"/v1/datasets/{name}"))["id"] == theirs
     assert client.get(f"/v1/datasets/{client.upload(name=f'{name}-2')}/download").ok
+
+
+def test_against_reaches_no_other_model(world):
+    client = holder(world.api, "write", world.ours)
+    dataset, path = client.upload(), f"/v1/models/{world.ours}"
+    for ref in world.refs:
+        refused = client.post(f"{path}/compare", json={"against": ref, "dataset": dataset})
+        assert f"no model {ref!r}" in refusal(refused, 404)
+    ok(world.api.post(f"{path}/compare", json={"against": world.theirs, "dataset": dataset}))
+    ok(client.post(f"{path}/score", json={"dataset": dataset}))
+    scores = client.get(f"{path}/scores")
+    assert ok(scores)["items"]
+    assert world.other["id"] not in scores.text
