@@ -45,7 +45,7 @@ def score(
     save: bool = True,
     **weighing: str | None,
 ) -> dict[str, Any]:
-    served = predictions.serve(backend, ref)
+    served, dataset = predictions.serve(backend, ref), datasets.get(backend, dataset).id
     with _reading(backend, dataset, served) as table:
         weighting = weighting_for([served.model], table.description, weighing)
         found = scoring.score(served.model, table, threshold, weighting, by)
@@ -64,6 +64,7 @@ def compare(
     **weighing: str | None,
 ) -> dict[str, Any]:
     ours, theirs = (predictions.serve(backend, each) for each in (ref, against))
+    dataset = datasets.get(backend, dataset).id
     with _reading(backend, dataset, ours, theirs) as table:
         weighting = weighting_for([ours.model, theirs.model], table.description, weighing)
         found = comparison.compare(ours.model, theirs.model, table, weighting, level)

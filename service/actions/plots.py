@@ -15,7 +15,7 @@ from service.store.records import JobRecord, ModelRecord
 from service.store.resources import Paging
 from service.training.options import Options
 
-DELETED = "the dataset was deleted"
+DELETED = "the dataset was deleted, or is closed to this key"
 MAX_PLOTTED_SCORES = 1000
 
 
@@ -28,7 +28,7 @@ def subject(backend: Backend, ref: str) -> Subject:
         return Subject(served.model)
     found = Subject(served.model, Options(**history["options"]), history["costs"], history["path"])
     try:
-        table, description = datasets.load(backend, record.dataset_id)
+        table, description = datasets.learned_from(backend, record)
     except NotFoundError:
         return replace(found, absence=DELETED)
     names = (found.options.weights, found.options.counts)

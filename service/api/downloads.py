@@ -11,7 +11,7 @@ from pyarrow import parquet
 
 from service import abandonment
 from service.api.parquet import MAX_COLUMN_CHUNKS
-from service.api.spreadsheet import _as_fields as as_fields
+from service.api.spreadsheet import as_fields
 from service.errors import TooLargeError
 from service.evaluation.scoring import Labelled
 from service.table import ColumnProfile, ColumnSpec, Numbers, Words

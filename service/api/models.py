@@ -8,7 +8,7 @@ from marshmallow import Schema
 from marshmallow.fields import String
 from marshmallow.validate import Range
 
-from service.actions import models, predictions
+from service.actions import models, orders, predictions
 from service.api.access import needs
 from service.api.links import relative
 from service.api.routing import (
@@ -28,6 +28,7 @@ from service.evaluation.effects import MAX_ITEMS, effects
 from service.evaluation.summary import MAX_TERMS, Selection, summary
 from service.evaluation.terminal import summary_table
 from service.model import Model
+from service.store import lineage
 from service.store.records import Document, ModelRecord
 from service.store.resources import Paging
 
@@ -73,6 +74,7 @@ def _render(model: ModelRecord, description: Document) -> dict[str, Any]:
         "version": model.version,
         **description,
         "dataset": model.dataset_id,
+        "datasets": lineage.dataset_ids(model),
         "job": model.job_id,
         "created_at": timestamp(model.created_at),
     }
@@ -94,7 +96,10 @@ def list_models(query: dict[str, Any]) -> Response:
 def get_model(ref: str) -> Response:
     """Get a model's coefficients, metrics and warnings"""
     served = predictions.serve(backend(), ref)
-    return in_pieces(reply(render(models.get(backend(), served.id), served.model)))
+    shown = render(models.get(backend(), served.id), served.model)
+    if shown["options"] is None:
+        shown["options"] = orders.options_of(backend(), served.id, None)
+    return in_pieces(reply(shown))
 
 
 @routes.get("/<ref>/summary")

@@ -34,20 +34,20 @@ def write(batches: Iterable[Batch], file: IO[bytes]) -> None:
 def _write_header(batch: Batch, file: IO[bytes]) -> None:
     names = column_names(batch)
     while some := list(islice(names, NAMES_AT_ONCE)):
-        file.write(",".join(_as_fields(pl.Series(some))).encode() + b",")
+        file.write(",".join(as_fields(pl.Series(some))).encode() + b",")
     file.seek(-1, os.SEEK_CUR)
     file.write(b"\n")
 
 
 def _write_rows(batch: Batch, file: IO[bytes]) -> None:
     """The kept cells are made safe as one column: Polars pays for every column."""
-    kept = _as_fields(pl.Series(list(chain.from_iterable(batch.kept.values())), dtype=pl.String))
+    kept = as_fields(pl.Series(list(chain.from_iterable(batch.kept.values())), dtype=pl.String))
     columns = [kept.slice(start, batch.rows) for start in range(0, len(kept), batch.rows)]
     labels = pl.Series(batch.prediction.predictions, strict=False)
-    columns.append(_as_fields(labels) if labels.dtype == pl.String else labels)
+    columns.append(as_fields(labels) if labels.dtype == pl.String else labels)
     if blocks := [values.reshape(batch.rows, -1) for _, _, values in numbers(batch)]:
         columns += _as_columns(np.hstack(blocks))
-    columns.append(_as_fields(row_warnings(batch)))
+    columns.append(as_fields(row_warnings(batch)))
     frame = pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
     frame.write_csv(text := io.BytesIO(), include_header=False, quote_style="never")
     file.write(text.getbuffer())
@@ -61,7 +61,7 @@ def _as_columns(matrix: Floats) -> list[pl.Series]:
     return [pl.Series(text[2:-2].decode().split("],["))]
 
 
-def _as_fields(cells: pl.Series) -> pl.Series:
+def as_fields(cells: pl.Series) -> pl.Series:
     if cells.null_count() == len(cells) or not cells.str.contains(NEEDS_CARE).any():
         return cells
     is_formula = cells.str.contains(FORMULA) & ~cells.str.contains(f"{NUMBER}|{WORD}")

@@ -146,6 +146,12 @@ def test_a_list_trains_as_one_file_does(api):
     assert joined["theta"] == approx(whole["theta"], rel=1e-9)
     held_out = [model["metrics"]["validation"]["log_loss"] for model in (joined, whole)]
     assert held_out[0] == approx(held_out[1], rel=1e-9)
+    assert joined["datasets"] == ids
+    plot = f"/v1/models/{joined['id']}/plots/boundary.svg?x=x"
+    drawn = api.get(plot)
+    assert drawn.ok
+    assert api.delete(f"/v1/datasets/{ids[2]}").ok
+    assert api.get(plot).content != drawn.content
     assert "twice" in refusal(submit(api, dataset=[ids[0], ids[0]], target="y"), 422)
     assert "dataset" in refusal(submit(api, dataset=[], target="y"), 422)
 

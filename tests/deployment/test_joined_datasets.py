@@ -29,6 +29,7 @@ def test_a_model_of_the_first_release_is_retrained_and_backed_up(start, database
     old = start(THETA_DATA_DIR=data, THETA_WEB_PROCESSES=1)
     first = ok(old.get("/v1/models/mixed"))
     options = ok(old.get(f"/v1/jobs/{first['job']}"))["options"]
+    assert (first["options"], first["datasets"]) == (options, [first["dataset"]])
     assert old.delete(f"/v1/jobs/{first['job']}").ok
     old.upload(old.get(f"/v1/datasets/{first['dataset']}/download").content, name="again")
     job = old.job([first["dataset"], "again"], None, like="mixed")

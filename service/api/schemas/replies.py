@@ -6,7 +6,6 @@ from marshmallow import INCLUDE, Schema
 from marshmallow.fields import Boolean, DateTime, Dict, Float, Integer, List, Nested, Raw, String
 
 from service import notices
-from service.actions.scopes import SCOPES
 from service.api.schemas.fields import Label, NumberOrRow, about, choice
 from service.api.schemas.typed import Typed, field_of, schema_of
 from service.families import Task
@@ -190,21 +189,6 @@ class Summary(Reply):
 Diagnosis, Curves = schema_of(reports.Diagnosis), schema_of(reports.Curves)
 
 
-class Score(Reply):
-    model = String(**ALWAYS)
-    dataset = String(**ALWAYS)
-    metrics = Typed(reports.Measurement)
-    threshold = Float()
-    thresholds = field_of(reports.Curves, "thresholds", required=False)
-
-
-class Alias(Reply):
-    name = String(**ALWAYS)
-    alias = String(**ALWAYS)
-    version = Integer(**ALWAYS)
-    model = String(**ALWAYS)
-
-
 class Predictions(Reply):
     model = String(**ALWAYS)
     predictions = List(Label(), **ALWAYS)
@@ -220,16 +204,6 @@ class Predictions(Reply):
     words = List(Raw(), metadata=about("With `explain` on text: each row's weightiest words."))
     kept = Dict(values=List(String(allow_none=True)))
     warnings = Typed(list[notices.Notice])
-
-
-class Key(Resource):
-    scope = choice(SCOPES, "What the key may do.", **ALWAYS)
-    label = String(**OR_NULL)
-    revoked_at = DateTime(**OR_NULL)
-
-
-class NewKey(Key):
-    key = String(**ALWAYS, metadata=about("The secret. It is shown this once."))
 
 
 class Status(Reply):

@@ -7,7 +7,6 @@ from marshmallow import Schema, ValidationError, fields
 from marshmallow.validate import Length, Range
 
 from service.actions.models import is_name
-from service.actions.scopes import SCOPES
 from service.api.schemas.derived import field_of, schema_of
 from service.api.schemas.fields import Flag, Number, about, choice, count, names, text
 from service.store.records import JobState
@@ -158,17 +157,3 @@ class PredictionRequest(PredictionOptions):
 
     columns = names("The names, when each row is a list.")
     rows = fields.List(fields.Raw(metadata={"type": ["object", "array"]}), required=True)
-
-
-class ScoreRequest(Schema):
-    dataset = text("The id of a dataset with the features and the target.", required=True)
-    threshold = probability("Default: the model's.")
-
-
-class AliasRequest(Schema):
-    version = count(1, 999_999_999, "The version to point at.", required=True)
-
-
-class KeyRequest(Schema):
-    scope = choice(SCOPES, "What the key may do.", required=True)
-    label = fields.String(validate=check_printable, metadata=about("What the key is for."))
