@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from service.actions.cache import Cache
+from service.actions.recording import Recorder
 from service.settings import Settings
 from service.store.database import Database
 from service.store.files import DatasetFiles
@@ -22,3 +23,4 @@ class Backend:
         self.disk = DiskProbe(self.files.directories, sqlite_file)
         self.signals = Signals(self.database, settings.data_dir)
         self.cache = Cache(self.database)
+        self.recorder = Recorder(self.database)

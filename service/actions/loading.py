@@ -2,6 +2,7 @@
 
 from service.actions.backend import Backend
 from service.actions.serving import ServedModel
+from service.actions.watching import Watch
 from service.blocks import heap
 from service.model.document import from_document, parse
 from service.store import documents, models
@@ -15,6 +16,8 @@ def load(backend: Backend, model_id: str) -> ServedModel:
     document = parse(text)
     del text
     heap.release_freed_memory()
-    served = ServedModel(record.id, record.name, record.version, from_document(document))
+    model = from_document(document)
+    watch = Watch(record.id, model, backend.recorder.enlist) if model.profile else None
+    served = ServedModel(record.id, record.name, record.version, model, watch)
     served.warm_up()
     return served

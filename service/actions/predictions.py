@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 
-from service.actions import datasets
+from service.actions import datasets, turns
 from service.actions.backend import Backend
 from service.actions.resolving import serve
 from service.actions.serving import Batch, ServedModel, spelled
+from service.actions.watching import FileWatch
+from service.evaluation.drift.tables import chunks_of
+from service.evaluation.scoring import Labelled
 from service.model import PredictOptions
 from service.notices import Notice
 from service.table import Chunk, ColumnSpec, ReadOptions, RowReader, Words, read_file
@@ -18,11 +21,15 @@ __all__ = [
     "Answers",
     "Batch",
     "ServedModel",
+    "predict_dataset",
     "predict_file",
     "predict_rows",
     "predict_table",
     "serve",
+    "stored_rows",
 ]
+
+CELL_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Answers:
     values_per_row: int
     # None for a file, whose rows are counted as they come.
     rows: int | None = None
-    # About a file as a whole.
+    # About a file as a whole. Complete once the last batch has been taken.
     notices: Sequence[Notice] = ()
 
 
@@ -75,8 +82,37 @@ def predict_file(
             # Read apart, since a kept column may be a feature too and must stay as it was written.
             apart = read_file(upload, texts, reading, limit, code_page, features)
             kept = map(_words, files.enter_context(apart)[0])
-        width = served.values_per_row(options, len(texts))
-        yield Answers(_batches(served, chunks, kept, options), width, notices=notices)
+        width, told = served.values_per_row(options, len(texts)), [*notices]
+        yield Answers(_batches(served, chunks, kept, options, told), width, notices=told)
+
+
+@contextmanager
+def predict_dataset(
+    backend: Backend,
+    served: ServedModel,
+    dataset_id: str,
+    options: PredictOptions,
+    keep: Sequence[str] = (),
+) -> Iterator[Answers]:
+    with stored_rows(backend, served, dataset_id) as dataset:
+        dataset.description.check_readable(served.model.wanted)
+        chunks, texts = chunks_of(dataset, served.model.wanted), _as_text(keep)
+        kept: Iterator[Mapping[str, Words]] = map(_words, chunks_of(dataset, texts))
+        width, told = served.values_per_row(options, len(texts)), list[Notice]()
+        batches = _batches(served, chunks, kept if keep else repeat({}), options, told)
+        yield Answers(batches, width, dataset.description.rows, told)
+
+
+@contextmanager
+def stored_rows(backend: Backend, served: ServedModel, dataset_id: str) -> Iterator[Labelled]:
+    """A stored dataset, during its turn."""
+    dataset = datasets.load(backend, dataset_id)
+    try:
+        with turns.turn(CELL_BYTES * dataset.description.rows * len(served.model.wanted)):
+            yield dataset
+    except FileNotFoundError:
+        datasets.get(backend, dataset_id)  # Not found, if it was deleted just now.
+        raise
 
 
 def _batches(
@@ -84,11 +120,15 @@ def _batches(
     chunks: Iterator[Chunk],
     kept: Iterator[Mapping[str, Words]],
     options: PredictOptions,
+    notices: list[Notice],
 ) -> Iterator[Batch]:
-    first_row = 0
+    """After the last, a warning of drift joins the `notices`."""
+    first_row, watch = 0, served.watch and FileWatch(served.watch)
     for chunk in chunks:
-        yield from served.batches(chunk, next(kept), options, first_row)
+        yield from served.batches(chunk, next(kept), options, first_row, watch and watch.see)
         first_row += chunk.rows
+    if watch and (notice := watch.notice()):
+        notices.insert(0, notice)
 
 
 def _kept(table: object, names: Sequence[str]) -> dict[str, Words]:

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service import abandonment, metrics
+from service.actions.watching import Watch
 from service.errors import InvalidInputError
 from service.features.terms.shapes import Shapes
 from service.model import Model, Prediction, PredictOptions, predict
+from service.model.prediction import Observer
 from service.table import Chunk, Numbers, RowReader, Words
 
 # Work is counted in cells: a number of 8 bytes, handled once. A slice takes some tens of ms.
@@ -36,10 +38,19 @@ class Batch:
 
 
 class ServedModel:
-    def __init__(self, id: str, name: str | None, version: int | None, model: Model) -> None:
+    def __init__(
+        self,
+        id: str,
+        name: str | None,
+        version: int | None,
+        model: Model,
+        watch: Watch | None = None,
+    ) -> None:
         self.id, self.name, self.version, self.model = id, name, version, model
         self.reader = RowReader(model.wanted)
         self.used_at = 0.0
+        self.watch = watch
+        self._observe = watch.see if watch else None
         self._counter = metrics.predictions(f"{name}@{version}" if name else id)
         self._texts = [column.name for column in model.wanted if column.type == "text"]
         self._outputs = len(np.atleast_2d(model.coefficients))
@@ -59,6 +70,7 @@ class ServedModel:
             + (model.scatter.root.nbytes if model.scatter and model.scatter.root is not None else 0)
             + (model.probability_variance.root.nbytes if model.probability_variance else 0)
             + (BYTES_PER_LEVEL * model.theta.size if model.statistics else 0)
+            + (4 * model.profile.tally.nbytes if model.profile else 0)
         )
 
     def _count_plain_cells(self) -> int:
@@ -108,15 +120,27 @@ class ServedModel:
             return cells + CELLS_PER_VALUE * size
         return cells + (size if self._texts or self.model.clusters else 0)
 
-    def predict(self, chunk: Chunk, options: PredictOptions, first_row: int = 0) -> Prediction:
-        prediction = predict(self.model, chunk, options, first_row)
+    def predict(
+        self,
+        chunk: Chunk,
+        options: PredictOptions,
+        first_row: int = 0,
+        observe: Observer | None = None,
+    ) -> Prediction:
+        """`observe` counts the rows in place of the model's own watch."""
+        prediction = predict(self.model, chunk, options, first_row, observe or self._observe)
         if chunk.notices:
             prediction.warnings = [*chunk.notices, *prediction.warnings]
         self._counter.inc(chunk.rows)
         return prediction
 
     def batches(
-        self, chunk: Chunk, kept: Mapping[str, Words], options: PredictOptions, first_row: int = 0
+        self,
+        chunk: Chunk,
+        kept: Mapping[str, Words],
+        options: PredictOptions,
+        first_row: int = 0,
+        observe: Observer | None = None,
     ) -> Iterator[Batch]:
         """Each takes little time and memory, however wide the model or long the cells."""
         cells = np.full(chunk.rows, self.cells_per_row(options, len(kept)))
@@ -130,7 +154,7 @@ class ServedModel:
             stop = max(int(spent.searchsorted(allowed, "right")), start + 1)
             rows = slice(start, stop)
             part = chunk if stop - start == chunk.rows else _sliced(chunk, rows)
-            prediction = self.predict(part, options, first_row + start)
+            prediction = self.predict(part, options, first_row + start, observe)
             texts = {name: spelled(words[rows]) for name, words in kept.items()}
             yield Batch(first_row + start, part.rows, prediction, texts)
             start = stop

@@ -57,8 +57,8 @@ def plot_model(query: dict[str, Any], ref: str, kind: str, format: str) -> Respo
 @routes.doc(parameters=[FORMAT], responses=PICTURE)
 def plot_scores(query: dict[str, Any], ref: str, format: str) -> Response:
     """Draw a model's kept scores over time; for a bare name, a line for each version"""
-    known = _format(format)
-    return _picture(plots.of_scores(backend(), ref, query.get("metric"), known), known)
+    known = format_of(format)
+    return picture(plots.of_scores(backend(), ref, query.get("metric"), known), known)
 
 
 @routes.get("/jobs/<id>/plots/cost.<format>")
@@ -69,20 +69,20 @@ def plot_job(id: str, format: str) -> Response:
 
 
 def model_picture(ref: str, kind: str, suffix: str, query: dict[str, Any]) -> Response:
-    format = _format(suffix)
-    return _picture(plots.of_model(backend(), ref, kind, format, Choices(**query)), format)
+    format = format_of(suffix)
+    return picture(plots.of_model(backend(), ref, kind, format, Choices(**query)), format)
 
 
 def job_picture(job_id: str, suffix: str) -> Response:
-    format = _format(suffix)
-    return _picture(plots.of_job(backend(), job_id, format), format)
+    format = format_of(suffix)
+    return picture(plots.of_job(backend(), job_id, format), format)
 
 
-def _format(suffix: str) -> Format:
+def format_of(suffix: str) -> Format:
     if suffix not in MIMETYPES:
         raise NotFoundError("not_found", f"A plot ends in .svg or .png, not {'.' + suffix!r}.")
     return suffix
 
 
-def _picture(content: bytes, format: Format) -> Response:
+def picture(content: bytes, format: Format) -> Response:
     return Response(content, headers=HEADERS, mimetype=MIMETYPES[format])

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
-from flask import Response, request
+from flask import Response, g, request
 
 from service.actions import datasets, predictions, turns
 from service.actions.predictions import Answers, Batch, ServedModel
@@ -15,9 +16,11 @@ from service.api.access import needs
 from service.api.datasets import ANY_FILE
 from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import replies, requests
+from service.api.schemas.drift import StoredPredictionQuery, StoredPredictionRequest
 from service.api.spool import Spool
-from service.errors import TooLargeError
+from service.errors import TooLargeError, invalid_option
 from service.model import PredictOptions
+from service.notices import quoted
 from service.table import ReadOptions
 from service.table.limits import check_width
 from service.table.parsed_columns import TooLargeToParseError
@@ -25,6 +28,7 @@ from service.table.parsed_columns import TooLargeToParseError
 routes = Routes("predictions", __name__, url_prefix="/v1/models", description="Using a model.")
 
 OPTIONS, QUERY = requests.PredictionOptions(), requests.PredictionQuery()
+STORED = StoredPredictionRequest()
 DEFAULTS = PredictOptions()
 TABLE_KEYS = frozenset(("rows", "columns"))
 JSON_OR_FILE = {"application/json": {"schema": requests.PredictionRequest}, **ANY_FILE}
@@ -34,25 +38,33 @@ MAX_PARSED_BYTES = 32 * 2**20
 MAX_JSON_VALUES = 5_000_000
 # The fields of a reply that have an item for each row.
 BY_ROW = ("predictions", "probabilities", "intervals", "distances", "contributions", "words")
+# Enough for an id, options, and the names of all columns to keep.
+MAX_NAMING_BYTES = 2**18
 GZIP = b"\x1f\x8b"
 _STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
 
 
 @routes.post("/<ref>/predict")
 @needs("predict")
-@routes.arguments(QUERY, location="query")
+@routes.arguments(StoredPredictionQuery, location="query")
 @routes.doc(requestBody={"required": True, "content": JSON_OR_FILE})
 @routes.response(200, replies.Predictions)
 @routes.alt_response(200, schema=replies.TEXT, content_type=file_replies.CSV)
 @routes.alt_response(200, schema=replies.FILE, content_type=file_replies.PARQUET)
 def predict(query: dict[str, Any], ref: str) -> Response:
-    """Predict for the rows of a JSON table, or of any file that a dataset may be"""
+    """Predict for the rows of a JSON table, of any file that a dataset may be, or of a dataset"""
     served = predictions.serve(backend(), ref)
+    if "dataset" in query:
+        if request.content_length or "Transfer-Encoding" in request.headers:
+            raise invalid_option("Give either ?dataset= or a body, not both.")
+        return _answer_dataset(served, query)
     # A small JSON table never touches the disk, so it is answered even when that is full.
     small = b""
     is_plain = not (bodies.is_form() or bodies.is_compressed())
     if is_plain and 0 < (request.content_length or 0) <= bodies.MAX_JSON_BYTES:
         small = bodies.whole(backend().settings.max_upload_bytes)
+    if named := _naming_a_dataset(served, small):
+        return _answer_dataset(served, validation.combine(query, validation.load(STORED, named)))
     if _STARTS_AS_JSON.match(small):
         with turns.turn(len(small)):
             if response := _answer_json(served, small, query):
@@ -65,6 +77,40 @@ def predict(query: dict[str, Any], ref: str) -> Response:
                 if response := _answer_json(served, _head_if_whole(upload), given):
                     return response
         return _answer_file(served, upload.path, given)
+
+
+def _naming_a_dataset(served: ServedModel, body: bytes) -> dict[str, Any] | None:
+    """A body such as {"dataset": id}. One row of a model with such a column is not one."""
+    if len(body) > MAX_NAMING_BYTES or b'"dataset"' not in body:
+        return None
+    with suppress(orjson.JSONDecodeError):
+        found = orjson.loads(body)
+        if isinstance(found, dict) and "rows" not in found:
+            named = found.get("dataset")
+            is_feature = any(column.name == "dataset" for column in served.model.wanted)
+            is_id = isinstance(named, str) and named.startswith("dataset_")
+            return (
+                found
+                if is_id
+                or (
+                    isinstance(named, str)
+                    and not is_feature
+                    and found.keys() <= STORED.fields.keys()
+                )
+                else None
+            )
+    return None
+
+
+def _answer_dataset(served: ServedModel, given: dict[str, Any]) -> Response:
+    """It shows what a dataset holds, so it needs the scope that reading one does."""
+    g.key.require("write")
+    if reading := requests.READING & given.keys():
+        raise invalid_option(f"A dataset has been read already. Leave out {quoted(reading)}.")
+    dataset_id = given.pop("dataset")
+    asked = options_of(None, given)
+    with predictions.predict_dataset(backend(), served, dataset_id, *asked) as answers:
+        return respond(served, answers)
 
 
 def _head_if_whole(upload: bodies.Upload) -> bytes:
@@ -142,6 +188,8 @@ def respond(served: ServedModel, answers: Answers) -> Response:
             _check_fits((batch.first_row + batch.rows) * answers.values_per_row)
             document = render(served, batch)
             if batch.rows == answers.rows:
+                next(answers.batches, None)  # Its end completes the notices.
+                document["warnings"] = [*answers.notices, *document["warnings"]]
                 return reply(document)
             for name in document.keys() & BY_ROW:
                 spool.add_items(name, document[name])

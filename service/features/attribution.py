@@ -21,10 +21,14 @@ class Attribution:
 
     def contributions(self, design: Design) -> Floats:
         """(rows, columns), and an axis of classes for softmax."""
+        return np.ascontiguousarray(self.by_output(design).reshape(*self._shape, -1).T)
+
+    def by_output(self, design: Design) -> Floats:
+        """(outputs × columns, rows)"""
         parts: Floats = self._dense @ design.dense - self._of_average
         if design.sparse is not None:
             parts += (self._sparse @ design.sparse.T).toarray()
-        return np.ascontiguousarray(parts.reshape(*self._shape, -1).T)
+        return parts
 
 
 def _ownership(plan: Plan) -> csr_array:

@@ -52,6 +52,9 @@ def read_document(document: Mapping[str, Any]) -> Model:
     _check_metrics(model)
     _check_curves(model)
     check_theta(model)
+    if model.profile:
+        for field, rule in model.layout(model.profile.positions).faults(model.profile):
+            require(False, f"profile.{field}", rule)
     return model
 
 

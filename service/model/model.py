@@ -20,6 +20,7 @@ from service.model.clusters import Clusters
 from service.model.denominator import Denominator
 from service.model.intervals import PredictionVariance, ProbabilityVariance
 from service.model.parts import Grid, Part, grids_of, parts_of
+from service.model.profile import Layout, Profile
 from service.model.target import Target
 from service.model.uncertainty import Inference, Statistics
 from service.notices import Notice
@@ -84,6 +85,8 @@ class Model:
     probability_variance: ProbabilityVariance | None = None
     # Of each of the `parts`; empty if it was not measured.
     importance: Sequence[Amount] = ()
+    # For telling drift. A model from 0.1.0 has none.
+    profile: Profile | None = None
 
     @property
     def task(self) -> Task:
@@ -135,6 +138,11 @@ class Model:
     def grids(self) -> list[Grid]:
         """Its curves and pairs."""
         return list(grids_of(self.plan))
+
+    def layout(self, positions: Sequence[int]) -> Layout:
+        """That of a profile which counts these positions."""
+        outputs = len(np.atleast_2d(self.coefficients))
+        return Layout(self.plan, self.wanted, outputs, np.array(positions, dtype=np.intp))
 
     def threshold_for(self, asked: float | None) -> float | None:
         if asked is not None and self.threshold is None:

@@ -1,7 +1,7 @@
 """A model's answers for a chunk of rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from service.descent.kmeans import Space
 from service.errors import InvalidInputError, invalid_option
 from service.families import Label
 from service.families.links import LOGIT
-from service.features.encoder import as_notices
+from service.features.encoder import Encoded, as_notices
 from service.features.terms.term import Oddity
 from service.model.explanation import Explanation, explain
 from service.model.intervals import MAX_COVARIANCE_TERMS
@@ -20,6 +20,10 @@ from service.model.model import Model
 from service.model.target import Target
 from service.notices import Notice
 from service.table import Chunk
+
+# What a prediction has made of its rows: their encoding, oddities and offsets.
+Piece = tuple[Encoded, Sequence[Oddity], Floats | None]
+Observer = Callable[[Piece], None]
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,14 @@ class Prediction:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int = 0) -> Prediction:
-    """`first_row` is the number of the chunk's first row in its table."""
+def predict(
+    model: Model,
+    chunk: Chunk,
+    options: PredictOptions,
+    first_row: int = 0,
+    observe: Observer | None = None,
+) -> Prediction:
+    """`first_row` numbers the chunk's first row in its table. Refused rows are not observed."""
     _check(model, options)
     threshold = model.threshold_for(options.threshold)
     oddities: list[Oddity] = []
@@ -106,6 +116,8 @@ def predict(model: Model, chunk: Chunk, options: PredictOptions, first_row: int 
         _check_finite(model, encoded.dense, ends, first_row)
     if options.explain:
         prediction.explanation = explain(model, encoded.design, offsets)
+    if observe:
+        observe((encoded, oddities, offsets))
     return prediction
 
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from uvicorn_worker import UvicornWorker
 
 from service.actions.backend import Backend
+from service.actions.recording import Recorder
 from service.blocks.memory import reuse_freed_memory
 from service.server import stops
 from service.server.gateway import Gateway
@@ -21,6 +22,7 @@ from service.settings import Settings
 from service.table import files  # noqa: F401 (loaded before the fork, not by the first upload)
 
 GRACE_SECONDS = 20
+LAST_FLUSH_SECONDS = 1
 # A web process that is silent for this long is replaced.
 FROZEN_SECONDS = 30
 
@@ -35,6 +37,7 @@ class SharedLog(Logger):  # type: ignore[misc]
 
 
 class WebProcess(UvicornWorker):  # type: ignore[misc]
+    recorder: ClassVar[Recorder]
     CONFIG_KWARGS: ClassVar[dict[str, Any]] = {
         "loop": "uvloop",
         "http": QuickConnection,
@@ -57,6 +60,7 @@ class WebProcess(UvicornWorker):  # type: ignore[misc]
 
     def handle_exit(self, *_: object) -> NoReturn:
         self.wsgi.access_log.flush()
+        self.recorder.finish(LAST_FLUSH_SECONDS)
         os._exit(0)  # A usual exit would wait for every request's thread.
 
 
@@ -90,7 +94,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         threadpool_limits(1)  # Requests are the unit of parallel work here.
         reuse_freed_memory()
         QuickConnection.head_seconds = self._settings.stall_seconds
-        QuickConnection.gateway = Gateway(Backend(self._settings))
+        backend = Backend(self._settings)
+        QuickConnection.gateway, WebProcess.recorder = Gateway(backend), backend.recorder
         return QuickConnection.gateway
 
     def _started(self, process: Any) -> None:

@@ -18,6 +18,7 @@ from service.training.dispersion import with_fitted_dispersion
 from service.training.fit import fit
 from service.training.importance import importance
 from service.training.options import Options
+from service.training.profile import profile
 from service.training.report import report
 from service.training.roles import assign_roles
 from service.training.shaped_job import ShapedJob
@@ -60,7 +61,7 @@ def train(
                 spare = memory_bytes - data.held_bytes
                 model = ShapedJob(data, options, wishes, history, spare).run(model, validator)
     history.begin("fitting")
-    return replace(
+    model = replace(
         model,
         warnings=[*notices, *model.warnings],
         nonnegative=model.task == "regression" and _is_nonnegative(roles.target, data),
@@ -68,6 +69,7 @@ def train(
         importance=importance(model, data),
         encoding=_named_encoding(description),
     )
+    return replace(model, profile=profile(model, data, description.rows, options.missing == "drop"))
 
 
 def _is_nonnegative(target: ColumnProfile | None, data: TrainingSet) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from tests.running import Service, ok
+from tests.running import Service, ok, refusal
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/expected.json"))
 
@@ -57,3 +57,9 @@ def test_its_model_documents_import(release, api):
     for name in expected(release)["answers"]:
         document = (release / f"documents/{name}.json").read_bytes()
         check_answer(api, ok(api.post("/v1/models", data=document))["id"], release, name)
+
+
+def test_a_model_without_a_profile_says_how_to_get_one(api):
+    document = (RELEASES[0] / "documents/numeric.json").read_bytes()
+    model = ok(api.post("/v1/models", data=document))["id"]
+    assert "Train it again" in refusal(api.get(f"/v1/models/{model}/drift"), 404)
