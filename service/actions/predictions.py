@@ -123,9 +123,11 @@ def _batches(
     notices: list[Notice],
 ) -> Iterator[Batch]:
     """After the last, a warning of drift joins the `notices`."""
-    first_row, watch = 0, served.watch and FileWatch(served.watch)
+    first_row, watch = 0, FileWatch(served.watch) if served.watch else None
     for chunk in chunks:
-        yield from served.batches(chunk, next(kept), options, first_row, watch and watch.see)
+        yield from served.batches(
+            chunk, next(kept), options, first_row, watch.see if watch else None
+        )
         first_row += chunk.rows
     if watch and (notice := watch.notice()):
         notices.insert(0, notice)

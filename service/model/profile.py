@@ -35,6 +35,8 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
     dropped: Floats
     # By category: the most new levels that more of the same rows would bring, as a share.
     novelty: Floats
+    # (texts, edges), flat. Training's own rows know more words than its tally expects of new ones.
+    own_words: Floats
     identifiers: Annotated[Sequence[Name], Meta(max_length=MAX_COLUMNS)] = ()
 
 
@@ -139,6 +141,7 @@ class Layout:
             "marks": self.measures * len(QUANTILES),
             "tally": self.size,
             "dropped": len(self.wanted),
+            "own_words": len(self.plan.texts) * EDGES,
             "novelty": len(self.categories),
         }
         for name, length in lengths.items():

@@ -50,6 +50,7 @@ def profile(model: Model, data: TrainingSet, table_rows: int, drops_missing: boo
         counting.bounded(vector),
         dropped,
         _novelty(layout, filled, data),
+        _own_words(counter, rows, scores),
         [column.name for column in data.roles.features if column.identifier],
     )
 
@@ -130,6 +131,16 @@ def _held_out_words(model: Model, data: TrainingSet) -> Mask | None:
         rows = np.rint((1 + data.problem.extent.rows) / np.exp(np.array(text.idf) - 1) - 1)
         words[span.start : span.stop - 1] = rows > (rows.min() if len(rows) == MAX_WORDS else 2)
     return words
+
+
+def _own_words(counter: counting.Counter, rows: Rows, scores: Floats) -> Floats:
+    layout = counter.layout
+    if not layout.plan.has_text:
+        return np.empty(0)
+    texts = slice(layout.first_text, layout.first_text + len(layout.plan.texts))
+    known = counting.measured(layout, rows, scores)[texts, None]
+    below: Floats = (known < counter.edges[texts, :, None]).sum(axis=2, dtype=np.float64)
+    return below.ravel()
 
 
 def _take_importance(model: Model, data: TrainingSet, layout: Layout, tally: Tally) -> bool:

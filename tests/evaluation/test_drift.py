@@ -53,7 +53,8 @@ def test_ids_and_dates_may_move_on_and_effects_are_the_scores():
         )
 
     model = fit(month(0), features=["id", "code", "day", "x"], validation="none", l2=1e-6)
-    assert not check(model, later := month(400))["drifted"]
+    later = month(400)
+    assert not check(model, later)["drifted"]
     report = check(model, later.assign(x=later.x + 2))
     assert drifted(report) == ["x"]
     assert report["columns"][0]["effect"] == pytest.approx(6, rel=0.15)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from service.evaluation.drift.shifts import Shares
 from service.features.terms.category import Category
 from service.features.terms.quantity import FIRST_DAY, LAST_DAY, Quantity
 from service.features.terms.text import Text
-from service.model.profile import Tally
+from service.model.profile import EDGES, Tally
 
 MISSING, UNSEEN, OTHER = "(missing)", "(unseen)", "(other)"
 # A level with fewer rows may have its own bin by luck, which leaves too few among the others.
@@ -134,10 +134,18 @@ class Columns:
     def _text(self, column: Column, measure: int, text: Text, span: slice) -> None:
         rows = self.before.rows, self.now.rows
         lengths, bins = self.measure(measure, "{:.3g}".format, rows)
+        # Anything from training's own rows to wholly new ones like them is usual.
+        own = self._profile.own_words.reshape(-1, EDGES)[measure - self._layout.first_text]
+        least = own[np.unique(self._counter.edges[measure], return_index=True)[1]].clip(0, rows[0])
+        usual = (lengths.shares.now * _ratio(self.before, self.now)).clip(
+            least, lengths.shares.before
+        )
         slots, before, now = self._own(span)
         column.facets = [
             Facet(
-                lengths.shares, lambda at: f"{lengths.kind(at)} known words long", lengths.choices
+                replace(lengths.shares, before=usual),
+                lambda at: f"{lengths.kind(at)} known words long",
+                lengths.choices,
             ),
             Facet(
                 Shares(before, rows[0], now, rows[1]),
