@@ -73,6 +73,7 @@ BODIES: dict[str, dict[str, object]] = {
     "/v1/models": {JSON: LINE},
     "/v1/models/{name}/aliases/{alias}": {JSON: {"version": 1}},
     "/v1/models/{ref}/compare": {JSON: {"against": f"{MODEL}@1", "dataset": DATASET}},
+    "/v1/models/{ref}/drift": {JSON: {"dataset": DATASET}},
     "/v1/models/{ref}/invocations": {JSON: {"dataframe_records": ROWS}, CSV: ROWS_AS_CSV},
     "/v1/models/{ref}/predict": {JSON: {"rows": ROWS}, CSV: ROWS_AS_CSV},
     "/v1/models/{ref}/score": {JSON: {"dataset": DATASET}},
