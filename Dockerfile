@@ -3,6 +3,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY migrations migrations
 COPY service service
+COPY theta theta
 RUN python -m venv /opt/theta
 RUN /opt/theta/bin/pip install --no-cache-dir --constraint constraints.txt '.[cluster]'
 

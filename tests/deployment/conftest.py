@@ -20,7 +20,7 @@ def uv(require):
 def checkout(tmp_path):
     """A copy of what someone who clones the project needs to run it."""
     copy = tmp_path / "checkout"
-    for name in ("service", "migrations", "examples"):
+    for name in ("service", "theta", "migrations", "examples"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "constraints.txt", "README.md", ".python-version"):
         shutil.copy(ROOT / name, copy)
