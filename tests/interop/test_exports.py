@@ -24,7 +24,7 @@ def test_a_model_moves_to_another_service_unchanged(service, each_api):
     reply = each_api.post("/v1/models", data=exported.content)
     imported = ok(reply)
     assert (reply.status_code, reply.headers["Location"]) == (201, f"../v1/models/{imported['id']}")
-    own = {"id", "name", "version", "dataset", "job", "created_at"}
+    own = {"id", "name", "version", "dataset", "datasets", "job", "created_at"}
     assert {name for name in original if original[name] != imported[name]} == own
 
     expected = service.predict("churn", ROWS, explain=True) | {"model": imported["id"]}
