@@ -129,10 +129,13 @@ class ServedModel:
     ) -> Prediction:
         """`observe` counts the rows in place of the model's own watch."""
         prediction = predict(self.model, chunk, options, first_row, observe or self._observe)
-        if chunk.notices:
-            prediction.warnings = [*chunk.notices, *prediction.warnings]
         self._counter.inc(chunk.rows)
-        return prediction
+        return _with_notices(prediction, chunk) if chunk.notices else prediction
+
+    def predict_uncounted(self, table: object, options: PredictOptions) -> Prediction:
+        """For a few rows that someone is trying out, which are no part of drift or the metrics."""
+        chunk = self.reader.read(table)
+        return _with_notices(predict(self.model, chunk, options), chunk)
 
     def batches(
         self,
@@ -158,6 +161,11 @@ class ServedModel:
             texts = {name: spelled(words[rows]) for name, words in kept.items()}
             yield Batch(first_row + start, part.rows, prediction, texts)
             start = stop
+
+
+def _with_notices(prediction: Prediction, chunk: Chunk) -> Prediction:
+    prediction.warnings = [*chunk.notices, *prediction.warnings]
+    return prediction
 
 
 def _bytes_of(shapes: Shapes) -> int:
