@@ -12,8 +12,10 @@ from service.api.schemas import requests
 from service.errors import InvalidInputError
 from service.pages.access import signed_in
 from service.pages.rendering import filled, see, show
+from service.pages.train_form.summary import options_in_words
 
 routes = Blueprint("training", __name__)
+routes.add_app_template_global(options_in_words)
 
 JOB = requests.JobRequest()
 NO_TARGET = "none"
