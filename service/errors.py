@@ -1,20 +1,30 @@
 """The one family of errors. Each has a stable code, and a detail that names cause and remedy."""
 
 import errno
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from service.remedies import Message, Remedy
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-class ThetaError(Exception):
+class ThetaError(Message, Exception):
     status = 500
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, remedies: Sequence[Remedy] = ()) -> None:
         super().__init__(code, detail)
         self.code = code
         self.detail = detail
+        self.remedies = remedies
 
     def __str__(self) -> str:
         return self.detail
+
+    def to_json(self) -> dict[str, Any]:
+        remedies = [asdict(remedy) for remedy in self.remedies]
+        return {"code": self.code, "detail": self.detail, "remedies": remedies}
 
 
 class InvalidInputError(ThetaError):
@@ -77,5 +87,5 @@ class SetupError(ThetaError):
     """A reason why a command cannot start, for whoever runs it."""
 
 
-def invalid_option(detail: str) -> InvalidInputError:
-    return InvalidInputError("invalid_option", detail)
+def invalid_option(detail: str, *remedies: Remedy) -> InvalidInputError:
+    return InvalidInputError("invalid_option", detail, remedies)

@@ -7,13 +7,16 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from service.remedies import Message, Remedy
+
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(Message):
     code: Annotated[str, Meta(min_length=1, max_length=100, description="Stable, for programs.")]
     detail: Annotated[str, Meta(description="The cause and the remedy, for people.")]
     columns: Sequence[str] = ()
     rows: Sequence[Annotated[int, Meta(ge=0, le=2**53, description="Counted from 0.")]] = ()
+    remedies: Sequence[Remedy] = ()
 
 
 def quoted(names: Iterable[object], most: int = 8) -> str:

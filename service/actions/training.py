@@ -101,7 +101,7 @@ def succeed(backend: Backend, job: JobRecord, model: Model, history: History) ->
 
 
 def fail(backend: Backend, job: JobRecord, error: ThetaError, history: History) -> bool:
-    trace, reason = _trace(history), {"code": error.code, "detail": error.detail}
+    trace, reason = _trace(history), error.to_json()
     with backend.database.writing() as session:
         held = jobs.finish(session, job, "failed", error=reason, **trace)
     backend.signals.send(job.id)

@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+from collections.abc import Sequence
 from http import HTTPStatus
 
 from flask import Flask, Response, request
@@ -16,6 +17,7 @@ from service.errors import (
     StorageFullError,
     ThetaError,
 )
+from service.remedies import Remedy
 from service.store.database import DatabaseDownError
 
 log = logging.getLogger(__name__)
@@ -45,14 +47,14 @@ def register(app: Flask) -> None:
         app.register_error_handler(kind, respond)
 
 
-def document(status: int, code: str, detail: str) -> bytes:
-    title = HTTPStatus(status).phrase
-    return dumps({"title": title, "status": status, "code": code, "detail": detail})
+def document(status: int, code: str, detail: str, remedies: Sequence[Remedy] = ()) -> bytes:
+    problem = {"title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
+    return dumps(problem | {"remedies": remedies} if remedies else problem)
 
 
 def respond(cause: Exception) -> Response:
     error = explain(cause)
-    body = document(error.status, error.code, error.detail)
+    body = document(error.status, error.code, error.detail, error.remedies)
     response = Response(body, error.status, HEADERS.get(error.status), MIMETYPE)
     if isinstance(cause, MethodNotAllowed):
         response.allow.update(sorted(cause.valid_methods or ()))

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import msgspec
+
 from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.cells.names import match
@@ -96,5 +98,5 @@ class Description:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
         columns = [ColumnProfile.from_json(column) for column in fields["columns"]]
-        warnings = [Notice(**warning) for warning in fields["warnings"]]
+        warnings = msgspec.convert(fields["warnings"], list[Notice])
         return cls(fields["rows"], columns, fields["reading"], fields["preview"], warnings)

@@ -12,6 +12,7 @@ from service.families import Task
 from service.model import model, reports
 from service.model.clusters import Clusters
 from service.model.uncertainty import Inference
+from service.remedies import Remedy
 from service.store.records import JobState
 from service.table import ColumnType
 from service.training.options import FamilyName
@@ -33,6 +34,7 @@ def page_of(item: type[Schema]) -> type[Schema]:
 class Failure(Reply):
     code = String(**ALWAYS, metadata=about("Stable, for programs."))
     detail = String(**ALWAYS, metadata=about("The cause and the remedy, for people."))
+    remedies = Typed(list[Remedy], required=False)
 
 
 class Problem(Failure):
