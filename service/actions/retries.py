@@ -18,10 +18,14 @@ KEPT_SECONDS = 7 * 24 * 3600
 
 @dataclass(frozen=True)
 class Ticket:
-    """`digest` identifies the caller and the Idempotency-Key, and `fingerprint` the request."""
+    """`digest` identifies the caller and the Idempotency-Key, and `fingerprint` the request.
+
+    One that is `renewable` makes another resource once its first has been deleted.
+    """
 
     digest: str
     fingerprint: str
+    renewable: bool = False
 
 
 class DuplicateRequestError(Exception):
@@ -54,8 +58,12 @@ def _made_before(backend: Backend, ticket: Ticket, kind: type[R]) -> R | None:
         try:
             return resources.get(session, kind, record.resource_id)
         except NotFoundError:
-            raise ConflictError(
-                "already_deleted",
-                f"This Idempotency-Key made {record.resource_id}, which has been deleted since. "
-                "Use a new key to make another.",
-            ) from None
+            if not ticket.renewable:
+                raise ConflictError(
+                    "already_deleted",
+                    f"This Idempotency-Key made {record.resource_id}, which has been deleted "
+                    "since. Use a new key to make another.",
+                ) from None
+    with backend.database.writing() as session:
+        idempotency.forget(session, ticket.digest, record.resource_id)
+    return None

@@ -21,7 +21,7 @@ OWN_PAGE = re.compile(r"/ui/[\w./@-]*", re.ASCII)
 @public
 def form() -> Response:
     if token():
-        return show("sign_in")
+        return show("sign_in", is_signed_in=bool(sign_ins.key_of(backend(), token())))
     g.token = sign_ins.new_token()
     return keep_token(show("sign_in"), g.token)
 

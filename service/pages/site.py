@@ -11,9 +11,9 @@ from service.api import problems
 from service.api.access import public
 from service.api.links import relative
 from service.errors import NotFoundError
+from service.pages import notes, wording
 from service.pages.access import form_token, signed_in
-from service.pages.rendering import HOME, show
-from service.pages.wording import cell, figure, model_title, moment, percent
+from service.pages.rendering import HOME, once_token, show
 
 routes = Blueprint("pages", __name__, template_folder="templates")
 
@@ -29,7 +29,10 @@ HEADERS = {
 
 routes.add_app_template_global(form_token)
 routes.add_app_template_global(relative)
-for _filter in (cell, figure, model_title, moment, percent):
+routes.add_app_template_global(once_token)
+routes.add_app_template_global(notes.take_note)
+routes.after_request(notes.pass_on)
+for _filter in wording.FILTERS:
     routes.add_app_template_filter(_filter)
 
 

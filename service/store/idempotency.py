@@ -18,6 +18,10 @@ def add(session: Session, digest: str, fingerprint: str, resource_id: str) -> bo
     return session.scalar(new.returning(IdempotencyRecord.digest)) is not None
 
 
+def forget(session: Session, digest: str, resource_id: str) -> None:
+    session.execute(delete(IdempotencyRecord).filter_by(digest=digest, resource_id=resource_id))
+
+
 def expire(session: Session, seconds: float) -> None:
     old = IdempotencyRecord.created_at < Now() - seconds
     session.connection().execute(delete(IdempotencyRecord).where(old))

@@ -6,23 +6,39 @@ from functools import cache
 from itertools import accumulate
 from typing import Any, Generic, Literal, TypeVar
 
-from sqlalchemy import JSON, Select, Text, bindparam, cast, delete, func, inspect, literal, select
+from sqlalchemy import (
+    JSON,
+    Select,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    func,
+    inspect,
+    literal,
+    or_,
+    select,
+)
 from sqlalchemy.orm import InstrumentedAttribute, defer
 
 from service.errors import NotFoundError
 from service.store.database import Session
-from service.store.records import ID, Resource
+from service.store.records import ID, DatasetRecord, JobRecord, ModelRecord, Resource
 
 R = TypeVar("R", bound=Resource)
 
 # A page ends early once its records hold this much JSON.
 MAX_PAGE_CHARACTERS = 8 * 2**20
+SEARCHED = ("name", "filename", "state")
 
 
 @dataclass(frozen=True)
 class Paging:
+    """With `q`, only records that hold each of its words in a name, a file's name or a target."""
+
     limit: int = 50
     cursor: int | None = None
+    q: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,7 @@ def page(
     **equal: object,
 ) -> Page[R]:
     query = select(kind).filter_by(**equal).order_by(kind.serial.desc())
+    query = query.where(*(_mentions(kind, word) for word in paging.q.split()))
     if paging.cursor is not None:
         query = query.where(kind.serial < paging.cursor)
     sizing = query.with_only_columns(kind.serial, _characters(kind, unread))
@@ -69,6 +86,18 @@ def page(
     serials = [serial for (serial, _), spent in fitting if spent < MAX_PAGE_CHARACTERS]
     query = query.where(kind.serial.in_(serials)).options(*map(defer, unread))
     return Page(session.scalars(query).all(), serials[-1] if len(sizes) > len(serials) else None)
+
+
+def _mentions(kind: type[Resource], word: str) -> Any:
+    texts: list[Any] = [getattr(kind, key) for key in SEARCHED if hasattr(kind, key)]
+    if issubclass(kind, JobRecord | ModelRecord):
+        about = kind.options if issubclass(kind, JobRecord) else kind.outline
+        file = select(DatasetRecord.filename).where(DatasetRecord.id == kind.dataset_id)
+        texts += [about["target"].as_string(), file.scalar_subquery()]
+    # SQLite knows the cases of ASCII letters only.
+    spellings = {word, word.lower(), word.capitalize(), word.upper()}
+    held = (text.icontains(each, autoescape=True) for text in texts for each in sorted(spellings))
+    return or_(kind.id.startswith(word, autoescape=True), *held)
 
 
 def _characters(kind: type[R], unread: Sequence[InstrumentedAttribute[Any]]) -> Any:
