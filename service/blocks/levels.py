@@ -15,8 +15,8 @@ Indexes = NDArray[np.intp]
 # A table of counts pays only if it is this much shorter than the rows.
 MIN_ROWS_PER_CELL = 4
 MAX_MEMBERSHIP_CELLS = 2**18
-# Up to this many dense terms, a count for each beats one sparse product with them all.
-MAX_COUNTED_TERMS = 4
+# Up to this many dense terms or cells, a count for each term beats one sparse product with all.
+MAX_COUNTED_TERMS, MAX_COUNTED_CELLS = 4, 2**16
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Levels:
 
     def _totals(self, terms: Floats) -> list[Floats]:
         """For each group, (terms, combinations)."""
-        if len(terms) <= MAX_COUNTED_TERMS:
+        if len(terms) <= MAX_COUNTED_TERMS or terms.size <= MAX_COUNTED_CELLS:
             return [np.reshape([*map(g.totals, terms)], (-1, g.size)) for g in self.groups]
         by_row, rows = np.ascontiguousarray(terms.T), terms.shape[1]
         ones, starts = np.ones(rows), np.arange(rows + 1)

@@ -9,7 +9,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.running import KEY, Service, ok
+from tests.running import KEY, Service, ok, until
 
 MODELS = {
     "numeric": {"target": "price", "features": ["size", "age"], "degree": 2},
@@ -17,6 +17,13 @@ MODELS = {
     "softmax": {"target": "town", "features": ["size", "price"], "l2": 1},
     "text": {"target": "sold", "features": ["notes"], "types": {"notes": "text"}, "l2": 1},
     "clustering": {"target": None, "task": "clustering", "clusters": 3, "exclude": ["notes"]},
+    "shaped": {
+        "target": "price",
+        "exclude": ["notes"],
+        "curves": ["size"],
+        "pairs": [["age", "town"]],
+    },
+    "counts": {"target": "age", "features": ["price", "town"], "family": "negative_binomial"},
 }
 ROWS = [
     {"size": 55, "age": 3, "town": "Ås", "listed": "2024-03-09", "notes": "bright quiet flat"},
@@ -47,12 +54,15 @@ def record(service, directory):
         answer = service.predict(name, ROWS)
         figures = ("predictions", "probabilities", "distances")
         answers[name] = {figure: answer[figure] for figure in figures if figure in answer}
+    score = ok(service.post("/v1/models/mixed/score", json={"dataset": dataset}))
+    ok(service.call("PATCH", f"/v1/datasets/{dataset}", json={"name": "flats"}))
+    ok(service.put("/v1/models/mixed/aliases/keen", json={"version": 1, "threshold": 0.2}))
+    until(lambda: ok(service.get("/v1/models/mixed/drift"))["rows"] == len(ROWS))
     service.run("backup", directory).check_returncode()
     (directory / "documents").mkdir()
     for name in MODELS:
         document = service.get(f"/v1/models/{name}/export").content
         (directory / f"documents/{name}.json").write_bytes(document)
-    score = ok(service.post("/v1/models/mixed/score", json={"dataset": dataset}))
     expected = {"rows": ROWS, "answers": answers, "dataset": dataset}
     expected["log_loss"] = score["metrics"]["log_loss"]
     (directory / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")

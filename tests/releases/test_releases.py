@@ -30,6 +30,15 @@ def check_answer(service, ref, release, name):
         assert answer[figure] == (values if are_labels else approx(np.array(values), rel=1e-9))
 
 
+def check_later_life(service, then):
+    assert ok(service.get("/v1/datasets/flats"))["id"] == then["dataset"]
+    assert service.predict("mixed@keen", then["rows"])["threshold"] == 0.2
+    assert len(ok(service.get("/v1/models/mixed/aliases/keen/history"))["items"]) == 1
+    [kept] = ok(service.get("/v1/models/mixed/scores"))["items"]
+    assert kept["metrics"]["log_loss"] == then["log_loss"]
+    assert not ok(service.post("/v1/models/mixed/drift", json={"dataset": "flats"}))["drifted"]
+
+
 def test_there_is_a_release_to_open():
     assert RELEASES
 
@@ -48,6 +57,8 @@ def test_its_database_and_dataset_file_open(release, database, start, tmp_path):
         assert ok(service.get(f"/v1/jobs/{job}/history"))["cost"]
     assert ok(service.get("/v1/models/numeric/summary"))["terms"]
     assert service.get("/v1/models/numeric/plots/residuals.svg").ok
+    if release.name != "0.1.0":
+        check_later_life(service, then)
     score = ok(service.post("/v1/models/mixed/score", json={"dataset": then["dataset"]}))
     assert score["metrics"]["log_loss"] == approx(then["log_loss"], rel=1e-9)
     assert service.model(service.job(then["dataset"], "price", name="numeric"))["version"] == 2

@@ -19,7 +19,7 @@ MIN_ROWS, MAX_OUTPUTS, MAX_AXES, PAIRED_AXES = 100, 30, 200, 7
 # The trial is made only if tables of the residuals' means would save this share, beyond doubt.
 PROMISING, MIN_EVIDENCE = 0.03, 4.0
 MIN_GAIN, SIGNIFICANT = 0.05, 2.0
-# Further folds are tried until the gain is known to within this share of the cost.
+# Further folds are tried until the gain is known to within this share of the cost, or is too low.
 PRECISION = 0.04
 
 
@@ -55,8 +55,10 @@ def gain_from_shapes(validator: Validator, coefficients: Floats) -> float:
 
 
 def _is_settled(lines: Floats, savings: Floats) -> bool:
-    left = savings - lines * (savings.sum() / (lines.sum() or np.inf))
-    return bool(np.linalg.norm(left) < PRECISION * lines.sum())
+    total = lines.sum() or np.inf
+    gain = savings.sum() / total
+    error = np.linalg.norm(savings - lines * gain) / total
+    return bool(error < PRECISION or gain + SIGNIFICANT * error < MIN_GAIN)
 
 
 def _is_promising(validator: Validator, plan: Plan, sample: Block, coefficients: Floats) -> bool:

@@ -45,10 +45,12 @@ class Effort(NamedTuple):
     # The most pairs that each stage adds.
     stages: Sequence[int]
     settling_steps: int
+    # Of a curve. With None, they go by the rows.
+    knots: int | None = None
 
 
 THOROUGH = Effort(4, 1, 3, (8, 16, 24), 14)
-QUICK = Effort(3, 2, 0, (8,), 8)
+QUICK = Effort(3, 1, 0, (8,), 8, knots=32)
 
 
 class Search:
@@ -62,7 +64,7 @@ class Search:
     ) -> None:
         """Its passes are interrupted when those of `like` are."""
         self.plan, self.sample, self.wishes, self.effort = plan, sample, wishes, effort
-        self.axes = learn_axes(plan, sample)
+        self.axes = learn_axes(plan, sample, effort.knots)
         self.places = Rows.of(plan, self.axes, sample).places
         halves = [slice(None)]
         if sample.rows >= MIN_ROWS_TO_SHARE:
