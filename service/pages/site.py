@@ -1,9 +1,9 @@
 """What all pages share: their headers, their assets and the page for an error."""
 
-from http import HTTPStatus
+import re
 from pathlib import Path
 
-from flask import Blueprint, redirect, send_from_directory
+from flask import Blueprint, redirect, request, send_from_directory
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
@@ -24,8 +24,18 @@ HEADERS = {
         "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
 }
+HEADINGS = {
+    401: "Sign in first",
+    403: "Your key does not allow this",
+    404: "There is nothing here",
+    413: "That is too large",
+    429: "Theta is busy",
+    500: "Something went wrong",
+    503: "Theta is unavailable for now",
+    507: "The disk is full",
+}
+MISSING = re.compile(r"There is no (dataset|job|model) ")
 
 routes.add_app_template_global(form_token)
 routes.add_app_template_global(relative)
@@ -59,11 +69,18 @@ def nowhere(path: str) -> Response:
 @routes.errorhandler(Exception)
 def show_error(cause: Exception) -> ResponseReturnValue:
     error = problems.explain(cause)
-    return show("error", error, heading=HTTPStatus(error.status).phrase)
+    if missing := error.status == 404 and MISSING.match(error.detail):
+        return show("gone", error, noun=missing[1])
+    heading = None if error.code == "stale_form" else HEADINGS.get(error.status)
+    return show("error", error, heading=heading or "That was not done")
 
 
 @routes.after_request
 def protect(response: Response) -> Response:
     for name, value in HEADERS.items():
         response.headers.setdefault(name, value)
+    # Back cannot ask for a form's reply again, so the browser keeps it while the cookie lasts.
+    caching = "private, no-cache" if request.method == "POST" else "no-store"
+    response.headers.setdefault("Cache-Control", caching)
+    response.vary.add("Cookie")
     return response

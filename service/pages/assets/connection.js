@@ -7,6 +7,7 @@ const AWAY = [502, 503, 504];
 const UNREACHABLE = "The service cannot be reached. Trying again; what you typed is kept.";
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const hasFile = (body) => body instanceof FormData && [...body.values()].some((value) => value.name);
 
 // Shows a message over the page, one for each id, and gives the function that takes it away.
 export function tell(id, ...content) {
@@ -45,8 +46,7 @@ export async function reach(url, options = {}) {
       if (reply && untell) reloadBrokenImages();
       if (reply) return reply;
       // A file that has changed on disk fails however well the service is.
-      const sendsFile = options.body instanceof FormData && [...options.body.values()].some((value) => value.size);
-      if (sendsFile && (await attempt(SIGN_IN)) && ++refusals > 1) throw new Error("The file could not be sent.");
+      if (hasFile(options.body) && (await attempt(SIGN_IN)) && ++refusals > 1) throw new Error("The file could not be sent.");
       untell = tell("unreachable", UNREACHABLE);
     }
   } finally {

@@ -1,4 +1,5 @@
 import "./sending.js";
+import "./history.js";
 import "./live.js";
 import "./job.js";
 import "./train.js";

@@ -45,7 +45,7 @@ addEventListener("submit", async (event) => {
   if (busy.has(form) || (question && !confirm(question))) return event.preventDefault();
   const release = showBusy(form, button);
   stamp(form);
-  if ([...form.elements].some((control) => control.files?.length)) {
+  if (form.enctype === "multipart/form-data") {
     event.preventDefault();
     await sendOnceSignedIn(form, button);
   }
