@@ -1,5 +1,6 @@
 """Answers a small prediction as it is parsed, which saves the cost of an ASGI task."""
 
+import asyncio
 import re
 from typing import Any, ClassVar, cast
 
@@ -21,6 +22,14 @@ class QuickConnection(Connection):
     _held: bytes | None = None
     _may_hold = _has_answered = False
     _unsent = b""
+    # One timer outlasts many answers, since setting one for each is a large part of their cost.
+    _keep_alive_timer: asyncio.TimerHandle | None = None
+    _resting_since: float | None = None
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._keep_alive_timer:
+            self._keep_alive_timer.cancel()
 
     def shutdown(self) -> None:
         self._send()
@@ -28,6 +37,7 @@ class QuickConnection(Connection):
 
     def feed(self, data: bytes | memoryview) -> None:
         self._send()
+        self._resting_since = None
         self._may_hold, self._has_answered = len(data) <= SMALL_BYTES, False
         try:
             super().feed(data)
@@ -35,10 +45,12 @@ class QuickConnection(Connection):
             self._release()
 
     def rest(self) -> None:
-        if self._has_answered:
-            self.on_response_complete()
-        else:
-            super().rest()
+        if not self._has_answered:
+            return super().rest()
+        self._resting_since = self.loop.time()
+        if not self._keep_alive_timer:
+            self._close_once_unused()
+        return None
 
     def begin_request(self) -> None:
         # Only the first of a read, or a client that pipelines could keep the loop to itself.
@@ -60,6 +72,15 @@ class QuickConnection(Connection):
         else:
             self._release()
             super().end_request()
+
+    def _close_once_unused(self) -> None:
+        self._keep_alive_timer = None
+        if self._resting_since is None:
+            return
+        if (left := self._resting_since + self.timeout_keep_alive - self.loop.time()) > 0:
+            self._keep_alive_timer = self.loop.call_later(left, self._close_once_unused)
+        else:
+            self.timeout_keep_alive_handler()
 
     def _is_usual(self) -> bool:
         parser, headers = self.parser, dict(self.headers)
