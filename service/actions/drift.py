@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from service import lazy
-from service.actions import predictions
+from service.actions import datasets, predictions
 from service.actions.backend import Backend
 from service.actions.recording import RECENT_SECONDS
 from service.actions.serving import ServedModel
 from service.errors import NotFoundError, ThetaError, invalid_option
 from service.evaluation.drift.counting import Counter
 from service.evaluation.drift.report import Report
-from service.evaluation.drift.tables import tally_of
+from service.evaluation.drift.tables import own_counts, tally_of
 from service.notices import quoted
 from service.plots import Format
 from service.store import drift
@@ -26,13 +26,15 @@ class Check(NamedTuple):
     report: Report
     # For live requests: where the counts begin.
     since: float | None = None
+    dataset_id: str | None = None
 
 
-def of_dataset(backend: Backend, ref: str, dataset_id: str) -> Check:
+def of_dataset(backend: Backend, ref: str, dataset_ref: str) -> Check:
     served = predictions.serve(backend, ref)
-    counter = _counter(served)
-    with predictions.stored_rows(backend, served, dataset_id) as dataset:
-        return Check(served.id, Report(counter, tally_of(counter, dataset)))
+    counter, dataset_id = _counter(served), datasets.get(backend, dataset_ref).id
+    with predictions.stored_rows(backend, dataset_id, served) as dataset:
+        tally = tally_of(counter, dataset, own_counts(served.model, dataset))
+    return Check(served.id, Report(counter, tally), dataset_id=dataset_id)
 
 
 def of_requests(backend: Backend, ref: str, since: float | None) -> Check:

@@ -1,22 +1,23 @@
 """How good a stored model is, alone or beside another."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from service.actions import datasets, predictions, scores, turns
+from service.actions import datasets, predictions, scores
 from service.actions.backend import Backend
 from service.actions.serving import ServedModel
 from service.errors import NotFoundError
 from service.evaluation import comparison, scoring
+from service.evaluation.drift.report import Report
+from service.evaluation.drift.tables import tally_of
 from service.evaluation.labelled import Labelled
 from service.evaluation.scored import weighting_for
+from service.model.rows import Weighting
 from service.notices import Notice
 from service.store import lineage, models, resources
 from service.store.records import DatasetRecord
 
-CELL_BYTES = 8
 # Two uploads that agree in all of these hold the same table.
 LIKENESS = ("rows", "columns", "preview")
 
@@ -46,10 +47,11 @@ def score(
     **weighing: str | None,
 ) -> dict[str, Any]:
     served, dataset = predictions.serve(backend, ref), datasets.get(backend, dataset).id
-    with _reading(backend, dataset, served) as table:
+    with predictions.stored_rows(backend, dataset, served) as table:
         weighting = weighting_for([served.model], table.description, weighing)
         found = scoring.score(served.model, table, threshold, weighting, by)
-    found["warnings"] = [*_trained_on(backend, served, dataset), *found["warnings"]]
+        drift = _drift(served, table, weighting)
+    found["warnings"] = [*_trained_on(backend, served, dataset), *drift, *found["warnings"]]
     heading = {"model": served.id, "name": served.name, "version": served.version}
     result = {"id": None, **heading, "dataset": dataset, **vars(weighting), **found}
     return scores.keep(backend, result) if save else result
@@ -65,10 +67,13 @@ def compare(
 ) -> dict[str, Any]:
     ours, theirs = (predictions.serve(backend, each) for each in (ref, against))
     dataset = datasets.get(backend, dataset).id
-    with _reading(backend, dataset, ours, theirs) as table:
+    with predictions.stored_rows(backend, dataset, ours, theirs) as table:
         weighting = weighting_for([ours.model, theirs.model], table.description, weighing)
         found = comparison.compare(ours.model, theirs.model, table, weighting, level)
-    ours_noticed, theirs_noticed = found.pop("warnings")
+        ours_noticed, theirs_noticed = (
+            [*_drift(served, table, weighting), *noticed]
+            for served, noticed in zip((ours, theirs), found.pop("warnings"), strict=True)
+        )
     warnings = [
         *_trained_on(backend, ours, dataset),
         *(_trained_on(backend, theirs, dataset) if theirs.id != ours.id else ()),
@@ -80,16 +85,13 @@ def compare(
     return heading | found | vars(weighting) | {"warnings": warnings}
 
 
-@contextmanager
-def _reading(backend: Backend, dataset_id: str, *served: ServedModel) -> Iterator[Labelled]:
-    dataset = datasets.load(backend, dataset_id)
-    columns = sum(len(each.model.wanted) for each in served)
-    try:
-        with turns.turn(CELL_BYTES * dataset.description.rows * columns):
-            yield dataset
-    except FileNotFoundError:
-        datasets.get(backend, dataset_id)  # Not found, if it was deleted just now.
-        raise
+def _drift(served: ServedModel, table: Labelled, weighting: Weighting) -> list[Notice]:
+    """These rows are not live requests, so they stay out of the model's counts."""
+    if not served.watch:
+        return []
+    counter = served.watch.counter
+    notice = Report(counter, tally_of(counter, table, weighting.counts, exact=False)).notice()
+    return [notice] if notice else []
 
 
 def _trained_on(backend: Backend, served: ServedModel, dataset_id: str) -> list[Notice]:

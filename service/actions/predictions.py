@@ -94,7 +94,7 @@ def predict_dataset(
     options: PredictOptions,
     keep: Sequence[str] = (),
 ) -> Iterator[Answers]:
-    with stored_rows(backend, served, dataset_id) as dataset:
+    with stored_rows(backend, dataset_id, served) as dataset:
         dataset.description.check_readable(served.model.wanted)
         chunks, texts = chunks_of(dataset, served.model.wanted), _as_text(keep)
         kept: Iterator[Mapping[str, Words]] = map(_words, chunks_of(dataset, texts))
@@ -104,11 +104,12 @@ def predict_dataset(
 
 
 @contextmanager
-def stored_rows(backend: Backend, served: ServedModel, dataset_id: str) -> Iterator[Labelled]:
+def stored_rows(backend: Backend, dataset_id: str, *served: ServedModel) -> Iterator[Labelled]:
     """A stored dataset, during its turn."""
     dataset = datasets.load(backend, dataset_id)
+    columns = sum(len(each.model.wanted) for each in served)
     try:
-        with turns.turn(CELL_BYTES * dataset.description.rows * len(served.model.wanted)):
+        with turns.turn(CELL_BYTES * dataset.description.rows * columns):
             yield dataset
     except FileNotFoundError:
         datasets.get(backend, dataset_id)  # Not found, if it was deleted just now.

@@ -29,7 +29,8 @@ routes = Routes(
 @routes.response(200, Drift)
 def check_dataset(body: dict[str, Any], ref: str) -> Response:
     """Hold a dataset against the rows that the model was trained on"""
-    return _reply(_check(ref, body), body)
+    check = _check(ref, body)
+    return _reply(check, {"dataset": check.dataset_id})
 
 
 @routes.get("/drift")

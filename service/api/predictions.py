@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,8 @@ OPTIONS, QUERY = requests.PredictionOptions(), requests.PredictionQuery()
 STORED = StoredPredictionRequest()
 DEFAULTS = PredictOptions()
 TABLE_KEYS = frozenset(("rows", "columns"))
-JSON_OR_FILE = {"application/json": {"schema": requests.PredictionRequest}, **ANY_FILE}
+ROWS_OR_DATASET = {"oneOf": [requests.PredictionRequest, StoredPredictionRequest]}
+JSON_OR_FILE = {"application/json": {"schema": ROWS_OR_DATASET}, **ANY_FILE}
 # A larger body is left to the file reader, which does not hold it in memory.
 MAX_PARSED_BYTES = 32 * 2**20
 # A file has no such limit.
@@ -80,26 +80,20 @@ def predict(query: dict[str, Any], ref: str) -> Response:
 
 
 def _naming_a_dataset(served: ServedModel, body: bytes) -> dict[str, Any] | None:
-    """A body such as {"dataset": id}. One row of a model with such a column is not one."""
+    """A body such as {"dataset": id}. With a name for the id, it must not look like a row."""
     if len(body) > MAX_NAMING_BYTES or b'"dataset"' not in body:
         return None
-    with suppress(orjson.JSONDecodeError):
+    try:
         found = orjson.loads(body)
-        if isinstance(found, dict) and "rows" not in found:
-            named = found.get("dataset")
-            is_feature = any(column.name == "dataset" for column in served.model.wanted)
-            is_id = isinstance(named, str) and named.startswith("dataset_")
-            return (
-                found
-                if is_id
-                or (
-                    isinstance(named, str)
-                    and not is_feature
-                    and found.keys() <= STORED.fields.keys()
-                )
-                else None
-            )
-    return None
+    except orjson.JSONDecodeError:
+        return None
+    if not isinstance(found, dict) or not isinstance(named := found.get("dataset"), str):
+        return None
+    if isinstance(found.get("rows"), list):
+        raise invalid_option("Give either rows or a dataset, not both.")
+    is_feature = any(column.name == "dataset" for column in served.model.wanted)
+    is_name = not is_feature and found.keys() <= STORED.fields.keys()
+    return found if is_name or named.startswith("dataset_") else None
 
 
 def _answer_dataset(served: ServedModel, given: dict[str, Any]) -> Response:

@@ -1,5 +1,6 @@
 """Learns a model's profile from the sample that its diagnosis has drawn already."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,6 +15,7 @@ from service.model.model import Model
 from service.model.profile import QUANTILES, Layout, Profile, Tally
 from service.model.rows import Weighting
 from service.table import Chunk
+from service.table.description import ColumnProfile
 from service.training.training_set import SAMPLE_ROWS, TrainingSet
 
 # No mark or level of a profile rests on fewer rows, so that none can give a row away.
@@ -24,6 +26,8 @@ MAX_OWN_LEVELS, MAX_OWN_WORDS = 100, 20
 MAX_CELLS, MIN_SAMPLE_ROWS = 2**20, 1000
 # A date may move on. Only one that lies this far past the last in training is odd.
 MAX_DAYS_AHEAD = 36_525
+# Fewer consecutive numbers may well be a quantity's.
+MIN_RUNNING_ROWS = 100
 
 
 @np.errstate(all="ignore")
@@ -51,8 +55,24 @@ def profile(model: Model, data: TrainingSet, table_rows: int, drops_missing: boo
         dropped,
         _novelty(layout, filled, data),
         _own_words(counter, rows, scores),
-        [column.name for column in data.roles.features if column.identifier],
+        _identifiers(data.roles.features, table_rows),
     )
+
+
+def _identifiers(features: Sequence[ColumnProfile], rows: int) -> list[str]:
+    """A running number is one whatever its name, unless the model has nothing else to go by."""
+    may_run = rows >= MIN_RUNNING_ROWS and len(features) > 1
+    return [each.name for each in features if each.identifier or (may_run and _runs(each, rows))]
+
+
+def _runs(column: ColumnProfile, rows: int) -> bool:
+    """Whether it has the range and the spread of that many consecutive numbers."""
+    low, high = column.min, column.max
+    if column.missing or not (
+        column.sd and isinstance(low, int | float) and isinstance(high, int | float)
+    ):
+        return False
+    return high - low == rows - 1 and math.isclose(12 * column.sd**2, rows * (rows + 1))
 
 
 def _is_drawn_anew(model: Model, data: TrainingSet) -> bool:

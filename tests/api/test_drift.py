@@ -3,11 +3,14 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
+from service.api.file_replies import PARQUET
 from service.store import drift
 from service.store.records import ModelRecord
 from service.store.records.drift import DriftCountRecord
+from tests.api.test_limited_keys import holder
 from tests.fitting import synthetic
 from tests.running import ok, refusal, until
 
@@ -41,6 +44,17 @@ def test_a_stored_dataset_is_predicted_as_its_file_is(api):
     as_csv = api.post(path, params={"dataset": dataset}, headers={"Accept": "text/csv"})
     assert json.loads(as_csv.headers["Theta-Warnings"])[0]["code"] == "drift"
     assert "not both" in refusal(api.post(path, params={"dataset": dataset}, data=text), 422)
+    assert "not both" in refusal(api.post(path, json={"dataset": dataset, "rows": []}), 422)
+
+
+def test_a_named_dataset_is_answered_for_by_its_id(api):
+    path = f"/v1/models/{api.fit(TABLE.to_csv(index=False))['id']}"
+    dataset = api.upload(SHIFTED.to_csv(index=False), name="drifting")
+    found = ok(api.post(f"{path}/drift", json={"dataset": "drifting"}))
+    assert found["dataset"] == dataset
+    assert found["columns"][0]["plot"].endswith(dataset)
+    assert "e+" not in found["columns"][0]["detail"].partition("moves")[2]
+    assert len(ok(api.post(f"{path}/predict", json={"dataset": "drifting"}))["predictions"]) == 600
 
 
 def test_old_hours_become_days_and_then_go(backend):
@@ -53,3 +67,66 @@ def test_old_hours_become_days_and_then_go(backend):
         assert drift.total(session, "m", 24, 2) == pytest.approx(5)
         drift.add(session, "m", 24 * 100, np.ones(2))
         assert drift.total(session, "m", 0, 2) == pytest.approx(2)
+
+
+def test_a_stored_dataset_is_predicted_as_parquet(api):
+    path = f"/v1/models/{api.fit(TABLE.to_csv(index=False))['id']}/predict"
+    asked = {"dataset": api.upload(SHIFTED.to_csv(index=False)), "keep": ["x1"]}
+    reply = api.post(path, json=asked, headers={"Accept": PARQUET})
+    table, as_json = pl.read_parquet(reply.content), ok(api.post(path, json=asked))
+    assert table["prediction"].to_list() == as_json["predictions"]
+    assert table["x1"].to_list() == as_json["kept"]["x1"]
+    assert json.loads(reply.headers["Theta-Warnings"])[0]["code"] == "drift"
+
+
+def test_scores_and_comparisons_warn_of_drift_and_are_not_counted(api):
+    model, other = (api.fit(each.to_csv(index=False))["id"] for each in (TABLE[:300], SHIFTED))
+    path = f"/v1/models/{model}"
+    usual, shifted = (api.upload(each[300:].to_csv(index=False)) for each in (TABLE, SHIFTED))
+
+    def warned(route, **body):
+        warnings = ok(api.post(f"{path}/{route}", json=body))["warnings"]
+        return [each for each in warnings if each["code"] == "drift"]
+
+    assert not warned("score", dataset=usual)
+    [of_score] = warned("score", dataset=shifted)
+    [of_comparison] = warned("compare", dataset=shifted, against=other)
+    assert of_comparison["detail"] == f"For {model}: {of_score['detail']}"
+    assert ok(api.get(f"{path}/drift"))["rows"] == 0
+    assert warned("predict", dataset=shifted) == [of_score]
+
+
+def test_an_alias_with_a_threshold_counts_into_its_models_bins(api):
+    api.fit(TABLE.assign(y=TABLE.y > TABLE.y.median()).to_csv(index=False), name="watched")
+    ok(api.put("/v1/models/watched/aliases/live", json={"version": 1, "threshold": 0.1}))
+    for row in SHIFTED[:40].to_dict("records"):
+        api.predict("watched@live", [row])
+    ok(api.post("/v1/models/watched@live/predict", data=SHIFTED.to_csv(index=False)))
+    until(lambda: ok(api.get("/v1/models/watched@1/drift"))["rows"] == 640)
+    by_version, by_alias = (ok(api.get(f"/v1/models/watched@{at}/drift")) for at in (1, "live"))
+    assert by_version["drifted"]
+    assert by_alias["columns"] == by_version["columns"]
+
+
+def test_a_limited_key_sees_the_drift_of_its_own_models_only(api):
+    for name in ("drifts-ours", "drifts-theirs"):
+        dataset = api.fit(TABLE.to_csv(index=False), name=name)["dataset"]
+        api.predict(name, SHIFTED[:40].to_dict("records"))
+        gauge = f'theta_drifted_columns{{model="{name}@1"}} 1.0'
+        until(lambda gauge=gauge: gauge in api.get("/metrics").text)
+    writer, predictor = (holder(api, scope, "drifts-ours") for scope in ("write", "predict"))
+    for client in (writer, predictor):
+        scraped = client.get("/metrics").text
+        assert 'theta_drifted_columns{model="drifts-ours@1"} 1.0' in scraped
+        assert 'theta_drift_rows{model="drifts-ours@1"} 40.0' in scraped
+        assert "theirs" not in scraped
+    ours, theirs = "/v1/models/drifts-ours", {"dataset": dataset}
+    assert ok(writer.get(f"{ours}/drift"))["drifted"]
+    own = {"dataset": writer.upload(TABLE.to_csv(index=False))}
+    assert not ok(writer.post(f"{ours}/drift", json=own))["drifted"]
+    refusal(writer.get("/v1/models/drifts-theirs/drift"), 404)
+    refusal(writer.get(f"{ours}/plots/drift.svg", params=theirs), 404)
+    for route in ("drift", "predict"):
+        refusal(writer.post(f"{ours}/{route}", json=theirs), 404)
+        refusal(predictor.post(f"{ours}/{route}", json=own), 403)
+    refusal(predictor.get(f"{ours}/drift"), 403)

@@ -100,6 +100,14 @@ def test_every_route_lists_every_option_of_its_query(document, tmp_path):
     assert "threshold" in listed["get", "/v1/models/{ref}/plots/{kind}.{format}"]
 
 
+def test_a_prediction_takes_rows_or_a_dataset(document):
+    body = document["paths"]["/v1/models/{ref}/predict"]["post"]["requestBody"]
+    fits = Draft202012Validator(document | body["content"]["application/json"]["schema"]).is_valid
+    assert fits({"rows": [{"x": 1}]})
+    assert fits({"dataset": "march", "keep": ["id"]})
+    assert not fits({"keep": ["id"]})
+
+
 def test_headers_are_listed_beside_the_query(document):
     for path in ("/v1/datasets", "/v1/jobs", "/v1/models"):
         assert document["paths"][path]["post"]["parameters"][-1]["name"] == "Idempotency-Key"

@@ -5,17 +5,19 @@ import orjson
 import pandas as pd
 import pytest
 
-from benchmarks import drift as trials
+from benchmarks.drift import learn
+from benchmarks.drift_trials import SHIFTS, count
 from service.evaluation.drift.counting import Counter
 from service.evaluation.drift.report import Report
-from service.evaluation.drift.tables import tally_of
+from service.evaluation.drift.tables import own_counts, tally_of
 from tests.export.documents import KINDS, trained
 from tests.fitting import fit, stored
 
 
 def check(model, table):
     counter = Counter.of(model)
-    report = Report(counter, tally_of(counter, stored(table)))
+    dataset = stored(table)
+    report = Report(counter, tally_of(counter, dataset, own_counts(counter.model, dataset)))
     return orjson.loads(orjson.dumps(report.to_json()))
 
 
@@ -33,15 +35,23 @@ def test_a_model_is_at_home_with_its_own_rows_and_sees_a_change_of_units(kind):
 
 @pytest.mark.parametrize("training", [40, 2000])
 def test_false_alarms_are_rare(training):
-    random = np.random.default_rng(training)
-    counter = trials.trained(random, training, 8)
-    assert sum(trials.false_alarms(random, counter, rows, 34) for rows in (30, 500, 5000)) <= 1
+    assert sum(count(learn, 34, 8, training, (30, 500, 5000), {}).values()) <= 1
 
 
 def test_plain_shifts_are_caught_in_500_rows():
-    random = np.random.default_rng(0)
-    counter = trials.trained(random, 2000, 8)
-    assert {trials.catches(random, counter, shift, 10) for shift in trials.SHIFTS} == {10}
+    assert set(count(learn, 10, 8, 2000, (), SHIFTS).values()) == {10}
+
+
+def test_a_running_number_may_move_on_whatever_its_name():
+    def month(start):
+        random = np.random.default_rng(start)
+        x, whole = random.normal(size=400), random.integers(0, 400, 400)
+        whole[:2] = 0, 399  # As wide a range as a running number's.
+        return pd.DataFrame({"instant": start + np.arange(400), "whole": whole + start, "y": x})
+
+    assert drifted(check(fit(month(0), validation="none"), month(400))) == ["whole"]
+    alone = fit(month(0), features=["instant"], validation="none")
+    assert drifted(check(alone, month(400))) == ["instant"]
 
 
 def test_ids_and_dates_may_move_on_and_effects_are_the_scores():

@@ -13,7 +13,7 @@ from service.api.schemas.requests import PredictionOptions, PredictionQuery
 
 # A query turns the + of an offset from UTC into a space.
 _LOST_PLUS = re.compile(r"(?<=:\d\d) (?=\d\d:?\d\d$)|(?<=\.\d{3}) |(?<=\.\d{6}) ")
-DATASET = "The id of a stored dataset with the model's features."
+DATASET = "The id or name of a stored dataset with the model's features."
 
 
 def _with_plus(value: Any) -> Any:

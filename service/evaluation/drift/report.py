@@ -119,7 +119,8 @@ def _effects(before: Tally, now: Tally) -> Floats:
 
 def sentence(finding: Finding) -> str:
     name, shares, at = repr(finding.column.name), finding.facet.shares, finding.at
-    effect = f"the score by {finding.effect:.2g} on average"
+    size = f"{finding.effect:{',.0f' if 10 <= finding.effect < 1e12 else '.2g'}}"
+    effect = f"the score by {size} on average"
     if not finding.drifted:
         state = finding.column.excuse or "shows no shift that is both large and beyond chance"
         return f"{name} {state}. Its differences move {effect}."

@@ -1,4 +1,4 @@
-"""The tally of a stored table: every row, in flat memory."""
+"""The tally of a stored table, in flat memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from service.blocks import Floats
 from service.evaluation.drift.counting import Counter, bounded
 from service.evaluation.drift.rows import encode, joined
 from service.evaluation.scoring import Labelled
+from service.model import Model
 from service.model.rows import Weighting, block_sized
 from service.table import Chunk, ColumnSpec
 from service.table.cells.names import match
@@ -29,14 +30,20 @@ def chunks_of(dataset: Labelled, wanted: Sequence[ColumnSpec]) -> Iterator[Chunk
     return map(read, range(len(dataset.table.chunk_rows)))
 
 
-def tally_of(counter: Counter, dataset: Labelled) -> Floats:
-    """If the model was trained with `counts` and the table has that column, it counts here too."""
+def own_counts(model: Model, dataset: Labelled) -> str | None:
+    """The column that the model was trained with as `counts`, if the table has it."""
+    counted = (model.options or {}).get("counts")
+    present = [column.name for column in dataset.description.columns]
+    return Weighting(counts=counted if isinstance(counted, str) else None).among(present).counts
+
+
+def tally_of(
+    counter: Counter, dataset: Labelled, counted: str | None, exact: bool = True
+) -> Floats:
+    """`counted` is a column of counts. Without one, a random part may do unless `exact`."""
     model, total = counter.model, np.zeros(counter.layout.size)
     dataset.description.check_readable(model.wanted)
-    counted = (model.options or {}).get("counts")
-    weighting = Weighting(counts=counted if isinstance(counted, str) else None).among(
-        [column.name for column in dataset.description.columns]
-    )
+    weighting = Weighting(counts=counted)
     counts = (ColumnSpec(name, "number") for name in weighting.names)
     wanted = [*model.wanted, *(c for c in counts if c.name not in counter.layout.places)]
     width = model.plan.cells_per_row + counter.layout.outputs
@@ -44,7 +51,7 @@ def tally_of(counter: Counter, dataset: Labelled) -> Floats:
         weighting.check(whole)
         for chunk in block_sized(width, whole):
             abandonment.check()
-            rows = joined(counter.layout, [encode(model, chunk)])
+            rows = joined(counter.layout, [encode(model, chunk)], exact or bool(counted))
             rows.counts = weighting.counts_in(chunk)
             total += counter.tally(rows)
     return bounded(total)
