@@ -15,6 +15,7 @@ import polars as pl
 
 from service import abandonment
 from service.errors import InvalidInputError
+from service.remedies import query, retype
 from service.table.cells.column import Cells
 from service.table.cells.notation import notation_of
 from service.table.cells.numerals import MARKS
@@ -165,8 +166,9 @@ def _read(cells: Cells, spec: ColumnSpec) -> Numbers | Words:
 
 
 def _refusal(spec: ColumnSpec, cell: Example, source: TableSource) -> InvalidInputError:
+    missing, words = query("na", cell.text[:80]), retype(spec.name, "category")
     remedy = (
-        f"Correct it; or, if it means missing, add ?na={cell.text[:80]}; or, to upload the "
-        f"column as words, add ?types={spec.name}:category."
+        f"Correct it; or, if it means missing, {missing}; or, to upload the "
+        f"column as words, {words}."
     )
-    return bad_cell(spec, f"{source.unit} {cell.place}", cell.text, remedy)
+    return bad_cell(spec, f"{source.unit} {cell.place}", cell.text, remedy, missing, words)

@@ -9,6 +9,7 @@ import msgspec
 
 from service.errors import InvalidInputError
 from service.notices import Notice
+from service.remedies import retype
 from service.table.cells.names import match
 from service.table.cells.notation import unit_key
 from service.table.chunk import ColumnType
@@ -75,12 +76,12 @@ class Description:
         """Raises unless the table gives a model the values that its file would."""
         for spec in wanted:
             if lost := (column := self.find(spec.name)).has_lost(spec):
+                fix = retype(column.name, "category", "Upload it with {}")
                 detail = (
                     f"The dataset's column {column.name!r} was read with its {lost} in another way "
-                    f"than the model's. Upload it with ?types={column.name}:category, which keeps "
-                    "the cells as they are written."
+                    f"than the model's. {fix}, which keeps the cells as they are written."
                 )
-                raise InvalidInputError("bad_type", detail)
+                raise InvalidInputError("bad_type", detail, [fix])
 
     @cached_property
     def _by_name(self) -> dict[str, ColumnProfile]:

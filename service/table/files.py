@@ -11,6 +11,7 @@ from typing import Any
 
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
+from service.remedies import query
 from service.table.cells.column import Cells
 from service.table.cells.dates import show_date
 from service.table.cells.levels import is_id_name
@@ -174,8 +175,8 @@ def _column_notices(
     if names := [found.profile.name for found in findings if found.missing_words]:
         words = sorted({word for found in findings for word in found.missing_words})
         detail = f"In {quoted(names)}, {quoted(words)} was kept as a level."
-        remedy = f"If it means missing, add ?na={','.join(words)}."
-        yield Notice("missing_word", f"{detail} {remedy}", names)
+        fix = query("na", *words)
+        yield Notice("missing_word", f"{detail} If it means missing, {fix}.", names, remedies=[fix])
 
 
 def _empty_lines(source: TableSource) -> list[Notice]:

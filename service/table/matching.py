@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from service.errors import InvalidInputError
+from service.remedies import mention
 from service.table.cells.names import fold
 from service.table.cells.notation import unit_key
 from service.table.chunk import ColumnType
@@ -12,6 +13,11 @@ from service.table.description import ColumnProfile, Description
 from service.table.limits import check_width
 from service.table.options import ColumnSpec, Spelling
 from service.table.profile.kinds import MIN_TYPE_SHARE
+
+CLASH_REMEDIES = (
+    mention("na", "?{}= for words that mean missing"),
+    mention("types", "?{}= for a type"),
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ def _common_type(
     raise InvalidInputError(
         "datasets_differ",
         f"Column {name!r} holds {one} in {here}, but {other} in {there}. Upload one again so that "
-        f"they agree, with ?na= for words that mean missing or ?types= for a type; or exclude it.",
+        f"they agree, with {CLASH_REMEDIES[0]} or {CLASH_REMEDIES[1]}; or exclude it.",
     )
 
 

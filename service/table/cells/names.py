@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from service.errors import InvalidInputError
 from service.notices import quoted
+from service.remedies import query
 from service.table.limits import MAX_COLUMNS
 
 # Pasted and padded cells bring zero-width spaces, direction marks and NULs with them.
@@ -52,7 +53,8 @@ def spell_number(number: float) -> str:
 def refuse_repeats(names: Iterable[str], where: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         detail = f"The column name {quoted(repeated)} is repeated {where}."
-        raise InvalidInputError("repeated_column", f"{detail} Rename it, or give ?columns=a,b,c.")
+        fix = query("columns", words="give {}a,b,c")
+        raise InvalidInputError("repeated_column", f"{detail} Rename it, or {fix}.", [fix])
 
 
 def match(names: Iterable[str], present: Sequence[str]) -> list[int]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from service.errors import InvalidInputError
 from service.notices import Notice
+from service.remedies import Remedy
 from service.table.cells.dates import ORDERS, likely, read_date, spell_date
 from service.table.cells.epochs import DAY_MILLISECONDS, are_milliseconds
 from service.table.cells.names import spell_number, tidy
@@ -99,15 +100,19 @@ def spell_level(value: object, spelling: Spelling) -> str:
     return next((spell_number(number) for number in numbers if not math.isnan(number)), text)
 
 
-def bad_cell(wanted: ColumnSpec, place: str, text: str, remedy: str) -> InvalidInputError:
+def bad_cell(
+    wanted: ColumnSpec, place: str, text: str, remedy: str, *fixes: Remedy
+) -> InvalidInputError:
     kind = "a finite number" if wanted.type == "number" else "a date"
     if wanted.spelling.clock or wanted.spelling.unit:
         kind = "a time of day" if wanted.spelling.clock else f"a number of {wanted.spelling.unit}"
     detail = f"Column {wanted.name!r} holds {text[:80]!r} at {place}, which is not {kind}"
-    return InvalidInputError("bad_cell", f"{detail} written like the others. {remedy}")
+    return InvalidInputError("bad_cell", f"{detail} written like the others. {remedy}", fixes)
 
 
-def ambiguous_cell(wanted: ColumnSpec, place: str, text: str, remedy: str) -> InvalidInputError:
+def ambiguous_cell(
+    wanted: ColumnSpec, place: str, text: str, remedy: str, *fixes: Remedy
+) -> InvalidInputError:
     doubt = (
         "a decimal mark or a thousands mark"
         if wanted.type == "number"
@@ -115,7 +120,7 @@ def ambiguous_cell(wanted: ColumnSpec, place: str, text: str, remedy: str) -> In
     )
     detail = f"Column {wanted.name!r} holds {text!r} at {place}, which could have {doubt}"
     code = f"ambiguous_{wanted.type}"
-    return InvalidInputError(code, f"{detail}, and no other cell settles it. {remedy}")
+    return InvalidInputError(code, f"{detail}, and no other cell settles it. {remedy}", fixes)
 
 
 def other_spelling(wanted: ColumnSpec, text: str) -> Notice:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from service.errors import InvalidInputError
 from service.notices import quoted
+from service.remedies import mention, query
 from service.table.code_pages import needs_code_page
 from service.table.formats.csv.reader import CSV
 from service.table.formats.format import Format, TableFile
@@ -30,13 +31,15 @@ def open_source(file: TableFile) -> TableSource:
         file = replace(file, options=replace(file.options, encoding=file.code_page))
     if not (found := next((known for known in FORMATS if known.matches(file)), None)):
         detail = f"The file is in none of the formats {quoted([known.name for known in FORMATS])}."
-        remedy = "If it is text that holds control characters, add ?encoding=utf-8."
-        raise InvalidInputError("unknown_format", f"{detail} {remedy}")
+        fix = query("encoding", "utf-8")
+        remedy = f"If it is text that holds control characters, {fix}."
+        raise InvalidInputError("unknown_format", f"{detail} {remedy}", [fix])
     source = found.open(file)
     for option in (option for other in FORMATS for option in other.options):
         if option not in found.options and getattr(file.options, option) is not None:
-            detail = f"The option {option!r} does not apply to this file, which is {found.name}."
-            raise InvalidInputError("bad_option", detail)
+            fault = mention(option, "The option {!r}")
+            detail = f"{fault} does not apply to this file, which is {found.name}."
+            raise InvalidInputError("bad_option", detail, [fault])
     source.reading = {"format": found.name, **source.reading}
     if not found.signatures:
         file.text.report(source)

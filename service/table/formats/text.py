@@ -10,6 +10,7 @@ import chardet
 
 from service.errors import InvalidInputError
 from service.notices import Notice
+from service.remedies import Remedy
 from service.table.formats.source import TableSource
 
 # A table has too little prose to choose among code pages: Orléans would be taken for Japanese.
@@ -18,6 +19,7 @@ _DETECTABLE = (*_UNICODE, "cp1252")
 # Python's codecs for escapes and host names. Some can give a lone surrogate, which is no text.
 _NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
 _SAMPLE_BYTES = 2**20
+_COMMON = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "shift_jis", "gb18030")
 
 
 class TextFile:
@@ -38,15 +40,19 @@ class TextFile:
             detail = f"The file is not valid {self.encoding}"
             if isinstance(error, UnicodeDecodeError):
                 detail += f" near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
-            remedy = "Name the encoding that it was saved in with ?encoding=."
-            raise InvalidInputError("bad_encoding", f"{detail}. {remedy}") from error
+            fix = self._another("Name the encoding that it was saved in with ?encoding=")
+            raise InvalidInputError("bad_encoding", f"{detail}. {fix}.", [fix]) from error
 
     def report(self, source: TableSource) -> None:
         source.reading["encoding"] = self.encoding
         if self._is_detected and self.encoding == "cp1252":
             detail = "The file is not Unicode, and was read as cp1252."
-            remedy = "If letters look wrong in the preview, name another with ?encoding=."
-            source.warn(Notice("assumed_encoding", f"{detail} {remedy}"))
+            fix = self._another("name another with ?encoding=")
+            detail += f" If letters look wrong in the preview, {fix}."
+            source.warn(Notice("assumed_encoding", detail, remedies=[fix]))
+
+    def _another(self, phrase: str) -> Remedy:
+        return Remedy(phrase, "encoding", [name for name in _COMMON if name != self.encoding])
 
 
 def _check_option(encoding: str) -> str:
@@ -54,8 +60,10 @@ def _check_option(encoding: str) -> str:
         "text".encode(encoding)
         if codecs.lookup(encoding).name not in _NOT_FOR_FILES:
             return encoding
-    detail = f"There is no encoding {encoding!r} for files. Try utf-8, utf-16 or cp1252."
-    raise InvalidInputError("bad_option", detail)
+    fix = Remedy("Try utf-8, utf-16 or cp1252", "encoding", ["utf-8", "utf-16", "cp1252"])
+    raise InvalidInputError(
+        "bad_option", f"There is no encoding {encoding!r} for files. {fix}.", [fix]
+    )
 
 
 def _detect(path: Path) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from service.notices import Notice
+from service.remedies import retype
 from service.table.cells.levels import is_id_name
 from service.table.cells.notation import unit_key
 from service.table.cells.numerals import MARKS
@@ -65,32 +66,32 @@ def with_number_notation(spelling: Spelling, evidence: Evidence) -> Spelling:
 
 def notation_notices(spec: ColumnSpec, evidence: Evidence) -> Iterator[Notice]:
     name, spelling = spec.name, spec.spelling
-    remedy = f"?types={name}:category keeps the cells as words."
+    fix = retype(name, "category", "{} keeps the cells as words", "consider")
     if spelling.clock:
         detail = f"Column {name!r} holds times, which were read as hours: 17:30 is 17.5."
-        yield Notice("time_of_day", f"{detail} {remedy}", [name])
+        yield Notice("time_of_day", f"{detail} {fix}.", [name], remedies=[fix])
     if spelling.unit:
         detail = f"Column {name!r} was read as numbers, without their unit {spelling.unit!r}."
-        yield Notice("units", f"{detail} {remedy}", [name])
+        yield Notice("units", f"{detail} {fix}.", [name], remedies=[fix])
     if spelling.bounds:
         detail = (
             f"In column {name!r}, a bound such as {evidence.examples['bound'].text[:80]!r} was "
             f"read as that number, in {evidence.fits['bound']:,} of {evidence.filled:,} cells."
         )
-        yield Notice("bounds", f"{detail} {remedy}", [name])
+        yield Notice("bounds", f"{detail} {fix}.", [name], remedies=[fix])
 
 
 def serial_notices(spec: ColumnSpec, evidence: Evidence) -> Iterator[Notice]:
     name = spec.name
     if spec.spelling.serial:
         detail = f"The numbers in {name!r} were read as a spreadsheet's dates: 44930 is 2023-01-04."
-        yield Notice(
-            "assumed_dates", f"{detail} If they are not, add ?types={name}:number.", [name]
-        )
+        fix = retype(name, "number")
+        yield Notice("assumed_dates", f"{detail} If they are not, {fix}.", [name], remedies=[fix])
     elif spec.type == "number" and evidence.share("day count") >= MIN_TYPE_SHARE:
         detail = f"Column {name!r} was read as numbers, but is named like a date."
-        remedy = f"If 44930 would mean 2023-01-04, as in a spreadsheet, add ?types={name}:date."
-        yield Notice("serial_dates", f"{detail} {remedy}", [name])
+        fix = retype(name, "date")
+        detail += f" If 44930 would mean 2023-01-04, as in a spreadsheet, {fix}."
+        yield Notice("serial_dates", detail, [name], remedies=[fix])
 
 
 def _are_measures(evidence: Evidence) -> bool:

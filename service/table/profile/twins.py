@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from service.notices import Notice
+from service.remedies import retype
 from service.table.cells.column import Cells
 from service.table.profile.evidence import MAX_SPELLINGS, Evidence
 
@@ -51,11 +52,16 @@ def twin_notices(name: str, evidence: Evidence, kept_apart: bool) -> Iterator[No
     if twins := _first_twins(evidence):
         detail = f"Column {name!r} holds both {twins[0]} and {twins[1]}"
         if kept_apart:
-            remedy = f"?types={name}:number reads it as numbers."
-            yield Notice("codes", f"{detail}, so it is a category. {remedy}", [name])
+            yield codes_notice(name, detail)
         else:
-            remedy = f"If they differ, upload it with ?types={name}:category."
-            yield Notice("merged_levels", f"{detail}, which are one number. {remedy}", [name])
+            fix = retype(name, "category", "upload it with {}")
+            detail += f", which are one number. If they differ, {fix}."
+            yield Notice("merged_levels", detail, [name], remedies=[fix])
+
+
+def codes_notice(name: str, reason: str) -> Notice:
+    fix = retype(name, "number", "{} reads it as numbers", "consider")
+    return Notice("codes", f"{reason}, so it is a category. {fix}.", [name], remedies=[fix])
 
 
 def _first_twins(evidence: Evidence) -> tuple[str, str] | None:

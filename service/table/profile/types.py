@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from service.errors import InvalidInputError
 from service.notices import Notice, quoted
+from service.remedies import Remedy, retype
 from service.table.cells.dates import FIRST_SHORT_YEAR, ORDERS, likely
 from service.table.cells.numerals import MARKS, are_one_currency
 from service.table.cells.values import ambiguous_cell, other_spelling
@@ -15,7 +16,8 @@ from service.table.profile import doubts, kinds, twins
 from service.table.profile.evidence import Evidence
 from service.table.profile.kinds import MIN_TYPE_SHARE, has_no_mark
 
-_NAME_ORDER = "Add ?dates=dmy, ?dates=mdy or ?dates=ymd."
+_NAME_ORDER = "Add ?dates=dmy, ?dates=mdy or ?dates=ymd"
+_NAME_MARK = "Add ?decimal=. if it is a point that marks decimals, or ?decimal=, if a comma"
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ class TypeInference:
         has_order = self._options.dates or spec.spelling.dates
         if spec.type == "date" and not has_order and doubts.may_start_with_year(evidence):
             doubt = evidence.examples["named month"]
-            return ambiguous_cell(spec, f"{self._unit} {doubt.place}", doubt.text, _NAME_ORDER)
+            fix = Remedy(_NAME_ORDER, "dates", ["dmy", "ymd"])
+            return ambiguous_cell(spec, f"{self._unit} {doubt.place}", doubt.text, f"{fix}.", fix)
         check = doubts.mixed_units if spec.type == "number" else doubts.days_without_year
         return None if given else check(spec.name, evidence)
 
@@ -115,18 +118,18 @@ class TypeInference:
         doubt = evidence.examples.get(spec.type)
         if spec.type == "number":
             spelling = replace(usual, decimal=self._mark(evidence, usual), dates=None)
-            remedy = (
-                "Add ?decimal=. if it is a point that marks decimals, or ?decimal=, if a comma."
-            )
+            fix = Remedy(_NAME_MARK, "decimal", MARKS)
         else:
             spelling = replace(usual, decimal=None, dates=self._order(evidence, usual))
             if self._options.dates not in (None, usual.dates):
                 spelling = replace(spelling, year_first=self._options.dates == "ymd")
-            remedy = _NAME_ORDER
+            fix = Remedy(_NAME_ORDER, "dates", _best_orders(evidence))
         settled = ColumnSpec(name, spec.type, spelling)
         if doubt and not (spelling.decimal or spelling.dates):
             place = f"{self._unit} {doubt.place}"
-            return ColumnDecision(settled, (), ambiguous_cell(spec, place, doubt.text, remedy))
+            return ColumnDecision(
+                settled, (), ambiguous_cell(spec, place, doubt.text, f"{fix}.", fix)
+            )
         way, trained = spelling.decimal or spelling.dates, usual.decimal or usual.dates
         overruled = (
             trained and way != trained and not (self._options.decimal or self._options.dates)
@@ -165,7 +168,9 @@ class TypeInference:
         guessed = not self._options.decimal and len(evidence.best(MARKS)) > 1
         if doubt and guessed and spec.spelling.decimal not in (None, *doubt.text):
             detail = f"In column {name!r}, {doubt.text!r} was read as having a thousands mark."
-            yield Notice("assumed_thousands", f"{detail} ?decimal= names the decimal mark.", [name])
+            others = [mark for mark in MARKS if mark != spec.spelling.decimal]
+            fix = Remedy("?decimal= names the decimal mark", "decimal", others, "consider")
+            yield Notice("assumed_thousands", f"{detail} {fix}.", [name], remedies=[fix])
         if (short := evidence.examples.get("century")) and spec.spelling.dates != "ymd":
             detail = (
                 f"In column {name!r}, years such as that of {short.text!r} were read as "
@@ -174,8 +179,9 @@ class TypeInference:
             yield Notice("assumed_century", detail, [name])
         if month := evidence.examples.get("month"):
             detail = f"In column {name!r}, {month.text!r} was read as a month and a year."
-            remedy = f"If it is a month and a day, add ?types={name}:category."
-            yield Notice("assumed_year", f"{detail} {remedy}", [name])
+            fix = retype(name, "category")
+            detail += f" If it is a month and a day, {fix}."
+            yield Notice("assumed_year", detail, [name], remedies=[fix])
         units = [] if are_one_currency(evidence.currencies) else sorted(evidence.currencies)
         if 0 < evidence.fits["percentage"] < evidence.fits["number"]:
             units += ["percentages", "other numbers"]
@@ -196,20 +202,18 @@ class TypeInference:
         elif not code and (self._is_declared(name) or kinds.is_postcode(name, evidence)):
             if evidence.share("number") > 0.5:
                 cells = "strings" if self._is_declared(name) else "postcodes, going by its name"
-                detail = f"Column {name!r} holds {cells}, so it is a category."
-                yield Notice("codes", f"{detail} ?types={name}:number reads it as numbers.", [name])
+                yield twins.codes_notice(name, f"Column {name!r} holds {cells}")
         elif code and evidence.share("number") >= MIN_TYPE_SHARE:
-            detail = (
-                f"Column {name!r} holds codes, such as {code.text[:80]!r}, so it is a category."
-            )
-            yield Notice("codes", f"{detail} ?types={name}:number reads it as numbers.", [name])
+            reason = f"Column {name!r} holds codes, such as {code.text[:80]!r}"
+            yield twins.codes_notice(name, reason)
         elif word and evidence.share(kind) > 0.5:
+            fix = Remedy("list them in ?na=", "na", [word.text[:80]])
             detail = (
                 f"Column {name!r} is mostly {kind}s, but was read as a category because of cells "
                 f"such as {word.text[:80]!r} at {self._unit} {word.place}. Correct them or, if "
-                "they mean missing, list them in ?na=."
+                f"they mean missing, {fix}."
             )
-            yield Notice(f"mostly_{kind}s", detail, [name])
+            yield Notice(f"mostly_{kind}s", detail, [name], remedies=[fix])
 
 
 def _best_orders(evidence: Evidence) -> list[DateOrder]:

@@ -10,6 +10,7 @@ from service.errors import InvalidInputError
 from service.table.cells.values import spell_level
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.limits import batch_rows
+from service.table.matching import CLASH_REMEDIES
 from service.table.options import ColumnSpec, Spelling
 from service.table.stored.table import StoredTable
 
@@ -70,7 +71,7 @@ class JoinedTable(StoredTable):
     def check_joined(self, names: Sequence[str]) -> None:
         for name in names:
             if clash := self.clashes.get(name):
-                raise InvalidInputError("datasets_differ", clash)
+                raise InvalidInputError("datasets_differ", clash, CLASH_REMEDIES)
 
     def read(self, index: int, wanted: Sequence[ColumnSpec]) -> Chunk:
         self.check_joined([column.name for column in wanted])

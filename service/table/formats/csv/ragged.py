@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from service.errors import InvalidInputError
 from service.notices import Notice
+from service.remedies import Remedy
 from service.table.formats.batches import numbers, with_last
 from service.table.formats.grid.notes import without_notes
 from service.table.formats.source import Batch, Batches, TableSource
@@ -63,12 +64,14 @@ class RaggedRules:
 def ragged_row(
     line: int, cells: int, width: int, separator: str, doubt: str = ""
 ) -> InvalidInputError:
+    other = Remedy("give its ?separator=", "separator", [s for s in ",;\t|" if s != separator])
+    skip = Remedy("the lines above it as ?skip=", "skip")
     detail = (
         f"Line {line} has {cells} cells, but the table has {width} columns. {doubt}"
         f"Add or remove cells there, and quote any that holds {separator!r}. If the "
-        "table was misjudged, give its ?separator=, or the lines above it as ?skip=."
+        f"table was misjudged, {other}, or {skip}."
     )
-    return InvalidInputError("ragged_row", detail)
+    return InvalidInputError("ragged_row", detail, [other, skip])
 
 
 def _are_many(counts: Counter[int], rows: int) -> bool:

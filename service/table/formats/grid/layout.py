@@ -8,6 +8,7 @@ from statistics import median_high
 
 from service.errors import InvalidInputError
 from service.notices import Notice
+from service.remedies import Remedy, mention, query
 from service.table.cells.names import fold, refuse_repeats, tidy_all
 from service.table.formats.grid.header import (
     are_units,
@@ -148,33 +149,42 @@ def _name_columns(written: Sequence[str], header: bool, expected: frozenset[str]
 def _check_names(names: Sequence[str], cells: Sequence[str]) -> None:
     check_width(len(names))
     if not _extent(cells) <= len(names) <= len(cells):
-        detail = f"?columns= gives {len(names)} names, but the table has {len(cells)} columns."
-        raise InvalidInputError("bad_option", detail)
+        fault = mention("columns", "?{}=")
+        detail = f"{fault} gives {len(names)} names, but the table has {len(cells)} columns."
+        raise InvalidInputError("bad_option", detail, [fault])
     refuse_repeats(names, "in the header")
 
 
 def _title_notice(top: Row) -> Notice:
     detail = f"What stands above line {top.first} was taken for a title and left out."
-    return Notice("skipped_lines", f"{detail} ?skip= gives the number of lines above the table.")
+    fix = query("skip", words="{} gives the number of lines above the table", action="consider")
+    return Notice("skipped_lines", f"{detail} {fix}.", remedies=[fix])
 
 
 def _subhead_notice(row: Row) -> Notice:
     detail = f"Line {row.first} was taken for units or a rule under the header, and left out."
-    remedy = "If it is data, add ?all_rows=true; if it is the header, ?skip= the lines above it."
-    return Notice("skipped_lines", f"{detail} {remedy}")
+    keep, skip = (
+        query("all_rows", True),
+        Remedy("?skip= the lines above it", "skip", [row.first - 1]),
+    )
+    remedy = f"If it is data, {keep}; if it is the header, {skip}."
+    return Notice("skipped_lines", f"{detail} {remedy}", remedies=[keep, skip])
 
 
 def _header_notice(top: Row, header: bool | None, options: ReadOptions) -> Notice | None:
     if header is None and options.columns:
-        detail = "was taken for data. If it is a header, add ?header=true."
+        fixes = [query("header", True)]
+        detail = f"was taken for data. If it is a header, {fixes[0]}."
     elif header is None or (header and any(map(is_value, top.cells))):
-        detail = "was taken for the header. If it is data, add ?header=false."
+        fixes = [query("header", False)]
+        detail = f"was taken for the header. If it is data, {fixes[0]}."
     elif not header and not options.columns:
-        remedy = "Name them with ?columns=a,b,c or, if it is the header, add ?header=true."
+        fixes = [query("columns", words="Name them with {}a,b,c"), query("header", True)]
+        remedy = f"{fixes[0]} or, if it is the header, {fixes[1]}."
         detail = f"looks like data, so the columns are named c1, c2, …. {remedy}"
     else:
         return None
-    return Notice("assumed_header", f"Line {top.first} {detail}")
+    return Notice("assumed_header", f"Line {top.first} {detail}", remedies=fixes)
 
 
 def _filled(cells: Sequence[str]) -> int:

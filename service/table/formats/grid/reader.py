@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from service.notices import Notice, quoted
+from service.remedies import query
 from service.table.cells.names import SPACES
 from service.table.formats.batches import Marked, blank, misfits, where, with_empty_rows, with_last
 from service.table.formats.format import TableFile
@@ -109,7 +110,8 @@ def _without_totals(
     if not keep.all():
         places = quoted(batch.row_numbers[~keep].tolist())
         detail = f"Totals or averages were left out, at {source.unit} {places}."
-        source.warn(Notice("skipped_lines", f"{detail} ?all_rows=true keeps them."))
+        fix = query("all_rows", True, words="{} keeps them", action="consider")
+        source.warn(Notice("skipped_lines", f"{detail} {fix}.", remedies=[fix]))
     if is_last and keep[-1] and not file.expected and labelled(batch, BARE_TOTAL)[-1]:
         detail = (
             f"The last {source.unit} is labelled like a total but does not add up, so it is data."

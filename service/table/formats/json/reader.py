@@ -9,6 +9,7 @@ import polars as pl
 
 from service.errors import InvalidInputError
 from service.notices import Notice
+from service.remedies import retype
 from service.table.cells.epochs import are_milliseconds
 from service.table.cells.names import fold, refuse_repeats, tidy
 from service.table.cells.numerals import numbers_among
@@ -96,8 +97,9 @@ class _Reader:
                 found = kind == "date" and are_milliseconds(known.drop_nulls().to_numpy())
             elif found := not self._expected and are_epochs(name, known):
                 detail = f"The numbers in {name!r} were read as dates, in milliseconds since 1970."
-                remedy = f"If they are not, add ?types={name}:number."
-                self._source.warn(Notice("assumed_dates", f"{detail} {remedy}", [name]))
+                fix = retype(name, "number")
+                detail += f" If they are not, {fix}."
+                self._source.warn(Notice("assumed_dates", detail, [name], remedies=[fix]))
             self._are_epochs[name] = found
         return as_iso(known) if self._are_epochs.get(name) else cells
 

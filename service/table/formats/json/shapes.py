@@ -6,6 +6,7 @@ from typing import Any
 
 from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice
+from service.remedies import query
 from service.table.cells.values import spell_value
 from service.table.formats.format import TableFile
 from service.table.formats.grid.header import heads_values
@@ -90,10 +91,9 @@ def _named(parts: Iterator[Rows], source: TableSource) -> _Found:
     below = [[*map(spell_value, row)] for row in first[1:10] if isinstance(row, list)]
     if set(map(type, top)) == {str} and heads_values(top, below):
         return chain([first[1:]], parts), top
-    detail = (
-        "The rows are lists, so the columns are named c1, c2, …. Name them with ?columns=a,b,c."
-    )
-    source.warn(Notice("assumed_header", detail))
+    fix = query("columns", words="Name them with {}a,b,c")
+    detail = f"The rows are lists, so the columns are named c1, c2, …. {fix}."
+    source.warn(Notice("assumed_header", detail, remedies=[fix]))
     return chain([first], parts), [f"c{number}" for number in range(1, len(top) + 1)]
 
 

@@ -19,6 +19,7 @@ import numpy as np
 from service import abandonment
 from service.errors import InvalidInputError, TooLargeError
 from service.notices import Notice, quoted
+from service.remedies import Remedy
 from service.table.cells.values import spell_value
 from service.table.formats.format import Format, TableFile
 from service.table.formats.grid.layout import SAMPLE_ROWS, Layout, Row, find_layout
@@ -45,9 +46,11 @@ def _open(file: TableFile) -> TableSource:
     check_size(dump.stat().st_size, file.max_bytes)
     names, shown, sheet = next(_unpickled(dump))
     if sheet is None:
-        detail = f"There is no sheet {options.sheet!r}. ?sheet= may be {quoted(names)}."
-        raise InvalidInputError("bad_option", detail)
-    others = f"The sheet {sheet!r} was read. ?sheet= picks another of {quoted(shown)}."
+        fix = Remedy(f"?sheet= may be {quoted(names)}", "sheet", names)
+        raise InvalidInputError("bad_option", f"There is no sheet {options.sheet!r}. {fix}.", [fix])
+    rest = [name for name in shown if name != sheet]
+    fix = Remedy(f"?sheet= picks another of {quoted(shown)}", "sheet", rest, "consider")
+    others = f"The sheet {sheet!r} was read. {fix}."
     skip = options.skip or 0
     rows = (
         row for row in enumerate(_rows(dump), 1) if row[0] > skip and any(map(spell_value, row[1]))
@@ -58,14 +61,14 @@ def _open(file: TableFile) -> TableSource:
         len(phrases) == len(sample) < _MAX_COVER_ROWS and len(sample[0].cells) == 1
     )
     if is_cover and len(shown) > 1 and options.sheet is None:
-        raise InvalidInputError("no_rows", f"The table has no rows. {others}")
+        raise InvalidInputError("no_rows", f"The table has no rows. {others}", [fix])
     layout = find_layout(sample, options, file.expected)
     batches = partial(_batches, dump, layout, len(sample[0].cells))
     source = grid_source(file, layout, batches, {"sheet": sheet}, "row")
     if _is_open_document(file.path):
         source.reading["format"] = "ods"
     if len(shown) > 1 and options.sheet is None:
-        source.warn(Notice("assumed_sheet", others))
+        source.warn(Notice("assumed_sheet", others, remedies=[fix]))
     return source
 
 
