@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from service.remedies import Message, Remedy
+from service.remedies import Message, Remedy, mention
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -89,3 +89,9 @@ class SetupError(ThetaError):
 
 def invalid_option(detail: str, *remedies: Remedy) -> InvalidInputError:
     return InvalidInputError("invalid_option", detail, remedies)
+
+
+def misused(option: str, fault: str, *remedies: Remedy) -> InvalidInputError:
+    """`fault` goes on from "The option …"."""
+    subject = mention(option)
+    return invalid_option(f"{subject} {fault}", subject, *remedies)

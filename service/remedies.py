@@ -46,6 +46,14 @@ def setting(option: str, value: Value, verb: str = "set") -> Remedy:
     return Remedy(f"{verb} {option} to {spelt}", option, [value])
 
 
+def moving(action: Action, option: str, to: float | None = None, opens: bool = False) -> Remedy:
+    """Such as "raise iterations". `opens` says that it starts a sentence."""
+    phrase = f"{action.capitalize() if opens else action} {option}"
+    if to is None:
+        return Remedy(phrase, option, action=action)
+    return Remedy(f"{phrase} to {to:g}", option, [float(f"{to:g}")], action)
+
+
 def mention(option: str, words: str = "The option {}") -> Remedy:
     """An option that is at fault, where the message does not say what it should be."""
     return Remedy(words.format(option), option, action="mention")

@@ -7,6 +7,7 @@ from service.actions.backend import Backend
 from service.actions.models import is_name
 from service.errors import ConflictError, InvalidInputError, NotFoundError, invalid_option
 from service.notices import Notice
+from service.remedies import Remedy
 from service.store import aliases, models, resources
 from service.store.aliases import Alias
 from service.store.database import Session
@@ -80,17 +81,21 @@ def _carry_over(threshold: float | None, old: ModelRecord, new: ModelRecord) -> 
         if None in (was, own) or was == own:
             return []
         detail = f"The threshold was {was:g} and is now {own:g}, that of {ref}."
-        return [Notice("threshold_changed", f"{detail} Give the alias a `threshold` to fix it.")]
+        fix = Remedy("Give the alias a `threshold` to fix it", "threshold", [was], "consider")
+        return [Notice("threshold_changed", f"{detail} {fix}.", remedies=[fix])]
     if own is None or any(old.outline[key] != new.outline[key] for key in ("target", "classes")):
+        fix = Remedy("Send `threshold` too: null to drop it", "threshold", action="remove")
         raise ConflictError(
             "threshold_does_not_carry",
             f"The alias has the threshold {threshold:g}, and {ref} has another target or other "
-            "classes. Send `threshold` too: null to drop it, or for two classes a number.",
+            f"classes. {fix}, or for two classes give a number.",
+            [fix],
         )
     if threshold == own:
         return []
     detail = f"The alias keeps its threshold of {threshold:g}, in place of the {own:g} of {ref}."
-    return [Notice("threshold_kept", f"{detail} Send a `threshold` of null to drop it.")]
+    fix = Remedy("Send a `threshold` of null", "threshold", action="remove")
+    return [Notice("threshold_kept", f"{detail} {fix} to drop it.", remedies=[fix])]
 
 
 def _get(session: Session, name: str, alias: str) -> Alias:

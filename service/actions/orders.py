@@ -51,7 +51,9 @@ class Order:
             if not named:
                 raise
             origin = f"From like came {quoted(named)}: give another value, or null to leave it out."
-            raise InvalidInputError(error.code, f"{error.detail} {origin}") from None
+            raise InvalidInputError(
+                error.code, f"{error.detail} {origin}", error.remedies
+            ) from None
 
 
 def resolve(backend: Backend, request: Document, vet: Vet, has_file: bool = False) -> Order:

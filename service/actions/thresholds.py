@@ -27,7 +27,7 @@ def at_threshold(served: ServedModel, threshold: float) -> ServedModel:
         return served
     detail = (
         f"The threshold {threshold:g} is an alias's. "
-        f"`metrics` were measured in training, at {model.threshold:g}."
+        f"The metrics were measured in training, at {model.threshold:g}."
     )
     warnings = [*model.warnings, Notice("alias_threshold", detail)]
     changed = _view(_ModelView, model, threshold=threshold, warnings=warnings)

@@ -4,7 +4,6 @@ They go to disk first, so that a fault in the last row is still an error and not
 """
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from flask import Response, request
@@ -46,4 +45,5 @@ def respond(served: ServedModel, answers: Answers, mimetype: str) -> Response:
 
 
 def _brief(notice: Notice) -> dict[str, Any]:
-    return asdict(Notice(notice.code, notice.detail[:300], notice.columns[:3], notice.rows[:20]))
+    cut = {"detail": notice.detail[:300], "columns": notice.columns[:3], "rows": notice.rows[:20]}
+    return {"code": notice.code, **cut}

@@ -11,7 +11,8 @@ from marshmallow.exceptions import SCHEMA
 from werkzeug.datastructures import MultiDict
 
 from service.api.schemas.fields import Label
-from service.errors import InvalidInputError
+from service.errors import InvalidInputError, invalid_option
+from service.remedies import Remedy
 
 MAX_COMPLAINTS = 8
 
@@ -77,8 +78,14 @@ def _repeated(name: str) -> InvalidInputError:
 
 
 def refusal(schema: Schema, messages: object) -> InvalidInputError:
-    complaints = (_sentence(schema, path, text) for path, text in _flatten(messages, ()))
-    return InvalidInputError("invalid_option", " ".join(islice(complaints, MAX_COMPLAINTS)))
+    complaints = list(islice(_flatten(messages, ()), MAX_COMPLAINTS))
+    detail = " ".join(_sentence(schema, path, text) for path, text in complaints)
+    faults = [
+        Remedy(repr(path), option, action="mention")
+        for path, _ in complaints
+        if (option := path.partition(".")[0]) in schema.fields
+    ]
+    return invalid_option(detail, *faults)
 
 
 def _flatten(messages: object, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:

@@ -17,6 +17,7 @@ from service.model import Model, PredictOptions, predict
 from service.model.rows import Weighting, block_sized, with_trials
 from service.model.target import Target
 from service.notices import Notice, quoted
+from service.remedies import Remedy
 from service.table import Chunk, Description
 
 MAX_LISTED_ROWS = 20
@@ -53,7 +54,8 @@ def weighting_for(
             names -= {description.find(name).name for name in asked.values() if name}
         if len(given := sorted(filter(None, names))) > 1:
             detail = f"The models were trained with different {role}: {quoted(given)}."
-            raise invalid_option(f"{detail} Set {role} to one column, or to null.")
+            fix = Remedy(f"Set {role} to one column, or to null", role, given)
+            raise invalid_option(f"{detail} {fix}.", fix)
         column = description.find(given[0]) if given else None
         if column and column.type != "number":
             raise invalid_option(f"The {role} {column.name!r} need a number in every row.")

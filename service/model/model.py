@@ -10,7 +10,7 @@ import orjson
 from msgspec import Meta, Struct, structs
 
 from service.blocks import Floats
-from service.errors import invalid_option
+from service.errors import misused
 from service.families import Label, Task
 from service.features.attribution import Attribution
 from service.features.encoder import Encoder
@@ -146,7 +146,7 @@ class Model:
 
     def threshold_for(self, asked: float | None) -> float | None:
         if asked is not None and self.threshold is None:
-            raise invalid_option("The option threshold applies only to two classes. Leave it out.")
+            raise misused("threshold", "applies only to two classes. Leave it out.")
         return self.threshold if asked is None else asked
 
     def outline(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.kmeans import Space
-from service.errors import InvalidInputError, invalid_option
+from service.errors import InvalidInputError, invalid_option, misused
 from service.families import Label
 from service.families.links import LOGIT
 from service.features.encoder import Encoded, as_notices
@@ -19,6 +19,7 @@ from service.model.intervals import MAX_COVARIANCE_TERMS
 from service.model.model import Model
 from service.model.target import Target
 from service.notices import Notice
+from service.remedies import Remedy
 from service.table import Chunk
 
 # What a prediction has made of its rows: their encoding, oddities and offsets.
@@ -123,17 +124,15 @@ def predict(
 
 def _check(model: Model, options: PredictOptions) -> None:
     if options.explain and model.clusters:
-        raise invalid_option(
-            "The option explain does not apply to clustering. See the model's clusters."
-        )
+        raise misused("explain", "does not apply to clustering. See the model's clusters.")
     if options.interval is not None and not (model.scatter or model.probability_variance):
-        raise invalid_option(_why_no_interval(model))
+        if model.target is None:
+            raise misused("interval", "does not apply to clustering. Leave it out.")
+        raise invalid_option(_why_no_interval(model, model.target))
 
 
-def _why_no_interval(model: Model) -> str:
-    if model.target is None:
-        return "The option interval does not apply to clustering. Leave it out."
-    family, need = model.target.family, "An interval on a probability needs"
+def _why_no_interval(model: Model, target: Target) -> str:
+    family, need = target.family, "An interval on a probability needs"
     if family.link is not LOGIT:
         more = (
             "than it has terms" if family.is_least_squares else "(30 held out, or 10 for each term)"
@@ -167,7 +166,8 @@ def _refuse(warnings: Sequence[Notice]) -> None:
     for warning in warnings:
         fault = warning.code.replace("_", " ")
         detail = f"Row {warning.rows[0]}, column {warning.columns[0]!r}: {fault}."
-        raise InvalidInputError(warning.code, f"{detail} Correct it, or leave strict out.")
+        fix = Remedy("leave strict out", "strict", action="remove")
+        raise InvalidInputError(warning.code, f"{detail} Correct it, or {fix}.", [fix])
 
 
 def _negative(target: Target, predictions: Floats, first_row: int) -> list[Notice]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict, TypeVar
 from msgspec import Meta
 
 from service.fields import Amount, Count, Figure, Name, Number, Prose, Real, Share
+from service.remedies import Remedy
 
 T = TypeVar("T")
 Points = Annotated[list[T], Meta(min_length=1, max_length=1000)]
@@ -122,6 +123,7 @@ class Diagnosis(TypedDict):
 
     verdict: Literal["suspect", "underfit", "overfit", "weak", "good"]
     advice: Prose
+    remedies: NotRequired[list[Remedy]]
     better: Better | None
     cost: Losses
     learning_curve: LearningCurve

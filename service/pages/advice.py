@@ -13,6 +13,9 @@ routes = Blueprint("advice", __name__)
 
 LABELS = {
     "all_rows": "Keep every row",
+    "batch_size": "Batch size",
+    "class_weight": "Class weights",
+    "learning_rate": "Learning rate",
     "columns": "Column names",
     "dates": "Date order",
     "decimal": "Decimal mark",
@@ -31,19 +34,32 @@ CHOICES: dict[str, dict[Value, str]] = {
 }
 VERBS = {"set": "set", "consider": "you can set", "raise": "raise", "lower": "lower"}
 MAX_CHOICES = 8
+# Words of the API that a message may use in passing.
+PLAIN = {
+    **{name: f"“{LABELS[name]}”" for name in LABELS if re.search(r"[_\d]", name)},
+    "An l1": "A lasso penalty",
+    "An l2": "A ridge penalty",
+    "l1's": "the lasso's",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "clearly worse (metrics.forward)": "clearly worse",
+    "the figures in metrics.forward": "the figures for the latest rows",
+    "send null": "leave it empty",
+    "Send it as a JSON number": "Write it with no thousands mark, or add a 0 to its decimals",
+    "Name one in features": "Tick one",
+}
 
 # Messages quote users' text, which is never reworded.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)|“[^”]*”"""
 SENTENCE = re.compile(rf"(?:{QUOTED}|.)+?(?:(?<=\.) (?=[A-Z?/θ“])|$)", re.DOTALL)
-FOR_PROGRAMS = re.compile(r"\?\w+=|/v1/|/docs\b|--data-binary|`")
-CODE_NAME = re.compile(rf"{QUOTED}|\b(l[12]|learning_rate|initial_theta|class_weight|batch_size)\b")
+FOR_PROGRAMS = re.compile(r"\?\w+=|/v1/|/docs\b|--data-binary|`|\bnull\b|orient=")
 
 
 @routes.app_template_filter()
 def advice(message: Message | Mapping[str, Any] | str) -> str:
     """Of an error or a notice, as raised or as stored; of a diagnosis; or of bare words."""
     if isinstance(message, str):
-        return _reworded(message, ())
+        return message and _reworded(message, ())
     if isinstance(message, Message):
         return _reworded(message.detail, message.remedies)
     remedies = msgspec.convert(message.get("remedies", ()), list[Remedy])
@@ -63,13 +79,18 @@ def choice(option: str, value: Value) -> str:
 
 
 def _reworded(text: str, remedies: Sequence[Remedy]) -> str:
-    for remedy in remedies:
-        before, found, after = text.rpartition(remedy.phrase)
-        if found:
-            words = _clause(remedy)
-            opens = not before or before.endswith(". ")
-            text = before + (words[0].upper() + words[1:] if opens else words) + after
-    return _without_api_terms(text)
+    clauses = PLAIN | {remedy.phrase: _clause(remedy) for remedy in remedies}
+    phrases = "|".join(map(re.escape, sorted(clauses, key=len, reverse=True)))
+
+    def reword(found: re.Match[str]) -> str:
+        words = clauses.get(found[0], found[0])
+        opens = not found.start() or text.endswith(". ", 0, found.start())
+        return words[:1].upper() + words[1:] if opens else words
+
+    first, *others = SENTENCE.findall(re.sub(rf"(?<!\w)(?:{phrases})(?!\w)|{QUOTED}", reword, text))
+    # What is left is a hint with no option, such as a route, or was stored without remedies.
+    kept = [each for each in others if not FOR_PROGRAMS.search(re.sub(QUOTED, "", each))]
+    return "".join([first, *kept]).rstrip()
 
 
 def _clause(remedy: Remedy) -> str:
@@ -78,6 +99,10 @@ def _clause(remedy: Remedy) -> str:
     values = [f"“{choice(option, value)}”" for value in remedy.values[:MAX_CHOICES]]
     if action == "mention":
         return control
+    if option == "features":
+        return "tick one"
+    if option == "exclude":
+        return "untick it"
     if action == "remove":
         return f"clear {control}"
     if not values:
@@ -85,11 +110,3 @@ def _clause(remedy: Remedy) -> str:
     if option == "na":
         return f"{VERBS[action].replace('set', 'add')} {' and '.join(values)} to {control}"
     return f"{VERBS[action]} {control} to {' or '.join(values)}"
-
-
-def _without_api_terms(text: str) -> str:
-    """For hints that have no option, such as a route, and for messages stored without remedies."""
-    first, *others = SENTENCE.findall(text) or [""]
-    kept = [each for each in others if not FOR_PROGRAMS.search(re.sub(QUOTED, "", each))]
-    text = "".join([first, *kept]).rstrip()
-    return CODE_NAME.sub(lambda found: f"“{label(found[1])}”" if found[1] else found[0], text)

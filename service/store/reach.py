@@ -84,7 +84,9 @@ def _refuse_other_names(session: Session, *_: object) -> None:
         return
     for record in (*session.new, *session.dirty):
         if isinstance(record, NAMED) and record.name not in limit:
-            detail = f"This key is limited to {quoted(sorted(limit))}. Give one of those as `name`."
+            detail = (
+                f"This key is limited to {quoted(sorted(limit))}. Give one of those as the name."
+            )
             raise ForbiddenError("forbidden", detail)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from service.errors import InvalidInputError
-from service.remedies import mention
 from service.table.cells.names import fold
 from service.table.cells.notation import unit_key
 from service.table.chunk import ColumnType
@@ -13,11 +12,7 @@ from service.table.description import ColumnProfile, Description
 from service.table.limits import check_width
 from service.table.options import ColumnSpec, Spelling
 from service.table.profile.kinds import MIN_TYPE_SHARE
-
-CLASH_REMEDIES = (
-    mention("na", "?{}= for words that mean missing"),
-    mention("types", "?{}= for a type"),
-)
+from service.table.stored.joined import CLASH_REMEDIES
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.blocks import Floats
-from service.errors import InvalidInputError, invalid_option
+from service.errors import InvalidInputError, invalid_option, misused
 from service.features.terms.numbers import MAX_PRODUCTS
 from service.features.terms.powers import count_products
+from service.remedies import Remedy, mention
 from service.table import ColumnProfile
 from service.training.options import Options
 
@@ -23,11 +24,12 @@ MAX_START_LOG_ODDS = 1e15
 def check_degree(degree: int, features: Sequence[ColumnProfile]) -> None:
     numbers = sum(column.type == "number" for column in features)
     if degree > 1 and not numbers:
-        raise invalid_option("The option degree multiplies numeric features, and there are none.")
+        raise misused("degree", "multiplies numeric features, and there are none.")
     if degree > 1 and (terms := count_products(numbers, degree)) > MAX_PRODUCTS:
         detail = f"A degree of {degree} on {numbers} numeric features makes {terms:,} terms"
-        remedy = f"the limit is {MAX_PRODUCTS:,}. Lower the degree, or choose fewer features."
-        raise InvalidInputError("too_many_terms", f"{detail}; {remedy}")
+        fix = Remedy("Lower the degree", "degree", action="lower")
+        remedy = f"the limit is {MAX_PRODUCTS:,}. {fix}, or choose fewer features."
+        raise InvalidInputError("too_many_terms", f"{detail}; {remedy}", [fix])
 
 
 def check_start(options: Options, features: Sequence[ColumnProfile], classes: int) -> None:
@@ -48,14 +50,19 @@ def check_initial_theta(theta: Sequence[object], lists: int | None, terms: int) 
     if len(rows) != (lists or 1) or not all(_is_vector(row, terms) for row in rows):
         shape = f"{terms} numbers" if lists is None else f"{lists} lists of {terms} numbers"
         raise invalid_option(
-            f"initial_theta needs {shape}: one for each term, in the order of terms."
+            f"initial_theta needs {shape}: one for each term, in the order of terms.",
+            mention("initial_theta", "{}"),
         )
 
 
 def check_start_in_reach(scaled: Floats, log_odds: bool = False) -> None:
     if not (np.abs(scaled) <= (MAX_START_LOG_ODDS if log_odds else MAX_START)).all():
         detail = "initial_theta is too large for this data to compute with."
-        raise InvalidInputError("overflow", f"{detail} Give a smaller one, or leave it out.")
+        raise InvalidInputError(
+            "overflow",
+            f"{detail} Give a smaller one, or leave it out.",
+            [mention("initial_theta", "{}")],
+        )
 
 
 def check_clusters(asked: int | None, features: Sequence[ColumnProfile], rows: int) -> None:
@@ -66,8 +73,9 @@ def check_clusters(asked: int | None, features: Sequence[ColumnProfile], rows: i
 def check_distinct_rows(asked: int | None, distinct: int) -> None:
     if distinct < (asked or 2):
         need = f"{asked} clusters need as many" if asked else "Clustering needs at least 2"
-        detail = f"{need} distinct rows, but there are {distinct}. Ask for fewer, or add features."
-        raise InvalidInputError("too_many_clusters", detail)
+        fix = Remedy("Ask for fewer", "clusters", action="lower")
+        detail = f"{need} distinct rows, but there are {distinct}. {fix}, or add features."
+        raise InvalidInputError("too_many_clusters", detail, [fix] if asked else [])
 
 
 def check_folds(options: Options, rows: int) -> None:

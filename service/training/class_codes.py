@@ -1,6 +1,7 @@
 """A numeric target whose few values may be codes for classes."""
 
 from service.notices import Notice
+from service.remedies import setting
 from service.table import ColumnProfile
 from service.training.options import Options
 
@@ -17,8 +18,9 @@ def class_code_notices(target: ColumnProfile | None, options: Options, rows: int
     last, repeats = first + count - 1, rows - target.missing >= MIN_ROWS_PER_CODE * count
     if not (2 < count <= MAX_CODES and target.max == last and repeats):
         return []
+    fix = setting("task", "classification")
     detail = (
         f"The target {target.name!r} has only {count} values, from {first} to {last}, and was "
-        "fitted as a quantity. If they stand for classes, set task to 'classification'."
+        f"fitted as a quantity. If they stand for classes, {fix}."
     )
-    return [Notice("class_codes", detail, [target.name])]
+    return [Notice("class_codes", detail, [target.name], remedies=[fix])]

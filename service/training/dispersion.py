@@ -21,6 +21,7 @@ from service.families.metrics.regression import RegressionMetrics
 from service.families.negative_binomial import NegativeBinomial
 from service.fields import LARGEST
 from service.notices import Notice
+from service.remedies import Remedy, setting
 from service.training.options import Options
 from service.training.problem import Problem
 from service.training.solver import WIDE_TOLERANCE, Solver
@@ -112,10 +113,12 @@ def overdispersion(data: TrainingSet, trained: Evaluation, rank: int) -> list[No
     error = math.sqrt((2 + data.observations / trained.actual_total) / (data.observations - rank))
     if found < max(OVERDISPERSED, 1 + SIGNIFICANT * error):
         return []
-    other = ", or family to 'negative_binomial'" if family.name == "poisson" else ""
+    fixes = [setting("errors", "robust", "Set")]
+    if family.name == "poisson":
+        fixes.append(Remedy("family to 'negative_binomial'", "family", ["negative_binomial"]))
     detail = (
         f"{name!r} varies {found:.3g} times as much as the family {family.name!r} assumes, so the "
         f"standard errors are about {math.sqrt(found):.2g} times too small. "
-        f"Set errors to 'robust'{other}."
+        f"{', or '.join(map(str, fixes))}."
     )
-    return [Notice("overdispersed", detail, [name])]
+    return [Notice("overdispersed", detail, [name], remedies=fixes)]

@@ -5,6 +5,7 @@ from msgspec import structs
 from service.errors import InvalidInputError, invalid_option
 from service.families import VALUE_FAMILIES, AnyValueFamily, Task
 from service.families.proportion import Proportion
+from service.remedies import Remedy
 from service.table import ColumnProfile
 from service.training.options import Options
 
@@ -17,20 +18,26 @@ def implied_task(options: Options) -> Task | None:
     if options.task not in (None, task):
         with_trials = " with trials" if options.trials else ""
         detail = f"The family {options.family!r}{with_trials} is for {task}, not {options.task}."
-        raise invalid_option(f"{detail} Leave task out.")
+        fix = Remedy("Leave task out", "task", action="remove")
+        raise invalid_option(f"{detail} {fix}.", fix)
     return task
 
 
 def check_classes(options: Options, target: ColumnProfile) -> None:
     found = f"{target.name!r} has {target.distinct:,}"
     if options.family == "binomial" and target.distinct > 2:
+        trials = Remedy("name the column of trials", "trials")
+        fix = Remedy("use 'multinomial'", "family", ["multinomial"])
         raise invalid_option(
             f"The family 'binomial' needs two values, and {found}. If it counts successes, "
-            "name the column of trials. If they are classes, use 'multinomial'."
+            f"{trials}. If they are classes, {fix}.",
+            trials,
+            fix,
         )
     if options.family == "multinomial" and target.distinct == 2:
+        fix = Remedy("Use 'binomial'", "family", ["binomial"])
         raise invalid_option(
-            f"The family 'multinomial' needs three or more values, and {found}. Use 'binomial'."
+            f"The family 'multinomial' needs three or more values, and {found}. {fix}.", fix
         )
 
 

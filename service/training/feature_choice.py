@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from service.errors import InvalidInputError, invalid_option
+from service.errors import InvalidInputError, invalid_option, misused
 from service.features.survey import Tally
 from service.features.terms.category import MANY_LEVELS, Category
 from service.notices import Notice, quoted
+from service.remedies import Remedy
 from service.table import ColumnProfile, ColumnSpec, Description, Words
 from service.table.cells.names import match
 from service.table.cells.values import read_values
@@ -14,6 +15,9 @@ from service.training.options import Options
 
 def positions_of(names: Sequence[str], table: Description) -> list[int]:
     return match(names, [column.name for column in table.columns])
+
+
+_MAKE_CATEGORY = "Make it a category with the option types"
 
 
 def choose_features(
@@ -38,7 +42,8 @@ def choose_features(
         features, notices = _usable(others, table.rows)
     if not features:
         reasons = " ".join(notice.detail for notice in notices) or "Leave at least one in."
-        raise InvalidInputError("no_features", f"No column is left to learn from. {reasons}")
+        fixes = [fix for notice in notices for fix in notice.remedies]
+        raise InvalidInputError("no_features", f"No column is left to learn from. {reasons}", fixes)
     return features, notices
 
 
@@ -47,8 +52,9 @@ def _usable(columns: list[ColumnProfile], rows: int) -> tuple[list[ColumnProfile
     if names := [column.name for column in columns if column.missing == rows]:
         notices.append(Notice("empty", f"Left out for having no values: {quoted(names)}.", names))
     if names := [column.name for column in columns if column.identifier]:
-        detail = f"Left out as identifiers: {quoted(names)}. Name one in features to use it."
-        notices.append(Notice("identifier", detail, names))
+        fix = Remedy("Name one in features", "features", names, "consider")
+        detail = f"Left out as identifiers: {quoted(names)}. {fix} to use it."
+        notices.append(Notice("identifier", detail, names, remedies=[fix]))
     unusable = {name for notice in notices for name in notice.columns}
     return [column for column in columns if column.name not in unusable], notices
 
@@ -61,9 +67,11 @@ def reference_levels(
     for name, label in (options.reference or {}).items():
         column = table.find(name)
         if fault := _cannot_have_reference(column, features, options.intercept):
-            raise invalid_option(f"The option reference cannot apply to {column.name!r}: {fault}")
+            fix = Remedy(_MAKE_CATEGORY, "types", ["category"], column=column.name)
+            fixes = [fix] if fix.phrase in fault else []
+            raise misused("reference", f"cannot apply to {column.name!r}: {fault}", *fixes)
         if column.name in found:
-            raise invalid_option(f"The option reference names {column.name!r} twice.")
+            raise misused("reference", f"names {column.name!r} twice.")
         cells = read_values([label], ColumnSpec(column.name, "category", column.spelling))
         assert isinstance(cells, Words)
         found[column.name] = cells.values[0] if cells.codes[0] >= 0 else str(label)
@@ -81,7 +89,7 @@ def _cannot_have_reference(
     if column not in features:
         return "it is not one of the features."
     if column.type != "category":
-        return f"it is a {column.type}, with no levels. Make it a category with the option types."
+        return f"it is a {column.type}, with no levels. {_MAKE_CATEGORY}."
     if not intercept and column == next(each for each in features if each.type == "category"):
         return "with no intercept, every level of the first category has a term of its own."
     return None

@@ -7,6 +7,7 @@ from typing import Any
 from service.errors import InvalidInputError
 from service.model import Model
 from service.model.target import BLANKS
+from service.remedies import query
 from service.table import ColumnProfile, ColumnSpec, ColumnType, Description, fold
 from service.table.cells.numerals import numbers_among
 
@@ -70,10 +71,12 @@ def check_stand_ins(options: Chosen, usual: Sequence[ColumnSpec], table: Descrip
             if word in (column.levels or ()) or {column.min, column.max} & {
                 *numbers_among((word,))
             }:
+                fix = query("na", word, words="Upload the file with {}")
                 raise InvalidInputError(
                     "datasets_differ",
                     f"Column {column.name!r} holds {word!r}, which meant missing when the model "
-                    f"was trained. Upload the file with ?na={word}, or send it with the job.",
+                    f"was trained. {fix}, or send it with the job.",
+                    [fix],
                 )
 
 

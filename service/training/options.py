@@ -10,9 +10,10 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from msgspec import Meta
 
-from service.errors import invalid_option
+from service.errors import InvalidInputError, invalid_option, misused
 from service.families import VALUE_FAMILIES, Label, Task
 from service.notices import quoted
+from service.remedies import Remedy, mention
 from service.table import ColumnType
 
 SUPERVISED: tuple[Task, ...] = ("regression", "classification")
@@ -213,9 +214,9 @@ class Options:
             takers = [family for family, kind in VALUE_FAMILIES.items() if kind.denominator == name]
             if getattr(self, name) is not None and self.family not in takers:
                 need = f"one of {quoted(takers)}" if len(takers) > 1 else repr(takers[0])
-                raise invalid_option(f"The option {name} needs family to be {need}.")
+                raise _needs_family(name, need)
         if self.power is not None and self.family != "tweedie":
-            raise invalid_option("The option power needs family to be 'tweedie'.")
+            raise _needs_family("power", "'tweedie'")
 
     def _check_shapes(self) -> None:
         if self.has_shapes:
@@ -228,28 +229,29 @@ class Options:
         if solver == "auto":
             self.refuse(["learning_rate"], "solver 'auto', which finds its own step lengths")
         elif self.l1:
-            raise invalid_option(
-                f"Solver {solver!r} cannot reach l1's exact zeros. Use solver 'auto'."
-            )
+            fix = Remedy("Use solver 'auto'", "solver", ["auto"])
+            raise invalid_option(f"Solver {solver!r} cannot reach l1's exact zeros. {fix}.", fix)
         elif self.l2 == "auto":
-            raise invalid_option(
-                f"l2 'auto' needs solver 'auto'. With {solver!r}, give l2 as a number."
-            )
+            detail = f"l2 'auto' needs solver 'auto'. With {solver!r}, give l2 as a number."
+            raise invalid_option(detail, mention("l2", "{}"))
         if solver != "sgd":
             self.refuse(["batch_size"], f"solver {solver!r}, only to 'sgd'")
 
     def _check_errors(self) -> None:
         for name in ("l1", "l2", "class_weight") if self.errors else ():
             if getattr(self, name):
-                raise invalid_option(
-                    f"The option errors cannot work with {name}, which biases θ on purpose and "
-                    "leaves no standard errors. Leave one of them out."
+                raise misused(
+                    "errors",
+                    f"cannot work with {name}, which biases θ on purpose and "
+                    "leaves no standard errors. Leave one of them out.",
+                    mention(name, "{}"),
                 )
 
     def _check_validation(self) -> None:
         if "auto" in (self.l1, self.l2) and self.validation == "none":
             raise invalid_option(
-                "A penalty of 'auto' is chosen by validation, which is 'none' here."
+                "A penalty of 'auto' is chosen by validation, which is 'none' here.",
+                mention("validation", "{}"),
             )
         if "dataset" in self.split and len(self.split) > 1:
             raise invalid_option(
@@ -262,7 +264,11 @@ class Options:
     def refuse(self, names: Sequence[str], case: str) -> None:
         for name in names:
             if getattr(self, name) != getattr(Options, name):
-                raise invalid_option(f"The option {name} does not apply to {case}. Leave it out.")
+                raise misused(name, f"does not apply to {case}. Leave it out.")
+
+
+def _needs_family(name: str, need: str) -> InvalidInputError:
+    return misused(name, f"needs family to be {need}.", mention("family", "{}"))
 
 
 def _foreign_to(tasks: Sequence[Task]) -> list[str]:

@@ -10,6 +10,7 @@ from service.model.denominator import Denominator
 from service.model.rows import Weighting
 from service.model.target import check_positive, without_blanks
 from service.notices import Notice, quoted
+from service.remedies import Remedy, setting
 from service.table import ColumnProfile, ColumnSpec, Description
 from service.table.cells.values import read_values
 from service.training import checks, family_choice
@@ -120,9 +121,8 @@ def _retyped(description: Description, options: Options) -> Description:
 def _target(options: Options, table: Description) -> ColumnProfile:
     if options.target is None:
         names = quoted(column.name for column in table.columns)
-        raise invalid_option(
-            f"Give a target, one of the columns {names}; or set task to 'clustering'."
-        )
+        fix = setting("task", "clustering")
+        raise invalid_option(f"Give a target, one of the columns {names}; or {fix}.", fix)
     return without_blanks(table.find(options.target))
 
 
@@ -143,9 +143,10 @@ def _task(options: Options, target: ColumnProfile, rows: int) -> Task:
     elif target.distinct < 2:
         raise InvalidInputError("one_class", f"The target {name} has one value: nothing to learn.")
     elif target.distinct > MAX_CLASSES:
-        remedy = "Use task 'regression'." if numeric else "Group them, or choose another target."
+        fix = Remedy("Use task 'regression'", "task", ["regression"])
+        remedy = f"{fix}." if numeric else "Group them, or choose another target."
         detail = f"The target {name} has more values than the {MAX_CLASSES} classes allowed."
-        raise InvalidInputError("too_many_classes", f"{detail} {remedy}")
+        raise InvalidInputError("too_many_classes", f"{detail} {remedy}", [fix] if numeric else [])
     elif target.distinct > 2:
         options.refuse(["positive", "threshold"], f"{name}, which has {target.distinct} classes")
     elif options.positive is not None:
@@ -198,7 +199,8 @@ def _cluster(
         raise invalid_option(f"Errors cannot be clustered by the target {column.name!r}.")
     if column and options.errors and column.distinct < 2:
         detail = f"Errors need at least two clusters, and {column.name!r} has {column.distinct}."
-        raise invalid_option(f"{detail} Choose another column, or set errors to 'robust'.")
+        fix = setting("errors", "robust")
+        raise invalid_option(f"{detail} Choose another column, or {fix}.", fix)
     return column
 
 

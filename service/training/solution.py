@@ -9,13 +9,17 @@ from service.descent.holding import HeldBack
 from service.descent.loop import Outcome, Stop
 from service.descent.objective import Objective
 from service.descent.penalty import Penalty
+from service.errors import InvalidInputError
 from service.features.scaling import Scaling
 from service.notices import Notice
+from service.remedies import Remedy, moving, setting
 from service.training.options import Options
 
 # Beyond this, a fit predicts noticeably worse than the optimum.
 LOOSE_TOLERANCE = 1e-2
 CLOSE = 1e-9
+ADD_PENALTY = Remedy("Set l2 above 0", "l2", action="raise")
+OWN_STEPS = Remedy("use solver 'auto'", "solver", ["auto"])
 
 
 @dataclass(frozen=True)
@@ -61,28 +65,35 @@ class Solution:
 def not_converged(solution: Solution, options: Options, separated: bool) -> Notice:
     outcome, rate, safe_rate = solution.outcome, solution.learning_rate, solution.safe_rate
     if separated:
-        advice = "There is no optimum to reach. Set l2 above 0."
+        fixes = [ADD_PENALTY]
+        advice = f"There is no optimum to reach. {ADD_PENALTY}."
     elif outcome.stop is Stop.STALLED:
-        advice = "Rounding error hides any further progress. Raise tolerance, or add an l2."
+        fixes = [moving("raise", "tolerance", opens=True), Remedy("add an l2", "l2", (), "raise")]
+        advice = f"Rounding error hides any further progress. {fixes[0]}, or {fixes[1]}."
     elif rate is None or safe_rate is None:
-        advice = "Raise iterations."
+        fixes = [moving("raise", "iterations", opens=True)]
+        advice = f"{fixes[0]}."
     elif rate > safe_rate and outcome.overshooting:
-        advice = f"The cost is not falling steadily. Lower learning_rate to {safe_rate:g}."
+        fixes = [moving("lower", "learning_rate", safe_rate, opens=True)]
+        advice = f"The cost is not falling steadily. {fixes[0]}."
     else:
         changes = {
-            f"raise learning_rate to {safe_rate:g}": rate < safe_rate / 1.5,
-            "raise iterations": True,
-            "set standardize to true": not options.standardize,
+            moving("raise", "learning_rate", safe_rate): rate < safe_rate / 1.5,
+            moving("raise", "iterations"): True,
+            setting("standardize", True): not options.standardize,
         }
-        advice = f"To get there, {', '.join(filter(changes.get, changes))}, or use solver 'auto'."
+        fixes = [*filter(changes.get, changes), OWN_STEPS]
+        advice = f"To get there, {', '.join(map(str, fixes[:-1]))}, or {OWN_STEPS}."
     steps = f"{outcome.iterations:,} step{'' if outcome.iterations == 1 else 's'}"
-    return Notice("not_converged", f"After {steps}, θ is not at the optimum. {advice}")
+    detail = f"After {steps}, θ is not at the optimum. {advice}"
+    return Notice("not_converged", detail, remedies=fixes)
 
 
-def divergence(solution: Solution) -> str:
+def divergence(solution: Solution) -> InvalidInputError:
     if solution.outcome.iterations == 0 or solution.safe_rate is None:
-        return "The cost overflows at the start. Give a smaller initial_theta, or leave it out."
-    return (
-        "The cost grew instead of falling, because the steps are too long for this data. "
-        f"Set learning_rate to {solution.safe_rate:g}, or leave it out."
-    )
+        fix = Remedy("Give a smaller initial_theta", "initial_theta", action="lower")
+        cause = "The cost overflows at the start."
+    else:
+        fix = moving("set", "learning_rate", solution.safe_rate, opens=True)
+        cause = "The cost grew instead of falling, because the steps are too long for this data."
+    return InvalidInputError("diverged", f"{cause} {fix}, or leave it out.", [fix])

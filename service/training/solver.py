@@ -19,7 +19,6 @@ from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
 from service.descent.penalty import Penalty, PenaltyMatrix
 from service.descent.separation import is_wholly_separated
-from service.errors import InvalidInputError
 from service.features.indicators import Indicators
 from service.features.scaling import Scaling
 from service.training.checks import check_initial_theta, check_start_in_reach
@@ -131,7 +130,7 @@ class Solver:
         history.restart(self.scaling(penalty).report)
         solution = self.repeat(self._data.problem, penalty, history, near)
         if solution.outcome.stop is Stop.DIVERGED:
-            raise InvalidInputError("diverged", divergence(solution))
+            raise divergence(solution)
         return solution
 
     def repeat(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from service.errors import invalid_option
+from service.errors import invalid_option, misused
 from service.features.terms.calendar import CYCLES
 from service.notices import quoted
 from service.table import ColumnProfile
@@ -32,7 +32,7 @@ def wishes_of(options: Options, features: Sequence[ColumnProfile], classes: int)
     if not options.has_shapes:
         return None
     if options.monotone and classes > 2:
-        raise invalid_option("The option monotone needs one score, and so at most two classes.")
+        raise misused("monotone", "needs one score, and so at most two classes.")
 
     found, side = partial(_feature, features), partial(_side, features)
     monotone = {}
@@ -56,8 +56,8 @@ def _feature(
 ) -> ColumnProfile:
     column = features[match([name], [each.name for each in features])[0]]
     if column.type not in types:
-        need = f"The option {option} needs a column of the type {' or '.join(types)}"
-        raise invalid_option(f"{need}, and {column.name!r} is a {column.type}.")
+        need = f"needs a column of the type {' or '.join(types)}"
+        raise misused(option, f"{need}, and {column.name!r} is a {column.type}.")
     return column
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from service.errors import InvalidInputError
+from service.remedies import mention
 from service.table.cells.values import spell_level
 from service.table.chunk import Chunk, Numbers, Words
 from service.table.limits import batch_rows
-from service.table.matching import CLASH_REMEDIES
 from service.table.options import ColumnSpec, Spelling
 from service.table.stored.table import StoredTable
 
@@ -20,6 +20,12 @@ class Part:
     table: StoredTable
     # From a joined column's name to this table's, unless it has no values there.
     names: Mapping[str, str]
+
+
+CLASH_REMEDIES = (
+    mention("na", "?{}= for words that mean missing"),
+    mention("types", "?{}= for a type"),
+)
 
 
 class JoinedTable(StoredTable):

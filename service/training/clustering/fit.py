@@ -15,6 +15,7 @@ from service.errors import InvalidInputError
 from service.features.distances import Centres, distance_metric
 from service.model.model import Fit, Model
 from service.notices import Notice
+from service.remedies import moving
 from service.training.checks import check_distinct_rows, check_initial_theta, check_start_in_reach
 from service.training.clustering.traits import describe_clusters
 from service.training.diagnostics import collinearity
@@ -193,7 +194,10 @@ def _silhouette(sample: Block, space: Space, centres: Floats) -> float | None:
 def _warnings(converged: bool, silhouette: float | None, space: Space) -> list[Notice]:
     warnings = []
     if not converged:
-        warnings.append(Notice("not_converged", "The centres were still moving. Raise iterations."))
+        fix = moving("raise", "iterations", opens=True)
+        warnings.append(
+            Notice("not_converged", f"The centres were still moving. {fix}.", remedies=[fix])
+        )
     # Texts are all far from each other, so their silhouette is always small.
     if silhouette is not None and silhouette < WEAK_SILHOUETTE and not space.spherical:
         detail = f"The clusters overlap a great deal (a silhouette of {silhouette:.2f})."

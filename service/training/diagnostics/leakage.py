@@ -11,6 +11,7 @@ from service.families import Evaluation
 from service.families.metrics.regression import RegressionMetrics
 from service.features.attribution import Attribution
 from service.notices import Notice, quoted
+from service.remedies import Remedy
 from service.training.diagnostics.blanks import Blanks
 from service.training.diagnostics.echoes import Sums, marking_events
 from service.training.problem import thinned
@@ -50,11 +51,12 @@ def leakage(
     if not found and (suspicious or separating):
         found = _revealing(data, solution, suspicious, separating)
     names = data.plan.in_order(found)
+    fix = Remedy("exclude it", "exclude", names)
     detail = (
         f"The target follows almost exactly from {quoted(names)}. If that is only known after the "
-        "fact, exclude it: the model will do far worse in use than its metrics say."
+        f"fact, {fix}: the model will do far worse in use than its metrics say."
     )
-    return [Notice("leakage", detail, names)] if names else []
+    return [Notice("leakage", detail, names, remedies=[fix])] if names else []
 
 
 def _has_the_noise_of_counts(data: TrainingSet, held_out: Evaluation) -> bool:

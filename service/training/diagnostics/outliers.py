@@ -10,6 +10,7 @@ from service.families import Evaluation
 from service.families.metrics.regression import RegressionMetrics
 from service.model.rows import Weighting
 from service.notices import Notice
+from service.remedies import query
 from service.table import Chunk
 from service.training.diagnostics.blanks import Blanks
 from service.training.diagnostics.stand_ins import CODE, FAR_IF_RECURRING, MIN_VALUES, Ends
@@ -112,12 +113,13 @@ def _notice(name: str, ends: Ends, usual: slice, is_date: bool) -> Notice | None
     spell = _date if is_date else "{:.15g}".format
     far, others = list(map(spell, np.delete(ends.values, usual))), ends.values[usual]
     spelling = ", spelled as in the file" if is_date else ""
+    fix = query("na", *far, words="upload the file with {}")
     detail = (
         f"Column {name!r} holds {' and '.join(far)} in {rows:,} row{'s' * (rows > 1)}, while its "
         f"other values run from {spell(others[0])} to {spell(others[-1])}. That sways the fit. "
-        f"Correct it or, if it means missing, upload the file with ?na={','.join(far)}{spelling}."
+        f"Correct it or, if it means missing, {fix}{spelling}."
     )
-    return Notice("outlier", detail, [name])
+    return Notice("outlier", detail, [name], remedies=[fix])
 
 
 def _date(days: float) -> str:

@@ -10,7 +10,7 @@ from service.descent.separation import splitting_columns
 from service.features.plan import Plan
 from service.notices import Notice, quoted
 from service.training.one_sided import OneSided
-from service.training.solution import Solution
+from service.training.solution import ADD_PENALTY, Solution
 from service.training.training_set import TrainingSet
 
 # An entry with less than this share of a runaway direction takes no part in it.
@@ -51,7 +51,7 @@ def notice(
     data: TrainingSet, solution: Solution, names: list[str], levels: OneSided | None
 ) -> Notice:
     penalty, held_back = solution.penalty, solution.held_back
-    remedy = "θ grows without limit as the descent goes on. Set l2 above 0."
+    remedy = f"θ grows without limit as the descent goes on. {ADD_PENALTY}."
     if penalty:
         name, strength = ("l2", penalty.l2) if penalty.l2 else ("l1", penalty.l1)
         remedy = f"An {name} of {strength:g} keeps θ finite."
@@ -60,7 +60,10 @@ def notice(
     rows = f"{_rows(held_back.separated_rows)}" if held_back else "some rows"
     detail = f"The target of {rows} follows without error from {quoted(names) or 'the features'}"
     named = " ".join(_levels(data, levels)) + " " if levels else ""
-    return Notice("separation", f"{detail}, so no unpenalised θ is best. {named}{remedy}", names)
+    detail += f", so no unpenalised θ is best. {named}{remedy}"
+    return Notice(
+        "separation", detail, names, remedies=[] if penalty or held_back else [ADD_PENALTY]
+    )
 
 
 def _levels(data: TrainingSet, levels: OneSided) -> Iterator[str]:

@@ -7,6 +7,8 @@ from typing import Any
 from service.families import Evaluation
 from service.families.metrics.regression import RegressionMetrics
 from service.notices import Notice, quoted
+from service.remedies import Remedy
+from service.training.diagnostics import cures
 from service.training.diagnostics.events import event_share
 from service.training.diagnostics.flexibility import gain_from_curves
 from service.training.diagnostics.forward import Forward
@@ -31,6 +33,17 @@ LITTLE_SKILL_IF_RARE, BEYOND_CHANCE = 0.005, 4
 
 MISSES_A_PATTERN = "The model misses a pattern in its own training rows (high bias)."
 HOLDS_UP = "The model does about as well on held-out rows as on its training rows."
+WORSE_ON_NEW_ROWS = (
+    "The model is clearly worse on new rows than on those it learned from (high variance)."
+)
+SAYS_LITTLE = (
+    "The model is neither too simple nor too flexible, but it is hardly better than a "
+    "guess: these columns say little about the target. Look for ones that say more."
+)
+IS_GOOD = (
+    "The model does about as well on held-out rows as on its training rows, and a more "
+    "flexible one is not clearly better. To improve on it, add columns that say something new."
+)
 DOUBTS = {
     "leakage": "the target follows almost exactly from {}",
     "outlier": "far values or stand-ins for missing ones sway the fit, in {}",
@@ -47,25 +60,26 @@ def diagnose(
     warnings: Sequence[Notice],
     shapes: Callable[[], float],
 ) -> dict[str, Any]:
-    verdict, advice = _verdict(validator, solution, trained, held_out)
+    verdict, advice, fixes = _verdict(validator, solution, trained, held_out)
     better: dict[str, Any] | None = None
     if found := better_family(validator, solution, trained):
         rest = "" if verdict in ("good", "weak") else f" If you keep this family: {advice}"
-        verdict, advice = (
-            "overfit" if verdict == "overfit" else "underfit",
-            _of_family(found) + rest,
-        )
+        fix = Remedy(f'Train again with "family": "{found.family}"', "family", [found.family])
+        verdict = "overfit" if verdict == "overfit" else "underfit"
+        advice, fixes = f"{_of_family(found)} {fix}.{rest}", [fix, *fixes]
         better = {"options": {"family": found.family}, "gain": found.gain}
     gain = shapes()
     # A family is the simpler cure, so shapes must leave far less of the cost than it does.
     if 1 - gain < ((1 - found.gain) * MUCH_LESS if found else 1):
         better = {"options": {"shape": "auto"}, "gain": gain}
-        cure = f'Curves and pairs cost {gain:.0%} less on held-out rows: try "shape": "auto".'
+        fixes.append(Remedy('try "shape": "auto"', "shape", ["auto"]))
+        cure = f"Curves and pairs cost {gain:.0%} less on held-out rows: {fixes[-1]}."
         if gain > UNDERFIT_GAIN and verdict != "overfit":
             verdict, advice = "underfit", advice if verdict == "underfit" else MISSES_A_PATTERN
         advice = f"{HOLDS_UP if verdict == 'good' else advice} {cure}"
     diagnosis = concluded(validator, verdict, advice, trained, held_out, latest, warnings)
-    return diagnosis | {"better": better}
+    # A later cure may have taken the place of an earlier one.
+    return diagnosis | {"better": better, "remedies": [f for f in fixes if f.phrase in advice]}
 
 
 def shape_gain(
@@ -128,7 +142,7 @@ def _of_family(found: Finding) -> str:
     return (
         "The columns seem to multiply the target, and not to add to it: with a log link, the "
         f"{found.measure} is {found.gain:.0%} lower on held-out rows, and no prediction is "
-        f'negative. Train again with "family": "{found.family}".'
+        "negative."
     )
 
 
@@ -161,7 +175,7 @@ def _is_a_guess(validator: Validator, tested: Evaluation) -> bool:
 
 def _verdict(
     validator: Validator, solution: Solution, trained: Evaluation, held_out: Evaluation
-) -> tuple[str, str]:
+) -> tuple[str, str, list[Remedy]]:
     baseline, degree = trained.baseline_loss, validator.data.plan.degree
     gap = held_out.loss - trained.loss
     overfit = held_out.loss > OVERFIT_RATIO * trained.loss and gap > CLEAR_GAP * baseline > 0
@@ -170,40 +184,15 @@ def _verdict(
         # Refitting a penalised model's own scores gains a little even where the penalty is right.
         least = NOTICEABLE_GAP if gain.needs_curves else math.inf if overfit else CLEAR_GAP
         if gain.share > UNDERFIT_GAIN and gain.share * trained.loss > least * baseline:
-            return "underfit", (
+            cure, fixes = cures.loosening(solution, gain.needs_curves, degree)
+            advice = (
                 "The model misses a pattern in its own training rows (high bias): a more flexible "
-                f"one has a {gain.share:.0%} lower cost on rows that it has not seen. "
-                + _loosening(solution, gain.needs_curves, degree)
+                f"one has a {gain.share:.0%} lower cost on rows that it has not seen. {cure}"
             )
+            return "underfit", advice, fixes
     if overfit:
-        changes = ["add rows", "raise l2" if solution.penalty else "set l2 to 'auto'"]
-        changes.append(f"lower degree from {degree}" if degree > 1 else "use fewer features")
-        return "overfit", (
-            "The model is clearly worse on new rows than on those it learned from (high variance). "
-            f"Try to {', '.join(changes[:-1])} or {changes[-1]}."
-        )
+        cure, fixes = cures.tightening(solution, degree)
+        return "overfit", f"{WORSE_ON_NEW_ROWS} {cure}", fixes
     if _is_a_guess(validator, held_out):
-        return "weak", (
-            "The model is neither too simple nor too flexible, but it is hardly better than a "
-            "guess: these columns say little about the target. Look for ones that say more."
-        )
-    return "good", (
-        "The model does about as well on held-out rows as on its training rows, and a more "
-        "flexible one is not clearly better. To improve on it, add columns that say something new."
-    )
-
-
-def _loosening(solution: Solution, needs_curves: bool, degree: int) -> str:
-    if needs_curves:
-        return f"Try degree {degree + 1}."
-    if not solution.converged and solution.outcome.overshooting and solution.learning_rate:
-        return "The descent keeps overshooting: lower learning_rate, or use solver 'auto'."
-    if not solution.converged:
-        return "The descent stopped early: raise iterations, or use solver 'auto'."
-    if solution.stopped_early:
-        return "The descent stopped early: lower tolerance."
-    if solution.penalty:
-        return "The penalty is too strong: lower it, or set it to 'auto'."
-    if not solution.scaling.plan.intercept:
-        return "Try it with an intercept."
-    return "A few far values pull the fit away from the rest: look for outliers in the features."
+        return "weak", SAYS_LITTLE, []
+    return "good", IS_GOOD, []

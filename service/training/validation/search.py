@@ -9,6 +9,7 @@ import numpy as np
 
 from service.descent.penalty import Penalty
 from service.notices import Notice
+from service.remedies import setting
 from service.training.options import Options
 from service.training.problem import WIDE
 from service.training.splits.scheme import Split
@@ -106,12 +107,13 @@ def penalised(validator: Validator, penalty: Penalty) -> Notice:
     rival = _beaten(validator, validator.tuning, penalty) or Penalty()
     with_it, without = (validator.held_out_loss(validator.tuning, p) for p in (penalty, rival))
     gain = f"{'at least ' if rival else ''}{1 - with_it / without:.0%}"
+    fix = setting("l2", 0)
     detail = (
         f"An l2 of {penalty.l2:g} was chosen, since it lowers the loss on held-out rows by "
         f"{gain}. It shrinks θ, and leaves no standard errors or p-values. "
-        "For the textbook fit, set l2 to 0."
+        f"For the textbook fit, {fix}."
     )
-    return Notice("penalised", detail)
+    return Notice("penalised", detail, remedies=[fix])
 
 
 def _beaten(validator: Validator, splits: Sequence[Split], penalty: Penalty) -> Penalty | None:
