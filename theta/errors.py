@@ -20,6 +20,7 @@ class ThetaError(Exception):
         super().__init__(code, detail, problem)
         self.code, self.detail, self.problem = code, detail, dict(problem or {})
         self.status: int | None = self.problem.get("status")
+        self.remedies: list[Document] = self.problem.get("remedies", [])
 
     def __str__(self) -> str:
         return printable(f"{self.detail} ({self.code})")
@@ -42,6 +43,7 @@ class ThetaWarning(UserWarning):
         self.detail: str = notice["detail"]
         self.columns: list[str] = notice.get("columns", [])
         self.rows: list[int] = notice.get("rows", [])
+        self.remedies: list[Document] = notice.get("remedies", [])
 
     def __str__(self) -> str:
         return printable(f"{self.detail} ({self.code})")

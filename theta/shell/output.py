@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 from theta.errors import ThetaError, ThetaWarning
+from theta.shell.advice import advice
 from theta.text import printable
 
 DRIFTED, INTERRUPTED = 3, 130
@@ -23,14 +24,20 @@ def reporting() -> Iterator[None]:
         except BrokenPipeError:
             raise  # As after `| head`, which click ends quietly.
         except (ThetaError, OSError) as error:
-            raise click.ClickException(printable(str(error))) from None
+            raise click.ClickException(_words(error)) from None
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             raise click.exceptions.Exit(INTERRUPTED) from None
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:
-    click.echo(f"Warning: {printable(str(message))}", err=True)
+    click.echo(f"Warning: {_words(message)}", err=True)
+
+
+def _words(message: object) -> str:
+    if isinstance(message, ThetaError | ThetaWarning):
+        return advice(message)
+    return printable(str(message))
 
 
 def show(document: object, as_json: bool, *paragraphs: str) -> None:

@@ -19,7 +19,7 @@ _DETECTABLE = (*_UNICODE, "cp1252")
 # Python's codecs for escapes and host names. Some can give a lone surrogate, which is no text.
 _NOT_FOR_FILES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")
 _SAMPLE_BYTES = 2**20
-_COMMON = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "shift_jis", "gb18030")
+_COMMON = ("utf-8", "cp1252", "cp1250", "cp1251", "shift-jis", "gb18030", "utf-16")
 
 
 class TextFile:
