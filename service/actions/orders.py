@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from service.actions import datasets, models, resolving
 from service.actions.backend import Backend
+from service.actions.serving import ServedModel
 from service.errors import InvalidInputError, NotFoundError, invalid_option
 from service.notices import quoted
 from service.store import lineage
@@ -65,19 +66,16 @@ def resolve(backend: Backend, request: Document, vet: Vet, has_file: bool = Fals
         return Order(refs, given, name)
 
     served = resolving.serve(backend, ref)
-    if (theirs := options_of(backend, served.id, served.model.options)) is None:
+    if (theirs := options_in_use(backend, served)) is None:
         raise InvalidInputError(
             "no_options",
             f"{ref!r} was imported from a file that does not record its job's options. Train "
             "without like: the model shows its target, features and threshold.",
         )
-    record = models.get(backend, served.id)
-    if served.model.threshold != record.outline.get("threshold"):
-        theirs["threshold"] = served.model.threshold  # An alias's, which is the one in use.
     if "name" not in request and not ID.fullmatch(ref):
         name = served.name
     if not (refs or has_file):
-        refs = _own_datasets(backend, record)
+        refs = _own_datasets(backend, models.get(backend, served.id))
     kept = inheritance.inherited(theirs, given)
     usual = inheritance.usual_columns(served.model, given)
     order = Order(refs, {}, name, served.id, kept, usual)
@@ -85,6 +83,14 @@ def resolve(backend: Backend, request: Document, vet: Vet, has_file: bool = Fals
         options = vet(kept) | {key: value for key, value in given.items() if value is not None}
         _check_validation(backend, kept, refs)
     return replace(order, options=options)
+
+
+def options_in_use(backend: Backend, served: ServedModel) -> Document | None:
+    """Through an alias that has a threshold, with that one."""
+    options, threshold = options_of(backend, served.id, served.model.options), served.model.threshold
+    if options is not None and threshold != models.get(backend, served.id).outline.get("threshold"):
+        options["threshold"] = threshold
+    return options
 
 
 def options_of(

@@ -163,7 +163,8 @@ def flattened(options: Mapping[str, object]) -> dict[str, object]:
         if name == "threshold" and isinstance(value, int | float):
             value = {"fixed": value}
         if name in LISTS_WITH_PARTS and isinstance(value, Mapping):
-            flat |= {name: key for key in value if key in FIELDS[name].choices}
+            for answer in value.keys() & FIELDS[name].choices.keys():
+                flat[name] = answer
             flat |= _leaves(name, value)
         elif name in FIELDS:
             flat[name] = value
