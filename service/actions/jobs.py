@@ -10,7 +10,7 @@ from service.actions.orders import Vet
 from service.actions.retries import Ticket
 from service.actions.submitting import File
 from service.errors import ConflictError
-from service.store import jobs, resources
+from service.store import jobs, lineage, resources
 from service.store.records import LIVE_STATES, Document, JobRecord
 from service.store.resources import Page, Paging
 
@@ -79,6 +79,12 @@ def _wait_for_new_versions(shown: Iterable[JobRecord]) -> None:
     """Whoever sees that a job made a name's next version must not be served the one before."""
     if any((job.model_version or 0) > 1 for job in shown):
         cache.wait_for_caches()
+
+
+def convergence(backend: Backend, shown: Iterable[JobRecord]) -> dict[str, bool]:
+    """By the id of each model of theirs that is still there."""
+    with backend.database.reading() as session:
+        return lineage.convergence(session, [job.model_id for job in shown if job.model_id])
 
 
 def history(backend: Backend, job_id: str) -> Document:

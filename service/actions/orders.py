@@ -87,7 +87,10 @@ def resolve(backend: Backend, request: Document, vet: Vet, has_file: bool = Fals
 
 def options_in_use(backend: Backend, served: ServedModel) -> Document | None:
     """Through an alias that has a threshold, with that one."""
-    options, threshold = options_of(backend, served.id, served.model.options), served.model.threshold
+    options, threshold = (
+        options_of(backend, served.id, served.model.options),
+        served.model.threshold,
+    )
     if options is not None and threshold != models.get(backend, served.id).outline.get("threshold"):
         options["threshold"] = threshold
     return options

@@ -43,7 +43,9 @@ def of_model(backend: Backend, ref: str) -> Origin:
         return Origin(_evident_options(record), record.name, ids)
     better = (model.diagnosis or {}).get("better")
     advice = better["options"] if better else _better_rate(record.outline["warnings"])
-    return Origin(options, record.name, ids, record.id, inheritance.usual_columns(model, {}), advice)
+    return Origin(
+        options, record.name, ids, record.id, inheritance.usual_columns(model, {}), advice
+    )
 
 
 def of_job(backend: Backend, job: JobRecord) -> Origin:

@@ -28,3 +28,11 @@ def options_of(session: Session, model_id: str) -> Document | None:
     query = select(ModelRecord.history["options"]).where(ModelRecord.id == model_id)
     options: Document | None = session.scalar(query)
     return options
+
+
+def convergence(session: Session, model_ids: Sequence[str]) -> dict[str, bool]:
+    """For those of the models that are still there, whether the fit converged."""
+    query = select(ModelRecord.id, ModelRecord.outline["converged"].as_boolean())
+    return {
+        id: bool(did) for id, did in session.execute(query.where(ModelRecord.id.in_(model_ids)))
+    }

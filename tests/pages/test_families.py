@@ -5,17 +5,20 @@ from playwright.sync_api import expect
 
 from service.pages.wording import figure
 from tests.claims import claims
-from tests.pages.test_browser import LOAD_IMAGES, open_model, run_curl, train, upload
+from tests.pages.test_browser import LOAD_IMAGES, open_model, run_curl
+from tests.pages.training import choose, open_form, press_train
 from tests.running import ok
 
 
 def test_a_family_is_chosen_shown_and_tried_with_its_exposure(page, api):
-    upload(page, claims("tweedie").to_csv(index=False))
+    open_form(page, api.upload(claims("tweedie").to_csv(index=False)))
+    choose(page, target="y")
     expect(page.locator("[name=exposure]")).to_be_hidden()
     page.locator("[name=family]").select_option("tweedie")
     expect(page.locator("[name=trials]")).to_be_hidden()
     page.locator("[name=exposure]").select_option(label="years")
-    train(page, "y", name="costs", power="1.3")
+    choose(page, name="costs", power="1.3")
+    press_train(page)
     open_model(page)
     model = ok(api.get("/v1/models/costs"))
     assert (model["exposure"], model["options"]["power"]) == ("years", 1.3)
@@ -36,11 +39,10 @@ def test_a_family_is_chosen_shown_and_tried_with_its_exposure(page, api):
     expect(page.locator("#answer")).to_contain_text("the exposure 'years' is missing")
 
 
-def test_successes_out_of_trials_predict_a_share(page):
-    upload(page, claims("binomial").to_csv(index=False))
-    page.locator("[name=family]").select_option("binomial")
-    page.locator("[name=trials]").select_option(label="years")
-    train(page, "y")
+def test_successes_out_of_trials_predict_a_share(page, api):
+    open_form(page, api.upload(claims("binomial").to_csv(index=False)))
+    choose(page, target="y", family="binomial", trials="years")
+    press_train(page)
     open_model(page)
     expect(page.locator(".outcome")).to_contain_text("y as a share of years")
     expect(page.locator("#coefficients")).to_contain_text("Odds ratio")

@@ -1,14 +1,15 @@
 from playwright.sync_api import expect
 
 from tests.evaluation.test_effects import bent
-from tests.pages.test_browser import LOAD_IMAGES, open_model, train, upload
+from tests.pages.test_browser import LOAD_IMAGES, open_model
+from tests.pages.training import choose, open_form, press_train
 from tests.running import ok
 
 
-def test_a_shaped_model_is_trained_and_read_in_the_browser(page):
-    upload(page, bent(600).to_csv(index=False))
-    page.locator("[name=shape]").select_option("auto")
-    train(page, "y")
+def test_a_shaped_model_is_trained_and_read_in_the_browser(page, api):
+    open_form(page, api.upload(bent(600).to_csv(index=False)))
+    choose(page, target="y", shape="auto")
+    press_train(page)
     open_model(page)
     expect(page.locator("#shapes")).to_contain_text("curve(a)")
     expect(page.get_by_alt_text("The effect of b × g")).to_be_visible()

@@ -28,6 +28,7 @@ from service.pages.train_form.fields import (
 
 OPTIONS = requests.TrainingOptions()
 PENALTIES = ("l1", "l2")
+WHOLE = ("clusters", "degree", "iterations", "batch_size", "seed", "validation.folds")
 
 
 def fill(options: Mapping[str, Any], columns: Columns) -> Texts:
@@ -48,7 +49,7 @@ def fill(options: Mapping[str, Any], columns: Columns) -> Texts:
 
 def others(texts: Texts) -> dict[str, Any]:
     """The options that have no field, and travel with the form as JSON."""
-    sent = {n.removeprefix("other."): text for n, text in texts.items() if n.startswith("other.")}
+    sent = {n.removeprefix("other."): texts[n] for n in texts if n.startswith("other.")}
     return validation.from_text(OPTIONS, MultiDict(sent))
 
 
@@ -83,10 +84,10 @@ def _value(field: Field, text: str) -> object:
     if field.name in PENALTIES and text.lower() == "auto":
         return "auto"
     try:
-        return orjson.loads(typed(text))
+        return float(typed(text, whole=field.name in WHOLE))
     except ThetaError as error:
         raise FieldError(field.name, f"{field.label}: {error.detail}") from None
-    except orjson.JSONDecodeError:
+    except ValueError:
         raise FieldError(field.name, f"{field.label}: {text!r} is not a number.") from None
 
 
@@ -137,13 +138,17 @@ def field_at_fault(error: ThetaError, texts: Texts, columns: Columns) -> str | N
     """A field's name, or a column's. A job's refusal names the option or quotes the column."""
     if isinstance(error, FieldError):
         return error.field
+    if error.remedy and error.remedy.option in FIELDS:
+        return error.remedy.option
     given = {name: name.rpartition(".")[2] for name in FIELDS if texts.get(name)}
     patterns = {name: rf"(?<!')\b{word}\b" for name, word in given.items() if word != "name"}
     for name in given:
         if FIELDS[name].kind.endswith("column"):
             patterns[name] += f"|{re.escape(repr(unquote(texts[name])))}"
     patterns |= {"pairs": r"(?<!and )\bpairs?\b"} if any(texts.getlist("pair")) else {}
-    places = {n: at.start() for n, each in patterns.items() if (at := re.search(each, error.detail))}
+    places = {
+        n: at.start() for n, each in patterns.items() if (at := re.search(each, error.detail))
+    }
     for column in columns.rows(texts):
         if (place := error.detail.find(repr(column.name))) >= 0:
             places[f"column.{column.key}"] = place
