@@ -149,7 +149,7 @@ def test_next_month_is_added_or_takes_the_place_of_deleted_data(page, api):
     page.get_by_role("link", name="month-5").click()
     last = trained(page, api)
     assert (last["datasets"], last["name"]) == ([may], "monthly")
-    assert last["options"] == first["options"]
+    assert last["options"] == first["options"] | {"exclude": ["customer_id"]}
 
 
 def test_a_column_that_next_month_lacks_is_pointed_at(page, api, dataset):
