@@ -1,7 +1,7 @@
 """Datasets: from an uploaded file to a stored table."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from service import abandonment, lazy
@@ -12,7 +12,7 @@ from service.errors import ConflictError, InvalidInputError, UnavailableError
 from service.evaluation.scoring import Labelled
 from service.notices import quoted
 from service.store import datasets as stored
-from service.store import jobs, leftovers, lineage, resources
+from service.store import jobs, leftovers, lineage, resources, usage
 from service.store.database import Session
 from service.store.records import ID, DatasetRecord, ModelRecord, new_id
 from service.store.resources import Page, Paging
@@ -150,6 +150,11 @@ def page(backend: Backend, paging: Paging, **equal: object) -> Page[DatasetRecor
         return resources.page(session, DatasetRecord, paging, **equal)
 
 
+def models_of(backend: Backend, dataset_id: str, limit: int) -> Sequence[ModelRecord]:
+    with backend.database.reading() as session:
+        return usage.models_of(session, dataset_id, limit)
+
+
 def rename(backend: Backend, ref: str, name: str | None) -> DatasetRecord:
     with backend.database.writing() as session:
         dataset = stored.get(session, ref, lock="update")
@@ -166,6 +171,8 @@ def delete(backend: Backend, dataset_id: str) -> None:
         )
     backend.database.freeing(_disown, dataset_id)
     sweeping.discard(backend, dataset_id)
+    with suppress(OSError):  # Then it expires.
+        backend.files.uploads.forget(dataset_id)
 
 
 def _disown(session: Session, dataset_id: str) -> None:

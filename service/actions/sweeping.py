@@ -27,6 +27,7 @@ def _keep_sweeping(backend: Backend) -> None:
 def sweep(backend: Backend) -> None:
     # Scratch first: it needs no database, and may make the room that the database needs.
     _try(backend.files.scratch.sweep, backend.settings.lease_seconds)
+    _try(backend.files.uploads.sweep)
     _try(_remove_files, backend)
     _try(_expire_idempotency_records, backend)
     _try(backend.database.refill_reserve)

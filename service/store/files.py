@@ -11,6 +11,7 @@ from typing import Protocol
 
 from service import lazy
 from service.store.scratch import Scratch, explained
+from service.store.uploads import KeptUploads
 from service.table import StoredTable
 from service.table.stored.footer import inscribe
 
@@ -35,6 +36,7 @@ class DatasetFiles:
     ) -> None:
         """A `disposable` data directory holds nothing that lasts, and so can be made again."""
         self.scratch = Scratch(data_dir / "scratch", parents=disposable)
+        self.uploads = KeptUploads(data_dir / "uploads")
         self._store = _bucket(storage_url) if storage_url else Directory(data_dir / "datasets")
 
     def directories(self) -> list[Path]:
