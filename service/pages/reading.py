@@ -63,7 +63,9 @@ def edited(
 ) -> Document:
     """The options that a dataset's page asks for. `before` gave it this `description`."""
     options, reading = options_in(fields), description["reading"]
-    # The form shows what was found as well as what was given.
+    if "sheet" not in before and options.get("sheet") == reading.get("sheet"):
+        options.pop("sheet", None)
+    # To ask for what was found anyway changes nothing.
     changed = {
         name
         for name in SHAPING

@@ -52,9 +52,8 @@ def _read_first(file: bodies.Upload) -> Response:
     options: Document = {}
     try:
         options = reading.options_in(file.fields)
-        ticket = once(options, file.path, file.fields)
         given = ReadOptions(**options)
-        dataset = datasets.create(backend(), file.path, given, file.filename, ticket)
+        dataset = datasets.create(backend(), file.path, given, file.filename, once(file))
     except (InvalidInputError, BusyError) as error:
         fields = reading.fields_of(options) or _reading_fields(file.fields)
         if error.code in UNREADABLE or not (kept := keep(QUESTION, _question(error, fields, {}))):
@@ -116,7 +115,7 @@ def _read_again(kept: KeptUpload, options: Document, state: Document) -> Respons
     note = {"options": options, "sheets": state.get("sheets", [])}
     try:
         dataset, stays = uploads.read_again(
-            backend(), kept, note, state.get("earlier"), once(options)
+            backend(), kept, note, state.get("earlier"), once()
         )
     except UploadGoneError:
         return _gone()
