@@ -86,6 +86,7 @@ def _check(dataset: DatasetRecord, error: ThetaError | None = None) -> Response:
         error,
         dataset=dataset,
         note=note,
+        sheets=reading.sheets_of(note, dataset.description),
         given=reading.fields_of(note.get("options", {})),
         places=range(first, min(first + COLUMNS_PER_PAGE, width)),
         step=COLUMNS_PER_PAGE,

@@ -112,13 +112,21 @@ def answers(message: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
                 yield f"Read “{column}” as {TYPES[kind]}", f"types={_json({column: kind})}"
         elif option != "columns":
             for value in (values or list(ANSWERS.get(option, ())))[:MAX_ANSWERS]:
-                label = ANSWERS.get(option, {}).get(value, str(value))
+                plain = f"Read the sheet “{value}”" if option == "sheet" else str(value)
+                label = ANSWERS.get(option, {}).get(value, plain)
                 yield label, f"{option}={_spelt(value)}"
 
 
 def sheets_in(messages: Sequence[Mapping[str, Any]]) -> list[str]:
     remedies = (remedy for message in messages for remedy in message.get("remedies", ()))
     return next((list(each["values"]) for each in remedies if each["option"] == "sheet"), [])
+
+
+def sheets_of(note: Document, description: Document) -> list[str]:
+    """A workbook's sheets are told only when none is asked for, so notes hand them on."""
+    others = sheets_in(description["warnings"])
+    sheets = [description["reading"]["sheet"], *others] if others else note.get("sheets", [])
+    return list(dict.fromkeys(sheets))
 
 
 def _renamed(names: Sequence[str], changes: Mapping[str, str]) -> list[str]:

@@ -60,8 +60,7 @@ def _read_first(file: bodies.Upload) -> Response:
             raise
         return see(f"/ui/uploads/{kept.id}")
     if not uploads.find(backend(), dataset.id, g.key.id):
-        sheets = reading.sheets_in(dataset.description["warnings"])
-        keep(dataset.id, {"options": options, "sheets": sheets})
+        keep(dataset.id, {"options": options, "sheets": []})
     return see(f"/ui/datasets/{dataset.id}")
 
 
@@ -97,6 +96,7 @@ def change(id: str) -> Response:
     state = note | {"earlier": id}
     try:
         description = datasets.get(backend(), id).description
+        state["sheets"] = reading.sheets_of(note, description)
         all_names = partial(uploads.column_names, backend(), kept)
         options = reading.edited(request.form, note["options"], description, all_names)
     except UploadGoneError:
@@ -114,9 +114,7 @@ def _read_again(kept: KeptUpload, options: Document, state: Document) -> Respons
     """`state` has the workbook's `sheets` and the `earlier` dataset, where there are any."""
     note = {"options": options, "sheets": state.get("sheets", [])}
     try:
-        dataset, stays = uploads.read_again(
-            backend(), kept, note, state.get("earlier"), once()
-        )
+        dataset, stays = uploads.read_again(backend(), kept, note, state.get("earlier"), once())
     except UploadGoneError:
         return _gone()
     except (*REFUSALS, BusyError) as error:

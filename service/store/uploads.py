@@ -10,7 +10,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import orjson
 
@@ -117,8 +116,8 @@ def _stands(path: Path) -> bool:
     return bool((note := _read(path)) and not note.get("replaced_by"))
 
 
-def _read(path: Path) -> Any:
+def _read(path: Path) -> Document | None:
     """None for a note that is gone, or that a power cut left empty."""
     with suppress(FileNotFoundError, orjson.JSONDecodeError):
-        return orjson.loads(path.read_bytes())
+        return dict(orjson.loads(path.read_bytes()))
     return None

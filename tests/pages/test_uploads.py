@@ -54,7 +54,7 @@ def shown(page, api):
 
 
 def made_from(api, filename):
-    listed = ok(api.get("/v1/datasets?limit=1000"))["data"]
+    listed = ok(api.get("/v1/datasets?limit=1000"))["items"]
     return [each["id"] for each in listed if each["filename"] == filename]
 
 
