@@ -53,6 +53,10 @@ def shown(page, api):
     return ok(api.get("/v1/datasets/" + page.url.rpartition("/")[2]))
 
 
+def kept_files(api):
+    return next(api.home.glob("*/uploads"))
+
+
 def made_from(api, filename):
     listed = ok(api.get("/v1/datasets?limit=1000"))["items"]
     return [each["id"] for each in listed if each["filename"] == filename]
@@ -138,13 +142,13 @@ def test_an_identifier_is_marked_and_can_be_made_a_category(page, api):
 
 def test_a_file_that_is_gone_is_asked_for_again_with_its_options(page, api):
     upload(page, workbook(), sheet="Sales")
-    shutil.rmtree(api.data_dir / "uploads")
+    shutil.rmtree(kept_files(api))
     press(page, "Day first")
     expect(page.get_by_text("no longer kept")).to_be_visible()
     choose(page, workbook())
     press(page, "Upload")
     assert shown(page, api)["preview"][1][0] == "2024-02-02"
-    shutil.rmtree(api.data_dir / "uploads")
+    shutil.rmtree(kept_files(api))
     page.reload()
     expect(page.get_by_role("link", name="upload it again")).to_be_visible()
 
@@ -198,7 +202,7 @@ def test_a_dataset_is_downloaded_and_deleted_with_its_file(page, api):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     assert download.value.path().read_text("utf-8-sig").split() == ["x,y", "1,2", "3,5"]
-    [note] = api.data_dir.glob(f"uploads/*/{dataset}")
+    [note] = api.home.glob(f"*/uploads/*/{dataset}")
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Delete")
     expect(page.get_by_text("The dataset was deleted")).to_be_visible()
