@@ -37,6 +37,15 @@ ANSWERS: dict[str, dict[object, str]] = {
     "decimal": {".": "A point: 1,234.5", ",": "A comma: 1.234,5"},
     "header": {True: "The first row holds names", False: "The first row is data"},
     "all_rows": {True: "Keep every row"},
+    "encoding": {
+        "cp1250": "Read as Central European",
+        "cp1251": "Read as Cyrillic",
+        "cp1253": "Read as Greek",
+        "cp1254": "Read as Turkish",
+        "cp932": "Read as Japanese",
+        "gb18030": "Read as Chinese",
+        "cp949": "Read as Korean",
+    },
 }
 TYPES = {"number": "numbers", "category": "categories", "date": "dates", "text": "text"}
 

@@ -101,6 +101,12 @@ def test_a_bad_cell_can_be_counted_as_blank(page, api):
     assert shown(page, api)["columns"][0]["missing"] == 1
 
 
+def test_an_encoding_is_chosen_by_its_language(page, api):
+    upload(page, "都市,面積\n東京,30\n大阪,45\n".encode("cp932"))
+    press(page, "Read as Japanese")
+    assert shown(page, api)["preview"][0] == ["東京", 30]
+
+
 def test_names_and_types_change_beside_an_empty_column_and_the_name_goes_along(page, api):
     filename = upload(page, "a,,b,\n1,,2,5\n3,,4,6\n5,,7,8\n")
     page.get_by_label("Dataset’s name").fill("my rooms ")
