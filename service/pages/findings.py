@@ -46,7 +46,7 @@ def options_taken(reading: Document) -> list[str]:
 @routes.app_template_filter()
 def oddities(column: Document, description: Document) -> Iterator[str]:
     if column.get("identifier"):
-        yield "identifier: left out of training"
+        yield "identifier: left out unless you tick it"
     if column["missing"] == description["rows"]:
         yield "all blank"
     elif column["missing"] > description["rows"] / 2:

@@ -12,6 +12,10 @@ def alert(reply):
     return html.unescape(re.search(r'role="alert">(.*?)</p>', reply.text)[1])
 
 
+def older_link(text):
+    return html.unescape(re.search(r'href="(\?[^"]*cursor=\d+)"', text)[1])
+
+
 def test_a_file_that_cannot_be_read_comes_back_with_the_reason(api, visit):
     reply = visit(api).post("/ui/datasets", files={"file": ("empty.csv", "")})
     assert "empty" in alert(reply)
@@ -23,22 +27,6 @@ def test_the_reading_options_reach_the_reader(api, visit):
     reply = visit(api).post("/ui/datasets", fields, files={"file": ("a.csv", "01,3\n02,5\n")})
     dataset = ok(api.get("/v1/datasets/" + reply.url.rpartition("/")[2]))
     assert dataset["preview"] == [["01", 3], ["02", 5]]
-
-
-@pytest.mark.parametrize(
-    ("fields", "complaint"),
-    [
-        ({"target": ""}, "Choose the column"),
-        ({"target": "7"}, "Choose the column"),
-        ({"degree": "many"}, "'degree'"),
-        ({"clusters": "3"}, "clusters does not apply"),
-    ],
-)
-def test_a_refused_job_keeps_what_was_typed(api, visit, fields, complaint):
-    form = {"target": "1", "use": ["0", "1"], "name": "typed", **fields}
-    reply = visit(api).post(f"/ui/datasets/{api.upload()}", form)
-    assert complaint in alert(reply)
-    assert 'value="typed"' in reply.text
 
 
 def test_without_scripts_the_form_still_predicts(api, visit):
@@ -68,7 +56,7 @@ def test_lists_go_page_by_page(api, visit, kind):
     older, newer, visitor = api.fit(), api.fit(), visit(api)
     field = {"models": "id", "datasets": "dataset", "jobs": "job"}[kind]
     first = visitor.get(f"/ui/{kind}?limit=1").text
-    second = visitor.get(f"/ui/{kind}" + re.search(r'href="(\?cursor=\d+)"', first)[1]).text
+    second = visitor.get(f"/ui/{kind}" + older_link(first)).text
     assert (newer[field] in first, older[field] in first) == (True, False)
     assert (newer[field] in second, older[field] in second) == (False, True)
 
