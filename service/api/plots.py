@@ -36,7 +36,7 @@ PICTURE = {
 class PlotQuery(Schema):
     x = text("The term (for a surface) or the column on the x axis. Default: a telling one.")
     y = text("The same for the y axis.")
-    threshold = Number(metadata=about("For `boundary` and `fit`. Default: the model's."))
+    threshold = Number(metadata=about("For `boundary`, `fit`, `roc`. Default: the model's."))
     label = text("With three or more classes: the one that a surface or an effect is of.")
 
 

@@ -57,7 +57,7 @@ KINDS = {
     "importance": Kind("effects.importance", [TARGET]),
     "effect": Kind("effects.effect", [TARGET], ["x", "y", "label"]),
     "residuals": Kind("residuals.residuals", [REGRESSION, ROWS]),
-    "roc": Kind("curves.roc", [TWO_CLASSES]),
+    "roc": Kind("curves.roc", [TWO_CLASSES], ["threshold"]),
     "calibration": Kind("curves.calibration", [TWO_CLASSES]),
     "learning-curve": Kind("curves.learning_curve", [TARGET, VALIDATION]),
     "clusters": Kind("clusters.clusters", [CLUSTERS, ROWS], ["x", "y"]),

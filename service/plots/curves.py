@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from service.blocks import Floats
+from service.evaluation.operating_point import operating_point
 from service.model import Model
+from service.plots.fit import threshold_of
 from service.plots.sheet import BLUE, INK, MUTED, ORANGE, Sheet, compact
 from service.plots.subject import Choices, Costs, Subject
 
@@ -66,7 +68,7 @@ def learning_curve(subject: Subject, _: Choices) -> Sheet:
     return sheet
 
 
-def roc(subject: Subject, _: Choices) -> Sheet:
+def roc(subject: Subject, choices: Choices) -> Sheet:
     model = subject.model
     curve, metrics, rows = _stored(model, "roc")
     area = "" if metrics["auc"] is None else f"AUC {metrics['auc']:.3f} "
@@ -75,9 +77,10 @@ def roc(subject: Subject, _: Choices) -> Sheet:
     sheet.axes.fill_between(false, true, color=BLUE, alpha=0.08, linewidth=0)
     sheet.line(false, true, name="the model")
     sheet.guide([0, 1], [0, 1], name="a guess")
-    counts = np.array(metrics["confusion_matrix"], dtype=np.float64)
+    point = operating_point(model, threshold_of(model, choices) or 0)
+    counts = np.array(point["confusion_matrix"], dtype=np.float64)
     here = counts[:, 1] / counts.sum(axis=1)
-    name = f"threshold {model.threshold:.3g}"
+    name = f"threshold {point['threshold']:.3g}"
     sheet.line(here[:1], here[1:], name=name, color=INK, marker="o", linestyle="none")
     sheet.axes.set(xlim=UNIT_RANGE, ylim=UNIT_RANGE)
     sheet.label("false positive rate", "true positive rate")

@@ -1,4 +1,4 @@
-"""The fitted line or curve over the rows."""
+"""The fitted line or curve over the rows, which are drawn as they are."""
 
 import numpy as np
 
@@ -27,15 +27,21 @@ def fit(subject: Subject, choices: Choices) -> Sheet:
     sheet = Sheet(f"{target} by {name}", section.remark(about_rows))
     heights = family.response(section.scores(span))
     if family.task == "regression":
-        _values(sheet, section, sample, span, heights, family.link)
+        _values(sheet, section, sample, span, heights)
         target = _per_unit(model.target)
         if sample and not family.is_least_squares:
-            _local_means(sheet, section, sample, heights, family.link)
+            # Single counts and costs say little, and a few are very large.
+            means = _pool(sheet, section, sample, family.link)
+            _leave_out_highest(sheet, sample.block.targets, means, heights)
+        elif sample and not section.is_whole:
+            _pool(sheet, section, sample, family.link)
     elif family.outputs == 1:
         heights, target = heights[1], f"probability of “{model.target.classes[1]}”"
         _two_classes(sheet, section, sample, span, heights)
+        if sample and not section.is_whole:
+            _pool(sheet, section, sample, family.link)
     else:
-        target = "probability"
+        target = "probability" if section.is_whole else "probability for an average row"
         _many_classes(sheet, section, sample, span, heights)
     if level is not None:
         _mark_crossings(sheet, section, span, level, family.link)
@@ -63,40 +69,51 @@ def _per_unit(target: Target) -> str:
 
 
 def _values(
-    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats, link: Link
+    sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats
 ) -> None:
     if sample:
-        # The other columns' part of each row's score is taken out, which leaves its own residual.
-        x, block = sample.numbers(section.names[0]), sample.block
-        others = block.scores(section.model.coefficients) - section.scores(x)
-        y = link.mean(link.score(block.targets) - others)
-        sheet.points(x, y, sample.rows, name="rows" if section.is_whole else "rows, adjusted")
-    sheet.line(span, heights, name="the model", color=ORANGE)
-    if sample and (extent := np.nanmax(y) - np.nanmin(y)) > 1e-9 * np.nanmax(np.abs(y)):
+        y = sample.block.targets
+        sheet.points(sample.numbers(section.names[0]), y, sample.rows, name="rows")
+    _curve(sheet, section, span, heights, ORANGE, "the model")
+    if sample and (extent := np.ptp(y)) > 1e-9 * np.abs(y).max():
         # A high degree swings far off between and beyond the rows, which would flatten them.
         low, high = sheet.axes.get_ylim()
-        sheet.axes.set_ylim(
-            max(low, np.nanmin(y) - extent / 2), min(high, np.nanmax(y) + extent / 2)
-        )
+        floor = -0.04 * extent if section.model.nonnegative else -np.inf
+        sheet.axes.set_ylim(max(low, y.min() - extent / 2, floor), min(high, y.max() + extent / 2))
 
 
-def _local_means(
-    sheet: Sheet, section: Section, sample: Sample, heights: Floats, link: Link
+def _curve(
+    sheet: Sheet, section: Section, span: Floats, heights: Floats, ink: str, name: str | None
 ) -> None:
-    """Single counts and costs say little, so rows are pooled, and the picture is scaled to suit."""
+    """Where other columns are held still it is no summary of the rows, so it stands back."""
+    if section.is_whole:
+        sheet.line(span, heights, name=name, color=ink)
+    else:
+        sheet.line(span, heights, name="average row", color=INK, linewidth=1.3, linestyle="--")
+
+
+def _pool(sheet: Sheet, section: Section, sample: Sample, link: Link) -> Floats:
+    """The mean of neighbouring rows, and of what the model predicts from all their columns."""
     x, block = sample.numbers(section.names[0]), sample.block
-    rows = sheet.axes.lines[0].get_ydata()
     predicted = link.mean(block.scores(section.model.coefficients))
     places, actual, expected = pooled(block, x, [x, block.targets, predicted])
-    means = places
-    if len(places):
-        means = link.mean(section.scores(places) + link.score(actual) - link.score(expected))
-        look = {"marker": "D", "markersize": 4.5, "linestyle": "none", "color": INK}
-        sheet.line(places, means, name="rows, pooled", **look)
-    highest = np.nanmax(rows)
-    curve = min(np.nanmax([*means, *heights]), 1.5 * highest)
-    top = max(1.3 * curve, np.nanquantile(rows, 0.9))
-    if highest > MAX_FLATTENING * top:
+    if not len(places):
+        return actual
+    if section.is_whole:
+        # The mean over a stretch of a bent curve lies off it, even where the model is right.
+        actual = link.mean(section.scores(places) + link.score(actual) - link.score(expected))
+    else:
+        ink = colour(2) if section.model.classes else ORANGE
+        sheet.line(places, expected, name="predicted", color=ink)
+    look = {"marker": "D", "markersize": 4.5, "linestyle": "none", "color": INK}
+    sheet.line(places, actual, name="rows, pooled", **look)
+    return actual
+
+
+def _leave_out_highest(sheet: Sheet, rows: Floats, means: Floats, heights: Floats) -> None:
+    curve = min(np.nanmax([*means, *heights]), 1.5 * rows.max())
+    top = max(1.3 * curve, np.quantile(rows, 0.9))
+    if rows.max() > MAX_FLATTENING * top:
         sheet.axes.set_ylim(-0.04 * top, top)
         words = f"{np.count_nonzero(rows > top):,} of the rows lie above"
         sheet.axes.set_title(words, loc="right", size=8, color=MUTED, pad=2)
@@ -109,7 +126,7 @@ def _two_classes(
         x, y = sample.numbers(section.names[0]), sample.block.targets
         for group, label in enumerate(section.model.classes or ()):
             sheet.points(x[y == group], y[y == group], sample.rows, group, label)
-    sheet.line(span, heights, color=INK)
+    _curve(sheet, section, span, heights, INK, None)
     sheet.axes.set_ylim(-0.06, 1.06)
 
 
@@ -128,7 +145,10 @@ def _many_classes(
 
 
 def _mark_crossings(sheet: Sheet, section: Section, span: Floats, level: float, link: Link) -> None:
-    sheet.guide(span[[0, -1]], [level, level], name=f"threshold {level:.3g}")
+    word = "threshold" if section.is_whole else "cut at"  # A long legend has less room.
+    sheet.guide(span[[0, -1]], [level, level], name=f"{word} {level:.3g}")
+    if section.model.classes and not section.is_whole:
+        return  # Each row crosses at a place of its own.
     # Found on the scores, which are straight where a probability can be a step.
     gaps = section.scores(span) - link.score(np.array(level))
     before = np.flatnonzero(np.diff(gaps >= 0))

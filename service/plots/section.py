@@ -36,7 +36,8 @@ class Section:
         self.is_whole = len(model.plan.columns) == len(asked) and not model.plan.spans_of(LevelTerm)
 
     def remark(self, about_rows: str) -> str:
-        return about_rows if self.is_whole else f"{about_rows}; other columns at their average"
+        held = "an average row has the other columns at their average"
+        return about_rows if self.is_whole else f"{about_rows}; {held}"
 
     def spans(self, steps: int) -> list[Floats]:
         """Evenly spaced values of each column, to a little beyond its training range."""
