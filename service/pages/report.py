@@ -1,19 +1,20 @@
 """What a model's page shows: its metrics beside a guess's, its coefficients and its plots."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from service.evaluation import terminal
 from service.evaluation.effects import ranked
-from service.evaluation.summary import summary
+from service.evaluation.operating_point import operating_point
 from service.model import Model
 from service.model.importance import estimate
 from service.model.parts import label_of
+from service.pages import terms
 from service.pages.wording import figure
 from service.plots import Subject, obstacle
 
-MAX_TERMS, MAX_EFFECTS = 200, 3
+MAX_EFFECTS = 3
 METRICS = {
     "auc": "AUC",
     "accuracy": "Accuracy",
@@ -44,6 +45,9 @@ PLOTS = {
     "surface": "Contours of the cost, with the descent's path",
     "surface-3d": "The cost as a surface",
 }
+# A plot leads the page if it can show all of the model's columns. Otherwise importance does.
+LEADING = {"clusters": math.inf, "boundary": 2, "fit": 1}
+OF_DESCENT = ("cost", "surface", "surface-3d")
 
 
 class Metric(NamedTuple):
@@ -57,37 +61,55 @@ class Metric(NamedTuple):
     forward: str | None
 
 
+class Standing(NamedTuple):
+    """How well the model does, with two classes at the nearest `threshold` that was measured."""
+
+    tiles: list[Metric]
+    measured: Mapping[str, Any]
+    threshold: float | None
+
+
 def of(subject: Subject) -> dict[str, Any]:
     model = subject.model
     obstacles = {kind: obstacle(subject, kind) for kind in PLOTS}
     if model.classes and len(model.plan.numbers.varying) == 1:
         del obstacles["fit"]  # Along one column, it is the same picture as the boundary.
     lost = [kind for kind, why in obstacles.items() if why and why.code == "no_training_rows"]
-    found = summary(model)
+    kinds = [kind for kind, why in obstacles.items() if why is None]
+    leading = [kind for kind in kinds if len(model.plan.columns) <= LEADING.get(kind, 0)]
     return {
-        **(_of_target(model, found) if model.target else {}),
+        **terms.tables(model),
         "model": model,
-        "metrics": metrics(model.metrics),
-        "measured": model.metrics["validation"] or model.metrics["train"],
-        "summary": found,
-        "most_terms": MAX_TERMS,
-        "plots": [(kind, PLOTS[kind]) for kind, why in obstacles.items() if why is None],
+        "effects": _effects(model) if model.target else [],
+        "leading_plots": {kind: PLOTS[kind] for kind in leading},
+        "plots": {kind: PLOTS[kind] for kind in kinds if kind not in (*leading, *OF_DESCENT)},
+        "descent_plots": {kind: PLOTS[kind] for kind in kinds if kind in OF_DESCENT},
         "absence": subject.absence if lost else None,
     }
 
 
-def _of_target(model: Model, found: Mapping[str, Any]) -> dict[str, Any]:
+def _effects(model: Model) -> list[tuple[str, str]]:
     effects = []
     for part, _ in [each for each in ranked(model) if each[0].kind != "product"][:MAX_EFFECTS]:
         piece = max(part.pieces, key=lambda piece: estimate(model, piece))
         query = urlencode(dict(zip("xy", map(label_of, piece.sources), strict=False)))
         effects.append((part.name, query))
-    return {
-        "effects": effects,
-        "errors": " ".join(terminal.errors_in_words(found)),
-        "has_joint_tests": terminal.has_joint_tests(found),
-        "has_marginal_effects": terminal.has_marginal_effects(model, found),
-    }
+    return effects
+
+
+def standing(model: Model, threshold: float | None) -> Standing:
+    """`model` has the threshold that it was trained with."""
+    measured, tiles = model.metrics["validation"] or model.metrics["train"], metrics(model.metrics)
+    if not model.curves or threshold is None:
+        return Standing(tiles, measured, None)
+    point = operating_point(model, threshold)
+    if point["threshold"] != model.threshold:
+        moved = {METRICS[key]: _written(key, point) for key in point.keys() & METRICS.keys()}
+        tiles = [
+            Metric(tile.name, value, None, None, None) if (value := moved.get(tile.name)) else tile
+            for tile in tiles
+        ]
+    return Standing(tiles, {**measured, **point}, point["threshold"])
 
 
 def metrics(parts: Mapping[str, Any]) -> list[Metric]:

@@ -4,27 +4,29 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import orjson
 from werkzeug.datastructures import MultiDict
 
-from service.actions import predictions
 from service.actions.predictions import ServedModel
 from service.api import validation
 from service.api.schemas.requests import PredictionOptions
+from service.errors import InvalidInputError
+from service.evaluation.effects import ranked
 from service.families import Label
 from service.features.terms.category import Category
-from service.features.terms.quantity import Quantity
-from service.model import Prediction, PredictOptions
-from service.pages.rendering import filled
-from service.table import ColumnSpec, ColumnType
-from service.table.cells.dates import spell_date
+from service.model import Model, Prediction, PredictOptions, predict
+from service.pages.rendering import typed
+from service.pages.usual import usual_values
+from service.table import ColumnType
 
 OPTIONS = PredictionOptions()
 INTERVAL = 0.95
-MAX_SUGGESTIONS = 200
+MAX_UNFOLDED, LEADING_FIELDS = 10, 6
 MAX_BARS = 6
 
 
@@ -48,8 +50,6 @@ class Answer:
     # The columns that moved the score most, and the class whose score that is.
     pulls: Sequence[tuple[str, float]]
     towards: Label | None
-    # Precision and recall at the nearest threshold that was measured.
-    rates: Mapping[str, float] | None
     curl: str
 
 
@@ -59,41 +59,72 @@ class Trial:
 
     served: ServedModel
     informed: bool
+    # `name@alias`, if the page was opened by one.
+    alias: str | None = None
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        model = self.served.model
+        usual = usual_values(model) if self.informed else {}
+        levels = {f.column: f.levels for f, _ in model.plan.spans_of(Category) if self.informed}
+        fields = [
+            Field(f"cell-{at}", c.name, c.type, usual.get(c.name, ""), levels.get(c.name, ()))
+            for at, c in enumerate(model.plan.columns)
+        ]
+        exposures = model.wanted[len(fields) :]
+        return fields + [Field("exposure", each.name, "number", usual="1") for each in exposures]
 
     @property
-    def fields(self) -> list[Field]:
-        plan = self.served.model.plan
-        quantities = {q.column: q for q in plan.numbers.quantities if self.informed}
-        factors = {f.column: f for f, _ in plan.spans_of(Category) if self.informed}
-        fields = [
-            _field(f"cell-{place}", column, quantities.get(column.name), factors.get(column.name))
-            for place, column in enumerate(plan.columns)
-        ]
-        exposures = self.served.model.wanted[len(fields) :]
-        return fields + [Field("exposure", each.name, "number", usual="1") for each in exposures]
+    def groups(self) -> tuple[list[Field], list[Field]]:
+        """The fields to show, and those to fold away. Only one that is filled in can be folded."""
+        model, count = self.served.model, len(self.served.model.plan.columns)
+        if count <= MAX_UNFOLDED or not self.informed:
+            return self.fields, []
+        named = {field.name: field for field in self.fields[:count]}
+        leading = [named.pop(name) for name in _by_importance(model)[:LEADING_FIELDS]]
+        return leading + self.fields[count:], list(named.values())
+
+    @property
+    def usual_threshold(self) -> str:
+        return short_threshold(self.served.model.threshold or 0)
+
+    def threshold(self, form: MultiDict[str, str]) -> float | None:
+        """None for the model's own, which the form shows rounded."""
+        text = form.get("threshold", "").strip()
+        if text in ("", self.usual_threshold):
+            return None
+        asked = validation.load_text(OPTIONS, MultiDict({"threshold": typed(text)}))
+        return float(asked["threshold"])
 
     def answer(self, form: MultiDict[str, str], service_url: str) -> Answer:
         model = self.served.model
-        row = {field.name: _cell(form.get(field.key, ""), field.type) for field in self.fields}
-        asked = validation.load_text(OPTIONS, filled(form, ["threshold"]))
+        if form.get("model", self.served.id) != self.served.id:
+            # Fields go by position, and the other version's columns may differ.
+            detail = "This name now means another version of the model. Reload the page."
+            raise InvalidInputError("model_changed", detail)
+        row = {field.name: _cell(form.get(field.key, ""), field) for field in self.fields}
+        threshold = self.threshold(form)
+        asked: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
         asked |= {"interval": INTERVAL} if model.scatter or model.probability_variance else {}
         options = PredictOptions(**asked, explain=not model.clusters)
-        prediction = predictions.predict_table(self.served, [row], options).prediction
+        # Past the served model's own `predict`, which would count the row as a live request.
+        prediction = predict(model, self.served.reader.read([row]), options)
         curl = curl_line(f"{service_url}/v1/models/{self._ref}/predict", {"rows": [row], **asked})
-        rates = self._rates(prediction.threshold)
         return Answer(
-            prediction, _chances(prediction), _ranges(prediction), *_pulls(prediction), rates, curl
+            prediction, _chances(prediction), _ranges(prediction), *_pulls(prediction), curl
         )
 
     @property
     def _ref(self) -> str:
-        return f"{self.served.name}@{self.served.version}" if self.served.name else self.served.id
+        served = self.served
+        return self.alias or (f"{served.name}@{served.version}" if served.name else served.id)
 
-    def _rates(self, threshold: float | None) -> Mapping[str, float] | None:
-        curves = self.served.model.curves
-        if not (self.informed and curves and threshold is not None):
-            return None
-        return dict(min(curves["thresholds"], key=lambda row: abs(row["threshold"] - threshold)))
+
+def short_threshold(threshold: float) -> str:
+    """Three digits of its distance from 0 or from 1, whichever is nearer."""
+    if threshold <= 0.5:
+        return f"{threshold:.3g}"
+    return f"{1 - float(f'{1 - threshold:.3g}'):.12g}"
 
 
 def curl_line(url: str, body: Mapping[str, Any]) -> str:
@@ -101,31 +132,25 @@ def curl_line(url: str, body: Mapping[str, Any]) -> str:
     return f'curl -H "Authorization: Bearer $THETA_API_KEY" {request}'
 
 
-def _field(
-    key: str, column: ColumnSpec, quantity: Quantity | None, factor: Category | None
-) -> Field:
-    usual, suggestions = "", factor.levels[:MAX_SUGGESTIONS] if factor else ()
-    if factor and factor.levels:
-        usual = factor.levels[int(np.argmax(factor.shares[: len(factor.levels)]))]
-    elif quantity:
-        usual = spell_date(quantity.mean // 1) if column.type == "date" else _rounded(quantity)
-    return Field(key, column.name, column.type, usual, suggestions)
+def _by_importance(model: Model) -> list[str]:
+    """For clusters, the columns that best set one apart come first."""
+    if model.clusters is None:
+        names = [name for part, _ in ranked(model) for name in part.columns]
+    else:
+        owners = dict(zip(model.terms, model.plan.shown_positions.tolist(), strict=True))
+        rounds = zip_longest(*(each["traits"] for each in model.clusters.descriptions))
+        traits = (trait["term"] for traits in rounds for trait in traits if trait)
+        names = [model.plan.owners[owners[term]][0] for term in traits if term in owners]
+    return list(dict.fromkeys([*names, *(column.name for column in model.plan.columns)]))
 
 
-def _rounded(quantity: Quantity) -> str:
-    """The mean: whole if the range's ends are, else to as many digits as its spread deserves."""
-    whole = quantity.low % 1 == quantity.high % 1 == 0
-    digits = 0 if whole else 1 - int(np.floor(np.log10(quantity.sd or 1e-6)))
-    return f"{round(quantity.mean, digits) + 0.0:.15g}"
-
-
-def _cell(text: str, type: ColumnType) -> object:
+def _cell(text: str, field: Field) -> object:
     """What is not plainly a number goes on as text, for the table reader to read or refuse."""
-    if type == "number":
+    if field.type == "number":
         with suppress(orjson.JSONDecodeError):
-            if isinstance(number := orjson.loads(text), int | float):
+            if isinstance(number := orjson.loads(typed(text)), int | float):
                 return number
-    return text or None
+    return text.strip() or None
 
 
 def _chances(prediction: Prediction) -> list[tuple[Label, float]]:

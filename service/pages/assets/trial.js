@@ -1,6 +1,7 @@
 import { byId, fetchPage, pause } from "./common.js";
 
 const TYPING_MS = 120;
+const UNREACHABLE = "The service did not answer. What you typed is kept: press Predict to try again.";
 
 function answerAsTyped(form) {
   let latest = 0;
@@ -9,22 +10,59 @@ function answerAsTyped(form) {
     await pause(delay);
     if (turn !== latest) return;
     const body = new URLSearchParams(new FormData(form));
-    const shown = await fetchPage(form.action, { method: "POST", body }).then(
-      ({ page }) => page.getElementById("answer")?.childNodes ?? page.querySelectorAll(".bad"),
-      () => ["The service did not answer."],
-    );
-    if (turn === latest) byId("answer").replaceChildren(...shown);
+    const reply = await fetchPage(form.action, { method: "POST", body }).catch(() => null);
+    if (turn === latest) present(form, reply?.page);
   }
-  form.addEventListener("input", () => ask(TYPING_MS));
+  form.addEventListener("input", () => {
+    remember(form);
+    ask(TYPING_MS);
+  });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     ask(0);
   });
   form.addEventListener("click", ({ target }) => target.id === "copy" && copyCurl(target));
-  if ("ready" in form.dataset) {
-    byId("predict").hidden = true;
-    ask(0);
+  byId("predict").hidden = "ready" in form.dataset;
+  if (recall(form) || "ready" in form.dataset) ask(0);
+}
+
+// A proxy's own error page has neither an answer nor a note.
+function present(form, page) {
+  const answer = page?.getElementById("answer");
+  const shown = [...(answer?.childNodes ?? page?.querySelectorAll(".note.bad") ?? [])];
+  byId("answer").replaceChildren(...(shown.length ? shown : [unreachable()]));
+  byId("predict").hidden = Boolean(answer) && "ready" in form.dataset;
+  if (page?.getElementById("standing")) followThreshold(page);
+}
+
+function unreachable() {
+  const note = Object.assign(document.createElement("p"), { className: "note bad", role: "alert" });
+  note.append(UNREACHABLE);
+  return note;
+}
+
+function followThreshold(page) {
+  const { threshold } = page.getElementById("standing").dataset;
+  if (threshold === byId("standing")?.dataset.threshold) return;
+  for (const id of ["standing", "confusion"]) byId(id)?.replaceWith(page.getElementById(id));
+  for (const image of document.querySelectorAll("img[data-follows]")) {
+    image.parentElement.search = new URLSearchParams({ threshold });
+    image.src = image.parentElement.href;
   }
+}
+
+// What was typed is kept with this entry of the history, so Back and Reload find it again.
+const typedIn = (form) => [...form.querySelectorAll("[name]:not([type=hidden])")];
+
+function remember(form) {
+  const values = Object.fromEntries(typedIn(form).map(({ name, value }) => [name, value]));
+  history.replaceState({ model: form.elements.model.value, values }, "");
+}
+
+function recall(form) {
+  if (history.state?.model !== form.elements.model.value) return false;
+  for (const input of typedIn(form)) input.value = history.state.values[input.name];
+  return true;
 }
 
 async function copyCurl(button) {
@@ -35,16 +73,12 @@ async function copyCurl(button) {
 }
 
 function linkThreshold(slider, box) {
+  const follow = () => {
+    if (box.value.trim()) slider.value = box.value.trim().replace(",", ".");
+  };
   slider.addEventListener("input", () => (box.value = slider.value));
-  box.addEventListener("input", () => (slider.value = box.value));
-  for (const input of [slider, box]) {
-    input.addEventListener("change", () => {
-      const link = byId("plot-boundary")?.parentElement;
-      if (!link || !(box.value.trim() && box.value >= 0 && box.value <= 1)) return;
-      link.search = new URLSearchParams({ threshold: Number(box.value) });
-      byId("plot-boundary").src = link.href;
-    });
-  }
+  box.addEventListener("input", follow);
+  follow();
 }
 
 if (byId("trial")) answerAsTyped(byId("trial"));
