@@ -10,7 +10,7 @@ from service.api import validation
 from service.api.plots import PlotQuery, model_picture
 from service.api.routing import backend
 from service.errors import InvalidInputError
-from service.pages import intervals, report, terms
+from service.pages import report, terms
 from service.pages.access import public_url, signed_in
 from service.pages.rendering import paging, see, show
 from service.pages.trial import Trial, short_threshold
@@ -20,8 +20,8 @@ routes = Blueprint("models", __name__)
 PLOT = PlotQuery()
 
 routes.add_app_template_filter(short_threshold)
-for _global in (intervals.digits_for, intervals.interval, intervals.percent_interval):
-    routes.add_app_template_global(_global)
+routes.add_app_template_global(report.trait_value)
+routes.add_app_template_test(report.is_wide, "wide")
 
 
 @routes.get("/models")
@@ -82,7 +82,7 @@ def plot(ref: str, kind: str, format: str) -> Response:
 @signed_in("write")
 def delete(ref: str) -> Response:
     models.delete(backend(), ref)
-    return see("/ui/models")
+    return see("/ui/models", "The model was deleted.")
 
 
 def _trial(ref: str) -> Trial:

@@ -1,7 +1,7 @@
 """What a model's page shows: its metrics beside a guess's, its coefficients and its plots."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -13,8 +13,10 @@ from service.model.parts import label_of
 from service.pages import terms
 from service.pages.wording import figure
 from service.plots import Subject, obstacle
+from service.table.cells.dates import spell_date
 
 MAX_EFFECTS = 3
+NARROW = 1e-7
 METRICS = {
     "auc": "AUC",
     "accuracy": "Accuracy",
@@ -130,6 +132,18 @@ def _written(key: str, figures: Mapping[str, Any]) -> str | None:
     if (value := figures.get(key)) is None:
         return None
     return figure(value) if key in UNBOUNDED or abs(value) > 1 else f"{value:z.3f}"
+
+
+def trait_value(model: Model, term: str, mean: float) -> str:
+    """A cluster's mean of a term. That of a date is in days."""
+    is_date = any(each.is_date and each.column == term for each in model.plan.numbers.quantities)
+    return spell_date(mean // 1) if is_date else figure(mean)
+
+
+def is_wide(ends: Sequence[float]) -> bool:
+    """Whether an interval is more than the rounding of an exact fit."""
+    low, high = ends
+    return high - low > NARROW * max(abs(low), abs(high))
 
 
 def headline(outline: Mapping[str, Any]) -> Metric:

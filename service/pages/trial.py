@@ -19,7 +19,7 @@ from service.errors import InvalidInputError
 from service.evaluation.effects import ranked
 from service.families import Label
 from service.features.terms.category import Category
-from service.model import Model, Prediction, PredictOptions, predict
+from service.model import Model, Prediction, PredictOptions
 from service.pages.rendering import typed
 from service.pages.usual import usual_values
 from service.table import ColumnType
@@ -107,8 +107,7 @@ class Trial:
         asked: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
         asked |= {"interval": INTERVAL} if model.scatter or model.probability_variance else {}
         options = PredictOptions(**asked, explain=not model.clusters)
-        # Past the served model's own `predict`, which would count the row as a live request.
-        prediction = predict(model, self.served.reader.read([row]), options)
+        prediction = self.served.predict_uncounted([row], options)
         curl = curl_line(f"{service_url}/v1/models/{self._ref}/predict", {"rows": [row], **asked})
         return Answer(
             prediction, _chances(prediction), _ranges(prediction), *_pulls(prediction), curl
@@ -147,8 +146,9 @@ def _by_importance(model: Model) -> list[str]:
 def _cell(text: str, field: Field) -> object:
     """What is not plainly a number goes on as text, for the table reader to read or refuse."""
     if field.type == "number":
+        text = typed(text)
         with suppress(orjson.JSONDecodeError):
-            if isinstance(number := orjson.loads(typed(text)), int | float):
+            if isinstance(number := orjson.loads(text), int | float):
                 return number
     return text.strip() or None
 

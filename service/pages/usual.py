@@ -41,9 +41,8 @@ def _middle(counter: Counter, measure: int) -> float:
     quantity, marks = counter.layout.plan.numbers.quantities[measure], counter.marks[measure]
     tally = counter.layout.view(counter.model.profile.tally)
     below, median = tally.below[measure], marks[len(QUANTILES) // 2]
-    distinct = np.unique(marks)
-    above = np.searchsorted(counter.edges[measure], distinct, "right").clip(1, len(below) - 1)
-    rows = below[above] - below[above - 1]
+    distinct, places = np.unique(marks, return_index=True)
+    rows = (below[1::2] - below[::2])[places]
     is_common = rows >= MIN_ROWS
     common = distinct[is_common]
     if median not in common and rows[is_common].sum() <= below[-1] / 2:

@@ -27,14 +27,14 @@ def boundary(subject: Subject, choices: Choices) -> Sheet:
     at = "" if threshold is None else f" at threshold {threshold:.3g}"
     x, y = section.spans(STEPS)
     if sample and not section.is_whole:
-        sheet = Sheet(f"Predicted classes{at}", f"{about_rows}, each predicted from all its columns")
+        sheet = Sheet(
+            f"Predicted classes{at}", f"{about_rows}, each predicted from all its columns"
+        )
         _predicted(sheet, section, sample, threshold)
-        if _shade(sheet, section, x, y, threshold, is_filled=False):
-            sheet.line([], [], name="average row", color=INK, linewidth=1.4, linestyle="--")
     else:
         title = "Decision boundary" if section.is_whole else "Average row's boundary"
         sheet = Sheet(title + at, section.remark(about_rows))
-        _shade(sheet, section, x, y, threshold, is_filled=True)
+        _shade(sheet, section, x, y, threshold)
         places = [sample.numbers(name) if sample else np.empty(0) for name in section.names]
         for group, label in enumerate(model.classes or ()):
             own = sample.block.targets == group if sample else slice(0)
@@ -58,10 +58,8 @@ def _predicted(sheet: Sheet, section: Section, sample: Sample, threshold: float 
         sheet.points(x[own], y[own], sample.rows, group, name)
 
 
-def _shade(
-    sheet: Sheet, section: Section, x: Floats, y: Floats, threshold: float | None, is_filled: bool
-) -> bool:
-    """Each class's region is where its lead over the next is above 0. True if any meet."""
+def _shade(sheet: Sheet, section: Section, x: Floats, y: Floats, threshold: float | None) -> None:
+    """Each class's region is where its lead over the next is above 0."""
     scores = section.scores(*(grid.ravel() for grid in np.meshgrid(x, y)))
     if threshold is not None:
         level = LOGIT.score(np.array(threshold)).clip(-1e9, 1e9)
@@ -77,9 +75,6 @@ def _shade(
         )
         lead = (scores[group] - np.where(winners == group, second, best))[rows, columns].copy()
         box = x[columns], y[rows], lead
-        if is_filled:
-            sheet.axes.contourf(*box, [0, lead.max() + 1], colors=[colour(group)], alpha=0.1)
+        sheet.axes.contourf(*box, [0, lead.max() + 1], colors=[colour(group)], alpha=0.1)
         if lead.min() < 0 < lead.max():
-            dashes = "solid" if is_filled else "dashed"
-            sheet.axes.contour(*box, [0], colors=[INK], linewidths=1.4, linestyles=dashes)
-    return bool(np.ptp(winners))
+            sheet.axes.contour(*box, [0], colors=[INK], linewidths=1.4)

@@ -30,7 +30,9 @@ def importance(subject: Subject, _: Choices) -> Sheet:
     sheet = Sheet("What matters most", remark)
     colours = [BLUE if part.kind == "column" else ORANGE for part, _ in shown]
     bars = sheet.axes.barh(range(len(shown)), [size for _, size in shown], 0.7, color=colours)
-    sheet.axes.bar_label(bars, fmt=lambda size: compact(float(f"{size:.3g}")), padding=3, size=8, color=MUTED)
+    sheet.axes.bar_label(
+        bars, fmt=lambda size: compact(float(f"{size:.3g}")), padding=3, size=8, color=MUTED
+    )
     sheet.axes.margins(x=0.12)
     _name_rows(sheet, [part.name for part, _ in shown])
     sheet.label(f"effect on {_scale(model)}", "")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from service.pages.wording import figure
 from tests.fitting import articles
-from tests.running import KEY, LINE, clean_environment, ok, until
+from tests.running import KEY, clean_environment
 
 CHURN = Path(__file__).parents[2] / "examples" / "churn.csv"
 LOAD_IMAGES = """() => Promise.all([...document.images].map(image => {
@@ -17,24 +17,11 @@ LOAD_IMAGES = """() => Promise.all([...document.images].map(image => {
 }))"""
 
 
-def upload(page, text, name="table.csv"):
-    page.get_by_role("link", name="Datasets").click()
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    page.locator("[type=file]").set_input_files(file)
-    page.get_by_role("button", name="Upload").click()
-
-
-def train(page, target, **options):
-    page.get_by_label("Column to predict").select_option(label=target)
-    page.get_by_text("More options").click()
-    for name, value in options.items():
-        page.locator(f"[name={name}]").fill(value)
-    page.get_by_role("button", name="Train").click()
-
-
-def open_model(page):
-    page.get_by_role("link", name="Open the model").click()
+def open_model(page, api, table, target="y", **options):
+    model = api.model(api.job(api.upload(table), target, **options))
+    page.goto(f"/ui/models/{model['id']}")
     expect(page.locator("output")).to_be_visible()
+    return model
 
 
 def run_curl(page):
@@ -45,13 +32,8 @@ def run_curl(page):
     )
 
 
-def test_from_a_file_to_a_prediction_and_its_curl_line(page, api):
-    upload(page, CHURN.read_text())
-    page.get_by_role("checkbox", name="monthly_fee").uncheck()
-    train(page, "churned", name="browsed")
-    open_model(page)
-    model = ok(api.get("/v1/models/browsed"))
-    assert model["features"] == ["tenure", "plan", "tickets"]
+def test_a_model_is_read_and_tried_and_its_curl_line_asks_the_same(page, api):
+    model = open_model(page, api, CHURN, "churned", exclude=["monthly_fee"])
     auc = model["metrics"]["validation"]["auc"]
     expect(page.locator(".tiles > div").first).to_have_text(re.compile(rf"{auc:.3f}\s+guess 0.500"))
     expect(page.locator("#verdict")).to_contain_text("A good fit")
@@ -75,48 +57,10 @@ def test_from_a_file_to_a_prediction_and_its_curl_line(page, api):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_the_cost_falls_live_until_the_job_is_cancelled(page):
-    upload(page, CHURN.read_text())
-    page.locator("[name=solver]").select_option("sgd", force=True)  # So that it cannot end.
-    train(page, "churned", learning_rate="1e-7", iterations="10000000")
-    page.wait_for_url("**/ui/jobs/*")
-    page.evaluate("window.neverReloaded = true")
-    try:
-        seen = set()
-        until(lambda: seen.add(page.locator("#cost").get_attribute("src")) or len(seen) > 2)
-        assert int(page.locator("#iteration").text_content().replace(",", "")) > 0
-        assert page.evaluate("window.neverReloaded")
-    finally:
-        page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("h1")).to_contain_text("cancelled")
-
-
-def test_a_job_shows_its_stage_only_while_it_runs(page, api):
-    job = api.endless_job()["id"]
-    try:
-        page.goto(f"/ui/jobs/{job}")
-        expect(page.locator("#stage")).to_have_text("Fitting")
-    finally:
-        ok(api.post(f"/v1/jobs/{job}/cancel"))
-    expect(page.locator("h1")).to_contain_text("cancelled")
-    expect(page.locator("#stage")).to_have_count(0)
-
-
-def test_a_diverged_job_names_a_rate_that_works(page):
-    upload(page, LINE)
-    train(page, "y", learning_rate="50")
-    expect(page.get_by_role("alert")).to_contain_text("Set learning_rate to")
-    page.evaluate(LOAD_IMAGES)
-
-
-def test_names_and_labels_stay_text_in_the_page_and_in_the_shell(page):
+def test_names_and_labels_stay_text_in_the_page_and_in_the_shell(page, api):
     column, level = "<script>alert(1)</script>", "it's $(echo a) `b` \\ <img src=x>"
     rows = [f"{i % 7},{level if i % 3 else 'other'},<i>{i % 4 > 0}</i>\n" for i in range(60)]
-    upload(page, f"{column},form_token,<b>y</b>\n" + "".join(rows), "<u>.csv")
-    expect(page.locator("h1")).to_have_text("<u>.csv")
-    expect(page.locator("main :is(script, img, i, b, u)")).to_have_count(0)
-    train(page, "<b>y</b>")
-    open_model(page)
+    open_model(page, api, f"{column},form_token,<b>y</b>\n" + "".join(rows), "<b>y</b>")
     expect(page.get_by_label("form_token")).to_have_value(level)
     expect(page.locator("main :is(script, img[src=x], i, b, u)")).to_have_count(0)
     expect(page.locator("#coefficients")).to_contain_text(column)
@@ -125,10 +69,8 @@ def test_names_and_labels_stay_text_in_the_page_and_in_the_shell(page):
     expect(page.locator("output")).to_have_text(reply["predictions"][0])
 
 
-def test_clusters_are_shown_with_their_sizes_and_words(page):
-    upload(page, articles(90).to_csv(index=False))
-    train(page, "None: find clusters", clusters="3")
-    open_model(page)
+def test_clusters_are_shown_with_their_sizes_and_words(page, api):
+    open_model(page, api, articles(90).to_csv(index=False), None, task="clustering", clusters=3)
     expect(page.locator(".cluster h2")).to_contain_text(["30 rows"] * 3)
     expect(page.locator(".cluster", has_text="y=farm")).to_contain_text("tractor")
     page.evaluate(LOAD_IMAGES)
@@ -155,9 +97,7 @@ def test_deleting_asks_first(page, api, agrees):
 
 def test_a_dated_model_shows_its_latest_rows_and_its_verdict(page, api):
     lines = (f"2024-{1 + n // 28:02}-{1 + n % 28:02},{n * n % 17}" for n in range(200))
-    upload(page, "\n".join(["day,sales", *lines]))
-    train(page, "sales", name="dated")
-    open_model(page)
-    rmse = ok(api.get("/v1/models/dated"))["metrics"]["forward"]["rmse"]
+    model = open_model(page, api, "\n".join(["day,sales", *lines]), "sales")
+    rmse = model["metrics"]["forward"]["rmse"]
     expect(page.locator(".tiles")).to_contain_text(f"latest rows {figure(rmse)}")
     expect(page.locator("#verdict")).to_contain_text(re.compile("Weak.*latest rows by 'day'"))

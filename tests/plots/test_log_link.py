@@ -34,7 +34,7 @@ def test_the_curve_the_rows_and_the_crossing_are_in_the_targets_units(counts):
         return np.exp(glm.params.const + glm.params.year * years + glm.params.z * table.z.mean())
 
     assert curve[:, 1] == approx(along(curve[:, 0]))
-    assert rows[:, 1] / along(rows[:, 0]) == approx((table.y / glm.mu).values)
+    assert rows == approx(table[["year", "y"]].values)
     assert along(crossing[:, 0]) == approx([5])
 
 

@@ -7,6 +7,7 @@ from pytest import approx
 from service.plots import Choices
 from service.plots.boundary import boundary
 from service.plots.clusters import projected
+from service.plots.curves import roc
 from service.plots.fit import fit
 from service.plots.residuals import residuals
 from service.plots.sample import _spread, take_sample
@@ -40,20 +41,42 @@ def test_between_three_classes_the_boundary_is_where_the_best_two_tie(trained):
     assert chances[:, 2] == approx(chances[:, 1], abs=0.01)
 
 
-def test_the_curve_holds_other_columns_at_their_mean_and_rows_keep_their_residuals(trained):
+def test_the_curve_holds_other_columns_at_their_mean_and_rows_are_as_they_were(trained):
     table = synthetic(100, 2)
     subject = trained(table, degree=3, validation="none")
-    rows, curve = (line.get_xydata() for line in fit(subject, Choices(x="x1")).axes.lines)
-    errors = table.y - ask(subject.model, table).predictions
+    lines = fit(subject, Choices(x="x1")).axes.lines
+    rows, curve, predicted, actual = (line.get_xydata() for line in lines)
+    predictions = ask(subject.model, table).predictions
+    along = [{"x0": float(table.x0.mean()), "x1": value} for value in curve[:, 0].tolist()]
+    assert curve[:, 1] == approx(ask(subject.model, along).predictions)
+    assert rows == approx(table[["x1", "y"]].values)
+    tenths = np.argsort(table.x1.values).reshape(10, 10)
+    assert predicted[:, 1] == approx(predictions[tenths].mean(axis=1))
+    assert actual[:, 1] == approx(table.y.values[tenths].mean(axis=1))
+    assert residuals(subject, Choices()).axes.lines[0].get_ydata() == approx(table.y - predictions)
 
-    def along(values):
-        return ask(
-            subject.model, [{"x0": float(table.x0.mean()), "x1": v} for v in values.tolist()]
-        )
 
-    assert curve[:, 1] == approx(along(curve[:, 0]).predictions)
-    assert rows[:, 1] - along(rows[:, 0]).predictions == approx(errors)
-    assert residuals(subject, Choices()).axes.lines[0].get_ydata() == approx(errors)
+@pytest.mark.parametrize(("classes", "threshold"), [(2, None), (2, 0.2), (3, None)])
+def test_with_further_columns_each_row_has_its_predicted_class(trained, classes, threshold):
+    table = synthetic(200, 4, classes)
+    subject = trained(table, validation="none")
+    axes = boundary(subject, Choices("x0", "x1", threshold)).axes
+    predicted = np.array(ask(subject.model, table, threshold=threshold).predictions)
+    for line, label in zip(axes.lines, subject.model.classes, strict=True):
+        assert line.get_xydata() == approx(table[["x0", "x1"]].values[predicted == label])
+    assert not axes.collections  # No regions: a place does not tell a class.
+
+
+@pytest.mark.parametrize("threshold", [None, 0.2])
+def test_the_roc_marks_the_threshold_that_is_asked_for(trained, threshold):
+    table = synthetic(200, 2, 2)
+    subject = trained(table, validation="none")
+    positive = subject.model.classes[1]
+    flagged = np.array(ask(subject.model, table, threshold=threshold).predictions) == positive
+    [mark] = roc(subject, Choices(threshold=threshold)).axes.lines[-1].get_xydata()
+    assert mark == approx(
+        [flagged[table.y != positive].mean(), flagged[table.y == positive].mean()]
+    )
 
 
 @pytest.mark.parametrize("degree", [1, 2])

@@ -1,17 +1,22 @@
 import { byId, fetchPage, pause } from "./common.js";
 
 const TYPING_MS = 120;
-const UNREACHABLE = "The service did not answer. What you typed is kept: press Predict to try again.";
 
 function answerAsTyped(form) {
-  let latest = 0;
+  let asking;
   async function ask(delay) {
-    const turn = ++latest;
+    asking?.abort();
+    const { signal } = (asking = new AbortController());
+    // Until the next answer comes, the last one is of other values.
+    byId("answer").ariaBusy = "true";
     await pause(delay);
-    if (turn !== latest) return;
     const body = new URLSearchParams(new FormData(form));
-    const reply = await fetchPage(form.action, { method: "POST", body }).catch(() => null);
-    if (turn === latest) present(form, reply?.page);
+    try {
+      const { page } = await fetchPage(form.action, { method: "POST", body, signal });
+      if (!signal.aborted) present(page);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
   }
   form.addEventListener("input", () => {
     remember(form);
@@ -26,19 +31,16 @@ function answerAsTyped(form) {
   if (recall(form) || "ready" in form.dataset) ask(0);
 }
 
-// A proxy's own error page has neither an answer nor a note.
-function present(form, page) {
-  const answer = page?.getElementById("answer");
-  const shown = [...(answer?.childNodes ?? page?.querySelectorAll(".note.bad") ?? [])];
-  byId("answer").replaceChildren(...(shown.length ? shown : [unreachable()]));
-  byId("predict").hidden = Boolean(answer) && "ready" in form.dataset;
-  if (page?.getElementById("standing")) followThreshold(page);
+function present(page) {
+  const shown = page.getElementById("answer")?.childNodes ?? page.querySelectorAll(".note.bad");
+  byId("answer").replaceChildren(...(shown.length ? shown : [noAnswer()]));
+  byId("answer").ariaBusy = null;
+  if (page.getElementById("standing")) followThreshold(page);
 }
 
-function unreachable() {
-  const note = Object.assign(document.createElement("p"), { className: "note bad", role: "alert" });
-  note.append(UNREACHABLE);
-  return note;
+function noAnswer() {
+  const textContent = "The service gave no answer. Change a value to try again.";
+  return Object.assign(document.createElement("p"), { className: "note bad", role: "alert", textContent });
 }
 
 function followThreshold(page) {
