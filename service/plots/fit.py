@@ -32,7 +32,7 @@ def fit(subject: Subject, choices: Choices) -> Sheet:
         if sample and not family.is_least_squares:
             # Single counts and costs say little, and a few are very large.
             means = _pool(sheet, section, sample, family.link)
-            _leave_out_highest(sheet, sample.block.targets, means, heights)
+            _leave_out_highest(sheet, _per_exposure(sample), means, heights)
         elif sample and not section.is_whole:
             _pool(sheet, section, sample, family.link)
     elif family.outputs == 1:
@@ -68,11 +68,20 @@ def _per_unit(target: Target) -> str:
     return own + words + plain(per.column.name, MAX_LABEL - len(own + words))
 
 
+def _exposures(sample: Sample) -> Floats:
+    offsets = sample.block.offsets
+    return np.ones(sample.rows) if offsets is None else np.exp(offsets)
+
+
+def _per_exposure(sample: Sample) -> Floats:
+    return sample.block.targets / _exposures(sample)
+
+
 def _values(
     sheet: Sheet, section: Section, sample: Sample | None, span: Floats, heights: Floats
 ) -> None:
     if sample:
-        y = sample.block.targets
+        y = _per_exposure(sample)
         sheet.points(sample.numbers(section.names[0]), y, sample.rows, name="rows")
     _curve(sheet, section, span, heights, ORANGE, "the model")
     if sample and (extent := np.ptp(y)) > 1e-9 * np.abs(y).max():
@@ -96,9 +105,10 @@ def _pool(sheet: Sheet, section: Section, sample: Sample, link: Link) -> Floats:
     """The mean of neighbouring rows, and of what the model predicts from all their columns."""
     x, block = sample.numbers(section.names[0]), sample.block
     predicted = link.mean(block.scores(section.model.coefficients))
-    places, actual, expected = pooled(block, x, [x, block.targets, predicted])
+    places, *totals, exposures = pooled(block, x, [x, block.targets, predicted, _exposures(sample)])
+    actual, expected = (total / exposures for total in totals)
     if not len(places):
-        return actual
+        return places
     if section.is_whole:
         # The mean over a stretch of a bent curve lies off it, even where the model is right.
         actual = link.mean(section.scores(places) + link.score(actual) - link.score(expected))
@@ -107,7 +117,7 @@ def _pool(sheet: Sheet, section: Section, sample: Sample, link: Link) -> Floats:
         sheet.line(places, expected, name="predicted", color=ink)
     look = {"marker": "D", "markersize": 4.5, "linestyle": "none", "color": INK}
     sheet.line(places, actual, name="rows, pooled", **look)
-    return actual
+    return np.asarray(actual)
 
 
 def _leave_out_highest(sheet: Sheet, rows: Floats, means: Floats, heights: Floats) -> None:

@@ -17,7 +17,27 @@ LOAD_IMAGES = """() => Promise.all([...document.images].map(image => {
 }))"""
 
 
-def open_model(page, api, table, target="y", **options):
+def upload(page, text, name="table.csv"):
+    page.get_by_role("link", name="Datasets").click()
+    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+    page.locator("[type=file]").set_input_files(file)
+    page.get_by_role("button", name="Upload").click()
+
+
+def train(page, target, **options):
+    page.get_by_label("Column to predict").select_option(label=target)
+    page.get_by_text("More options").click()
+    for name, value in options.items():
+        page.locator(f"[name={name}]").fill(value)
+    page.get_by_role("button", name="Train").click()
+
+
+def open_model(page):
+    page.get_by_role("link", name="Open the model").click()
+    expect(page.locator("output")).to_be_visible()
+
+
+def show_model(page, api, table, target="y", **options):
     model = api.model(api.job(api.upload(table), target, **options))
     page.goto(f"/ui/models/{model['id']}")
     expect(page.locator("output")).to_be_visible()
@@ -33,7 +53,7 @@ def run_curl(page):
 
 
 def test_a_model_is_read_and_tried_and_its_curl_line_asks_the_same(page, api):
-    model = open_model(page, api, CHURN, "churned", exclude=["monthly_fee"])
+    model = show_model(page, api, CHURN, "churned", exclude=["monthly_fee"])
     auc = model["metrics"]["validation"]["auc"]
     expect(page.locator(".tiles > div").first).to_have_text(re.compile(rf"{auc:.3f}\s+guess 0.500"))
     expect(page.locator("#verdict")).to_contain_text("A good fit")
@@ -60,7 +80,7 @@ def test_a_model_is_read_and_tried_and_its_curl_line_asks_the_same(page, api):
 def test_names_and_labels_stay_text_in_the_page_and_in_the_shell(page, api):
     column, level = "<script>alert(1)</script>", "it's $(echo a) `b` \\ <img src=x>"
     rows = [f"{i % 7},{level if i % 3 else 'other'},<i>{i % 4 > 0}</i>\n" for i in range(60)]
-    open_model(page, api, f"{column},form_token,<b>y</b>\n" + "".join(rows), "<b>y</b>")
+    show_model(page, api, f"{column},form_token,<b>y</b>\n" + "".join(rows), "<b>y</b>")
     expect(page.get_by_label("form_token")).to_have_value(level)
     expect(page.locator("main :is(script, img[src=x], i, b, u)")).to_have_count(0)
     expect(page.locator("#coefficients")).to_contain_text(column)
@@ -70,7 +90,7 @@ def test_names_and_labels_stay_text_in_the_page_and_in_the_shell(page, api):
 
 
 def test_clusters_are_shown_with_their_sizes_and_words(page, api):
-    open_model(page, api, articles(90).to_csv(index=False), None, task="clustering", clusters=3)
+    show_model(page, api, articles(90).to_csv(index=False), None, task="clustering", clusters=3)
     expect(page.locator(".cluster h2")).to_contain_text(["30 rows"] * 3)
     expect(page.locator(".cluster", has_text="y=farm")).to_contain_text("tractor")
     page.evaluate(LOAD_IMAGES)
@@ -97,7 +117,7 @@ def test_deleting_asks_first(page, api, agrees):
 
 def test_a_dated_model_shows_its_latest_rows_and_its_verdict(page, api):
     lines = (f"2024-{1 + n // 28:02}-{1 + n % 28:02},{n * n % 17}" for n in range(200))
-    model = open_model(page, api, "\n".join(["day,sales", *lines]), "sales")
+    model = show_model(page, api, "\n".join(["day,sales", *lines]), "sales")
     rmse = model["metrics"]["forward"]["rmse"]
     expect(page.locator(".tiles")).to_contain_text(f"latest rows {figure(rmse)}")
     expect(page.locator("#verdict")).to_contain_text(re.compile("Weak.*latest rows by 'day'"))

@@ -84,3 +84,6 @@ def test_the_fit_shows_rates_and_shares(trained, family, label):
     assert sheet.axes.get_ylabel() == label
     assert rows[:, 1] == approx((table.y / table.years).values)
     assert pooled[:, 1] == approx(np.interp(pooled[:, 0], *curve.T), rel=0.25)
+    *_, predicted, actual = fit(trained(table, **JOBS[family]), Choices(x="age")).axes.lines
+    assert actual.get_ydata() == approx(predicted.get_ydata(), rel=0.25)
+    assert actual.get_ydata() == approx(pooled[:, 1], rel=0.05)
