@@ -5,7 +5,7 @@ from typing import Any
 from flask import Blueprint, g, request
 from werkzeug import Response
 
-from service.actions import models, plots, predictions
+from service.actions import models, orders, plots, predictions
 from service.api import validation
 from service.api.plots import PlotQuery, model_picture
 from service.api.routing import backend
@@ -42,8 +42,14 @@ def detail(ref: str) -> Response:
         return show("trial", trial=trial)
     record = models.get(backend(), trial.served.id)
     subject = plots.sound_subject(backend(), record.id)
-    standing = report.standing(subject.model, trial.served.model.threshold)
-    return show("model", trial=trial, record=record, standing=standing, **report.of(subject))
+    return show(
+        "model",
+        trial=trial,
+        record=record,
+        options=orders.options_of(backend(), record.id, subject.model.options),
+        standing=report.standing(subject.model, trial.served.model.threshold),
+        **report.of(subject),
+    )
 
 
 @routes.post("/models/<ref>")
