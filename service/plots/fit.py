@@ -108,7 +108,7 @@ def _pool(sheet: Sheet, section: Section, sample: Sample, link: Link) -> Floats:
     places, *totals, exposures = pooled(block, x, [x, block.targets, predicted, _exposures(sample)])
     actual, expected = (total / exposures for total in totals)
     if not len(places):
-        return places
+        return np.empty(0)
     if section.is_whole:
         # The mean over a stretch of a bent curve lies off it, even where the model is right.
         actual = link.mean(section.scores(places) + link.score(actual) - link.score(expected))
