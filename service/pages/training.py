@@ -106,7 +106,11 @@ def _filled(dataset: DatasetRecord) -> Texts:
     # An imported model's options may be anything.
     validation.load(answers.OPTIONS, origin.options)
     options = origin.options_for(Description.from_json(dataset.description))
-    texts = answers.fill(options | {"name": origin.name or ""}, Columns(chosen))
+    table = Columns(chosen)
+    texts = answers.fill(options | {"name": origin.name or ""}, table)
+    # A column that the model used may look like an identifier in one month's rows alone.
+    for column in origin.usual if "features" not in options else ():
+        texts[f"use.{table.key(column.name)}"] = "on"
     texts.update({f"dataset.{each.id}": "on" for each in chosen})
     texts.setlist("offered", list(origin.dataset_ids))
     texts["like"], texts["lost"] = origin.like or "", str(len(own) - len(chosen) or "")
@@ -153,6 +157,8 @@ def _form(
     named = [*texts.getlist("offered"), *texts.getlist("validation.dataset")]
     recent = datasets.page(backend(), Paging()).items
     offered = {each.id: each for each in (*chosen, *origins.remaining(backend(), named), *recent)}
+    fault = answers.field_at_fault(error, texts, table) if error else None
+    folded = [each.name for group in fields.SECTIONS.values() for each in group]
     response = show(
         "train",
         error,
@@ -163,9 +169,9 @@ def _form(
         rows=table.rows(texts),
         shown=set(texts.getlist("column")),
         taken={texts.get(name): words for name, words in reversed(columns.ROLES.items())},
-        has_more=any(texts.get(each.name) for group in fields.SECTIONS.values() for each in group),
+        has_more=fault in folded or any(map(texts.get, folded)),
         others=answers.others(texts),
-        fault=answers.field_at_fault(error, texts, table) if error else None,
+        fault=fault,
         rival=rival,
         query=_query(),
         models=[] if _query() else models.page(backend(), Paging()).items,

@@ -170,3 +170,14 @@ def test_odd_names_stay_text_and_fit_a_phone(page, api):
     choose(page, validation="none")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert trained(page, api)["options"] == {"target": "*", "validation": "none"}
+
+
+def test_without_script_a_stray_answer_is_refused_and_not_ignored(api, visit, dataset):
+    visitor, path = visit(api), f"/ui/datasets/{dataset}/train"
+    answers = {"target": "left", "validation": "none", "threshold.recall": "0,9"}
+    refused = visitor.post(path, answers)
+    assert refused.status_code == 422
+    assert "“Least recall” does not go with" in refused.text
+    made = visitor.post(path, answers | {"threshold": "recall"})
+    job = ok(api.get(f"/v1/jobs/{made.url.rpartition('/')[2]}?wait=600"))
+    assert job["options"] == {"target": "left", "validation": "none", "threshold": {"recall": 0.9}}

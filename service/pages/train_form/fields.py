@@ -73,13 +73,20 @@ TASKS = {"regression": "a number", "classification": "a class"}
 SPLITTING = f"{PREDICTING} validation!=none,dataset"
 
 FIRST = [
-    Field("name", "Model's name", "text", "optional", "", "A name used before gets a new version."),
+    Field("name", "Model's name", "text", "optional", "", "A used name gets a new version."),
     _choice("shape", "Shape", "straight lines", {"auto": "find curves and pairs"}),
     Field("clusters", "Number of clusters", "number", CHOSEN, f"target={CLUSTERS}"),
 ]
 SECTIONS = {
     "What is predicted": [
-        _choice("family", "Kind of values", "told from the column", FAMILIES),
+        Field(
+            "family",
+            "Kind of values",
+            "choice",
+            "told from the column",
+            hint="Counts and amounts can have an exposure, and successes their trials.",
+            choices=FAMILIES,
+        ),
         Field(
             "exposure",
             "Exposure",
