@@ -12,7 +12,7 @@ from service.api.routing import backend
 from service.errors import InvalidInputError
 from service.pages import report, terms
 from service.pages.access import public_url, signed_in
-from service.pages.rendering import paging, see, show
+from service.pages.rendering import see, show
 from service.pages.trial import Trial, short_threshold
 
 routes = Blueprint("models", __name__)
@@ -22,16 +22,6 @@ PLOT = PlotQuery()
 routes.add_app_template_filter(short_threshold)
 routes.add_app_template_global(report.trait_value)
 routes.add_app_template_test(report.is_wide, "wide")
-
-
-@routes.get("/models")
-@signed_in("predict")
-def index() -> Response:
-    if ref := request.args.get("ref", "").strip():
-        return see(f"/ui/models/{predictions.serve(backend(), ref).id}")
-    if not g.key.allows("write"):
-        return show("find")
-    return show("models", page=models.page(backend(), paging()), headline=report.headline)
 
 
 @routes.get("/models/<ref>")

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import exists, func, or_, select
-from sqlalchemy.orm import aliased, defer
+from sqlalchemy import func, select
+from sqlalchemy.orm import aliased
 
+from service.store import resources
 from service.store.aliases import Alias
 from service.store.database import Session
 from service.store.records import AliasRecord, DatasetRecord, JobRecord, ModelRecord
@@ -13,33 +14,17 @@ from service.store.records.aliases import MoveRecord
 from service.store.resources import Page, Paging
 
 
-def newest(session: Session, paging: Paging, text: str = "") -> Page[ModelRecord]:
-    """Each name's latest version, and each model with no name. `text` is part of a name or so."""
-    later = aliased(ModelRecord)
-    is_outdated = exists().where(
-        later.name == ModelRecord.name, later.version > ModelRecord.version
-    )
-    query = select(ModelRecord).where(~is_outdated).options(defer(ModelRecord.description))
-    if text:
-        places = ModelRecord.name, ModelRecord.outline["target"].as_string()
-        named = select(AliasRecord.name).where(AliasRecord.alias.icontains(text, autoescape=True))
-        query = query.where(
-            or_(
-                *(place.icontains(text, autoescape=True) for place in places),
-                ModelRecord.name.in_(named),
-                ModelRecord.id.startswith(text, autoescape=True) & (text[:6] == "model_"),
-            )
-        )
-    if paging.cursor is not None:
-        query = query.where(ModelRecord.serial < paging.cursor)
-    found = session.scalars(query.order_by(ModelRecord.serial.desc()).limit(paging.limit + 1)).all()
-    items = found[: paging.limit]
-    return Page(items, items[-1].serial if len(found) > len(items) else None)
+def newest(session: Session, paging: Paging) -> Page[ModelRecord]:
+    """Each name's latest version, and each model with no name."""
+    other = aliased(ModelRecord)
+    latest = select(func.max(other.serial)).where(other.name == ModelRecord.name)
+    serial = func.coalesce(latest.scalar_subquery(), ModelRecord.serial)
+    return resources.page(session, ModelRecord, paging, ModelRecord.description, serial=serial)
 
 
 def version_counts(session: Session, names: Sequence[str]) -> dict[str | None, int]:
     query = select(ModelRecord.name, func.count(ModelRecord.id)).where(ModelRecord.name.in_(names))
-    return {name: count for name, count in session.execute(query.group_by(ModelRecord.name))}
+    return {row[0]: row[1] for row in session.execute(query.group_by(ModelRecord.name))}
 
 
 def aliases_of(session: Session, names: Sequence[str]) -> list[Alias]:
@@ -53,6 +38,12 @@ def versions(session: Session, name: str, most: int) -> list[int]:
     query = select(ModelRecord.version).where(ModelRecord.name == name)
     found = session.scalars(query.order_by(ModelRecord.version.desc()).limit(most))
     return [version for version in found if version]
+
+
+def verdict(session: Session, model_id: str) -> str | None:
+    said = ModelRecord.document["diagnosis", "verdict"].as_string()
+    found: str | None = session.scalar(select(said).where(ModelRecord.id == model_id))
+    return found
 
 
 def last_move(session: Session, name: str, alias: str) -> MoveRecord | None:
