@@ -38,13 +38,13 @@ ANSWERS: dict[str, dict[object, str]] = {
     "header": {True: "The first row holds names", False: "The first row is data"},
     "all_rows": {True: "Keep every row"},
     "encoding": {
+        "utf-8": "Read as Unicode (UTF-8)",
+        "utf-16": "Read as Unicode (UTF-16)",
         "cp1250": "Read as Central European",
         "cp1251": "Read as Cyrillic",
-        "cp1253": "Read as Greek",
-        "cp1254": "Read as Turkish",
-        "cp932": "Read as Japanese",
+        "cp1252": "Read as Western European",
+        "shift-jis": "Read as Japanese",
         "gb18030": "Read as Chinese",
-        "cp949": "Read as Korean",
     },
 }
 TYPES = {"number": "numbers", "category": "categories", "date": "dates", "text": "text"}
