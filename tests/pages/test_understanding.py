@@ -28,7 +28,12 @@ def wide(api):
     return api.model(job)
 
 
+def skip_pictures(route):
+    route.abort() if route.request.resource_type == "image" else route.fallback()
+
+
 def visit_model(page, ref):
+    page.route("**/plots/*", skip_pictures)  # Drawing them would take most of a test's time.
     page.goto(f"/ui/models/{ref}")
     expect(page.locator("output")).to_be_visible()
 
