@@ -7,31 +7,31 @@ from typing import Any
 import msgspec
 from flask import Blueprint
 
+from service.pages.train_form.fields import BY_COLUMN, FIELDS
 from service.remedies import Message, Remedy, Value
 
 routes = Blueprint("advice", __name__)
 
 LABELS = {
+    **{name: field.label for name, field in FIELDS.items() if "." not in name},
+    **BY_COLUMN,
     "all_rows": "Keep every row",
-    "batch_size": "Batch size",
-    "class_weight": "Class weights",
-    "learning_rate": "Learning rate",
     "columns": "Column names",
     "dates": "Date order",
     "decimal": "Decimal mark",
     "header": "First row",
     "initial_theta": "Starting values",
-    "l1": "Lasso penalty",
-    "l2": "Ridge penalty",
     "na": "Words that mean missing",
     "skip": "Lines to skip",
-    "errors": "Standard errors",
 }
-CHOICES: dict[str, dict[Value, str]] = {
+CHOICES: dict[str, Mapping[Any, str]] = {
+    **{name: field.choices for name, field in FIELDS.items()},
     "dates": {"dmy": "day first", "mdy": "month first", "ymd": "year first"},
     "decimal": {".": "point", ",": "comma"},
     "header": {True: "column names", False: "data"},
+    "separator": {"\t": "tab"},
 }
+TICKS = {"features": "tick one in the training form", "exclude": "untick it in the training form"}
 VERBS = {"set": "set", "consider": "you can set", "raise": "raise", "lower": "lower"}
 MAX_CHOICES = 8
 # Words of the API that a message may use in passing.
@@ -46,13 +46,18 @@ PLAIN = {
     "the figures in metrics.forward": "the figures for the latest rows",
     "send null": "leave it empty",
     "Send it as a JSON number": "Write it with no thousands mark, or add a 0 to its decimals",
-    "Name one in features": "Tick one",
+    "Name one in features": TICKS["features"],
+    "The body is one line": "The file is one line",
+    "with those columns in exclude": "without those columns",
+    "again: a job with `like` takes its options": "again",
 }
 
 # Messages quote users' text, which is never reworded.
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)|“[^”]*”"""
 SENTENCE = re.compile(rf"(?:{QUOTED}|.)+?(?:(?<=\.) (?=[A-Z?/θ“])|$)", re.DOTALL)
-FOR_PROGRAMS = re.compile(r"\?\w+=|/v1/|/docs\b|--data-binary|`|\bnull\b|orient=")
+FOR_PROGRAMS = re.compile(
+    r"\?\w+=|/v1/|/docs\b|--data-binary|`|\bnull\b|orient=|POST |in the query"
+)
 
 
 @routes.app_template_filter()
@@ -79,7 +84,7 @@ def choice(option: str, value: Value) -> str:
 
 
 def _reworded(text: str, remedies: Sequence[Remedy]) -> str:
-    clauses = PLAIN | {remedy.phrase: _clause(remedy) for remedy in remedies}
+    clauses = PLAIN | {each.phrase: _place(each) + _clause(each) for each in remedies}
     phrases = "|".join(map(re.escape, sorted(clauses, key=len, reverse=True)))
 
     def reword(found: re.Match[str]) -> str:
@@ -93,16 +98,21 @@ def _reworded(text: str, remedies: Sequence[Remedy]) -> str:
     return "".join([first, *kept]).rstrip()
 
 
+def _place(remedy: Remedy) -> str:
+    """A model's page has no fields for reading a file."""
+    return "upload the file again and " if remedy.phrase.lower().startswith("upload") else ""
+
+
 def _clause(remedy: Remedy) -> str:
     option, action = remedy.option, remedy.action
     control = f"the type of {remedy.column!r}" if remedy.column else f"“{label(option)}”"
-    values = [f"“{choice(option, value)}”" for value in remedy.values[:MAX_CHOICES]]
+    values = [_shown(option, value) for value in remedy.values[:MAX_CHOICES]]
     if action == "mention":
-        return control
-    if option == "features":
-        return "tick one"
-    if option == "exclude":
-        return "untick it"
+        # A schema's complaint quotes the path of a part, such as 'validation.folds'.
+        part = FIELDS.get(remedy.phrase.strip("'"))
+        return f"“{part.label}”" if part else control
+    if option in TICKS:
+        return TICKS[option]
     if action == "remove":
         return f"clear {control}"
     if not values:
@@ -110,3 +120,8 @@ def _clause(remedy: Remedy) -> str:
     if option == "na":
         return f"{VERBS[action].replace('set', 'add')} {' and '.join(values)} to {control}"
     return f"{VERBS[action]} {control} to {' or '.join(values)}"
+
+
+def _shown(option: str, value: Value) -> str:
+    words = choice(option, value)
+    return words if type(value) in (int, float) else f"“{words}”"

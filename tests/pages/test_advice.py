@@ -12,7 +12,7 @@ import pytest
 import service
 from service.errors import NotFoundError
 from service.notices import Notice
-from service.pages.advice import LABELS, advice
+from service.pages.advice import LABELS, advice, label
 from service.remedies import query, retype
 from service.table.options import ReadOptions
 from service.training.options import Options
@@ -21,9 +21,11 @@ from theta.shell.advice import reworded
 
 SOURCE = Path(service.__file__).parent
 OPTIONS = {field.name for kind in (ReadOptions, Options) for field in fields(kind)}
-OPTIONS |= {"explain", "interval", "strict"}
+OPTIONS |= {"explain", "interval", "strict", "name"}
 QUERY = re.compile(r"(?:^|\s)\?\w+=")
-API_TERMS = re.compile(r'\?\w+=|/v1/|/docs|`|":|The option|\b[a-z]+_[a-z]+\b|\bl[12]\b|\bnull\b')
+API_TERMS = re.compile(
+    r'\?\w+=|/v1/|/docs|`|":|The option|\b[a-z]+_[a-z]+\b|\bl[12]\b(?!\))|\bnull\b'
+)
 # Where each maker of remedies takes its option.
 OPTION_AT = {"Remedy": 1, "moving": 1, "query": 0, "setting": 0, "mention": 0, "misused": 0}
 
@@ -150,7 +152,13 @@ def test_warnings_that_were_stored_without_remedies_show():
     old = {"code": "codes", "detail": f"{cause} ?types=zip:number reads it as numbers."}
     assert advice(old) == cause
     assert all(advice(each) and not API_TERMS.search(advice(each)) for each in stored)
-    assert advice("Set l2 above 0.") == "Set “Ridge penalty” above 0."
+    assert advice("Set l2 above 0.") == "Set “Ridge penalty (l2)” above 0."
+
+
+def test_the_labels_are_those_of_the_upload_form():
+    form = (SOURCE / "pages/templates/pages/reading.html").read_text()
+    for field in fields(ReadOptions):
+        assert f'"{label(field.name)}"' in form
 
 
 def test_a_route_is_left_out_of_a_page():
