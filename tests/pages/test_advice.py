@@ -161,6 +161,13 @@ def test_the_labels_are_those_of_the_upload_form():
         assert f'"{label(field.name)}"' in form
 
 
+def test_no_page_prints_an_errors_words_as_the_api_has_them():
+    templates = list((SOURCE / "pages/templates").rglob("*.html"))
+    bare = re.compile(r"\b(?:(?:error|notice|warning)\.detail|diagnosis\.advice) *}}")
+    assert templates
+    assert not [path.name for path in templates if bare.search(path.read_text())]
+
+
 def test_a_route_is_left_out_of_a_page():
     error = NotFoundError("not_found", "There is no dataset 'a. B'. GET /v1/datasets lists them.")
     assert advice(error) == "There is no dataset 'a. B'."

@@ -34,7 +34,8 @@ def reworded(detail: str, remedies: Iterable[Document]) -> str:
 
 
 def _clause(remedy: Document) -> str:
-    option, action, values = remedy["option"], remedy["action"], remedy["values"]
+    option: str = remedy["option"]
+    action, values = remedy["action"], remedy["values"]
     flag = "--" + option.replace("_", "-")
     if action == "mention":
         return flag
