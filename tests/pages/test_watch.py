@@ -1,6 +1,7 @@
 """Drift, scores and comparisons on a model's page."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 
 from service.pages.wording import figure
 from tests.pages.month import as_file, customers, fits_a_phone, two_versions
-from tests.running import ok
+from tests.running import KEY, ok
 
 RELEASED = Path(__file__).parents[1] / "releases" / "0.1.0" / "documents"
 
@@ -98,3 +99,60 @@ def test_models_from_the_first_release_say_why_they_have_no_drift(api, visit):
         assert "keeps no profile" in visitor.get(f"/ui/models/{model}/watch").text
         for path in ("", f"/{model}/versions", f"/{model}/use"):
             assert visitor.get(f"/ui/models{path}").ok
+
+
+KINDS = {
+    "values": {"target": "fee"},
+    "counts": {"target": "tenure", "family": "poisson", "exposure": "fee"},
+    "three classes": {"target": "region"},
+    "clusters": {"target": None, "task": "clustering"},
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_model_is_used_and_watched(each_api, visit, kind):
+    table = customers(120).assign(region=["north", "<b>south", "east"] * 40, seen="2024-03-01")
+    text, visitor = table.to_csv(index=False), visit(each_api)
+    model = each_api.fit(text, features=["plan", "churn"], **KINDS[kind])
+    path, file = f"/ui/models/{model['id']}", {"file": ("later.csv", text)}
+    fields = {"keep": "true", "dataset": model["dataset"]}
+    used = visitor.post(f"{path}/use", fields, files={"file": ("", "")})
+    checked = visitor.post(f"{path}/watch", files=file)
+    compared = visitor.get(f"{path}/watch/{model['dataset']}?by=region&against={model['id']}")
+    pages = [used, checked, compared, visitor.get(f"{path}/watch"), visitor.get("/ui/models")]
+    assert [page.status_code for page in pages] == [200] * 5
+    assert not any("<b>south" in page.text or "note bad" in page.text for page in pages)
+    assert "120 rows scored" in used.text
+    link = re.search(r"(/scored/\w+)", used.text)[1]
+    first = visitor.get(path + link).text.splitlines()[1]
+    assert first.startswith(text.splitlines()[1])
+    assert "No drift found" in checked.text
+    assert ("is clearly better" in compared.text) == (kind != "clusters")
+
+
+def test_a_null_character_in_a_table_breaks_no_list(each_api, visit):
+    rows = [{"x": n % 7, "kind": f"a\0{n % 2}", "y": f"b\0{n % 2}"} for n in range(60)]
+    model, visitor = each_api.fit(json.dumps(rows)), visit(each_api)
+    for path in ("", *(f"/{model['id']}/{tab}" for tab in ("versions", "use", "watch"))):
+        assert visitor.get(f"/ui/models{path}").ok, path
+
+
+def test_the_pages_work_under_a_path_prefix(tab, public_url, name):
+    page = tab(public_url)
+    page.goto(f"{public_url}/ui/models/{name}/versions")
+    page.get_by_label("API key").fill(KEY)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Make alias").press("Enter")
+    page.get_by_role("group", name="@live").get_by_role("link").press("Enter")
+    page.get_by_label("Choose a file").set_input_files(as_file(customers(30, 5)))
+    page.get_by_role("button", name="Score").press("Enter")
+    expect(page.locator("#outcome")).to_be_focused()
+    page.keyboard.press("Tab")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert len(download.value.path().read_text().splitlines()) == 31
+    page.get_by_role("link", name="Watch").press("Enter")
+    page.wait_for_url("**/watch")
+    page.get_by_label("Choose a file").set_input_files(as_file(customers(30, 5)))
+    page.get_by_role("button", name="Check").press("Enter")
+    page.wait_for_url(f"{public_url}/ui/models/{name}@live/watch/dataset_*")
