@@ -9,6 +9,7 @@ from sqlalchemy.orm import aliased
 from service.store import resources
 from service.store.aliases import Alias
 from service.store.database import Session
+from service.store.json_fields import Searchable
 from service.store.records import AliasRecord, DatasetRecord, JobRecord, ModelRecord
 from service.store.records.aliases import MoveRecord
 from service.store.resources import Page, Paging
@@ -41,7 +42,7 @@ def versions(session: Session, name: str, most: int) -> list[int]:
 
 
 def verdict(session: Session, model_id: str) -> str | None:
-    said = ModelRecord.document["diagnosis", "verdict"].as_string()
+    said = Searchable(ModelRecord.document)["diagnosis", "verdict"].as_string()
     found: str | None = session.scalar(select(said).where(ModelRecord.id == model_id))
     return found
 
@@ -60,7 +61,7 @@ def has_job(session: Session, job_id: str) -> bool:
 def datasets(session: Session, most: int, ids: Sequence[str] | None = None) -> Sequence[Any]:
     """The `id`, `title`, `rows` and `created_at` of the newest, without their descriptions."""
     title = func.coalesce(DatasetRecord.name, DatasetRecord.filename, DatasetRecord.id)
-    rows = DatasetRecord.description["rows"].as_integer()
+    rows = Searchable(DatasetRecord.description)["rows"].as_integer()
     query = select(DatasetRecord.id, title.label("title"), rows.label("rows"))
     query = query.add_columns(DatasetRecord.created_at)
     if ids is not None:
