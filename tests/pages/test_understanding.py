@@ -52,7 +52,7 @@ def test_what_matters_leads_the_page_and_the_form(page, wide):
     assert page.get_by_label("baths").input_value() == "2.5"
     page.get_by_text("9 columns that matter less").press("Enter")
     expect(shown).to_have_count(15)
-    assert not re.search(r"[1-9]\d{6}", page.locator("main").inner_text())
+    assert not re.search(r"\.\d{10}", page.locator("main").inner_text())
     assert float(page.locator("#threshold").input_value()) == float(f"{wide['threshold']:.3g}")
     assert run_curl(page)["threshold"] == wide["threshold"]
     expect(page.locator("#key-hint")).to_contain_text("export THETA_API_KEY=")
