@@ -45,7 +45,7 @@ def index() -> Response:
         except NotFoundError as error:
             return show("find", error)
         # By the ref itself, since an alias may bring its own threshold.
-        return see(f"/ui/models/{ref}")
+        return see(f"/ui/models/{ref}{'/use' if 'file' in request.args else ''}")
     if not g.key.allows("write"):
         return show("find")
     page = catalogue.newest(backend(), paging())

@@ -7,7 +7,7 @@ from typing import Any
 
 from flask import Blueprint, g, request, send_file
 from werkzeug import Response
-from werkzeug.datastructures import ImmutableMultiDict, MultiDict
+from werkzeug.datastructures import ImmutableMultiDict
 
 from service import lazy
 from service.actions import catalogue, datasets, downloads, models, predictions
@@ -38,11 +38,11 @@ def form(ref: str) -> Response:
 @routes.post("/models/<ref>/use")
 @signed_in("predict", streamed=True)
 def score(ref: str) -> Response:
-    served, scored, fields = predictions.serve(backend(), ref), ScoredFile(), MultiDict[str, str]()
+    scored, fields = ScoredFile(), None
     try:
         with bodies.upload(backend()) as upload:
             check_form(fields := upload.fields)
-            title, answering = _answering(served, upload)
+            title, answering = _answering(predictions.serve(backend(), ref), upload)
             with answering as answers:
                 scored.write(answers, path := upload.path.with_name("scored"))
             if not scored.rows:

@@ -52,10 +52,11 @@ def overview(ref: str) -> Response:
 @signed_in("write", streamed=True)
 def check(ref: str) -> Response:
     """Stores a file as a dataset, and keeps the score. Looking at the result changes nothing."""
-    served, fields = predictions.serve(backend(), ref), None
+    fields = None
     try:
         with bodies.upload(backend()) as upload:
             check_form(fields := upload.fields)
+            served = predictions.serve(backend(), ref)
             if not (dataset := new_rows.chosen_dataset(upload)):
                 reading, ticket = new_rows.reading(upload), once(upload)
                 dataset = monitoring.store_rows(

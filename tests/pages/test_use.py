@@ -125,6 +125,7 @@ def test_a_predict_key_scores_its_own_file_and_nothing_else(api, visit, name):
     visitor = visit(api, ok(api.post("/v1/keys", json={"scope": "predict"}))["key"])
     text, dataset = customers(20).to_csv(index=False), api.upload()
     assert not re.search("dataset_|Export|Versions", visitor.get(f"/ui/models/{name}/use").text)
+    assert visitor.get(f"/ui/models?ref={name}&file=true").url.endswith(f"{name}/use")
     assert len(scored(visitor, name, text)) == 20
     assert visitor.get(send(visit(api), name, text)[1]).status_code == 404
     fields = {"dataset": dataset}
