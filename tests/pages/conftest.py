@@ -54,11 +54,20 @@ def visit():
 
 # For one module only: while Playwright runs, no other test can start an event loop.
 @pytest.fixture(scope="module")
-def chromium(require):
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+def playwright():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright
+
+
+def launch(playwright, require, **options):
+    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    return playwright.chromium.launch(executable_path=program, args=QUIET, **options)
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright, require):
+    return launch(playwright, require)
 
 
 @pytest.fixture(scope="module")
@@ -78,9 +87,10 @@ def tab(chromium):
     """A script's error, a breach of the policy or a request outside the URL fails the test."""
     faults = []
 
-    def open_for(url):
+    def open_for(url, browser=chromium, **options):
         # The proxy's certificate is one that the tests made.
-        context = stack.enter_context(chromium.new_context(base_url=url, ignore_https_errors=True))
+        context = browser.new_context(base_url=url, ignore_https_errors=True, **options)
+        stack.enter_context(context)
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
