@@ -13,6 +13,7 @@ from tests.running import KEY, LINE, ok
 
 OPEN = re.compile(r"/|/ui/?|/ui/sign-in|/ui/assets/.*")
 FILE = {"file": ("line.csv", LINE)}
+TAKE_FILES = {"/ui/datasets", "/ui/models/1/use", "/ui/models/1/watch"}
 
 
 @pytest.fixture(scope="module")
@@ -39,13 +40,14 @@ def test_every_page_sends_a_stranger_to_sign_in(api, visit, calls):
 
 @pytest.mark.parametrize("fault", ["no token", "another's token", "another site"])
 def test_every_form_must_come_from_our_own_page(api, visit, calls, fault):
-    visitor = visit(api)
+    visitor, model = visit(api), api.fit()["id"]
     token = {"no token": "", "another's token": visit(api).token()}.get(fault, visitor.token())
     headers = {"Sec-Fetch-Site": "same-site" if fault == "another site" else "same-origin"}
     for path in ["/ui/sign-in", *(path for method, path in calls if method == "POST")]:
         fields = {"form_token": token, "key": KEY}
-        files = FILE if path == "/ui/datasets" else None
-        assert visitor.post(path, fields, files=files, headers=headers).status_code == 403, path
+        files = FILE if path in TAKE_FILES else None
+        url = path.replace("/models/1", f"/models/{model}")
+        assert visitor.post(url, fields, files=files, headers=headers).status_code == 403, path
 
 
 def test_the_cookie_is_guarded_and_neither_holds_nor_replaces_the_key(api, visit):
@@ -128,6 +130,7 @@ def test_a_predict_key_may_try_a_model_and_see_nothing_of_its_training(api, visi
     assert "<output>" in answer
     assert not re.search(r'usual|value="410|precision|Coefficients', form + answer)
     allowed = {"/ui/models", "/ui/models/1", "/ui/sign-out", "/ui/1"}
+    allowed |= {"/ui/models/1/use", "/ui/models/1/scored/1"}
     for method, path in (call for call in calls if call[1] not in allowed):
         assert (visitor.get if method == "GET" else visitor.post)(path).status_code == 403, path
 

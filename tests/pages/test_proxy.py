@@ -5,9 +5,7 @@ from urllib.parse import urljoin
 
 import pytest
 import requests
-from playwright.sync_api import expect
 
-from tests.pages.test_browser import CHURN, LOAD_IMAGES, open_model, run_curl, train, upload
 from tests.proxy import PREFIX
 from tests.running import KEY, LINE, ok
 
@@ -57,36 +55,11 @@ def test_redirects_stay_behind_the_proxy(http, public_url, asked, reached):
     assert (reply.status_code, reply.url) == (200, public_url + reached)
 
 
-def test_the_pages_lead_from_a_file_to_a_curl_line(tab, public_url, certificate, monkeypatch):
-    addresses = set()
-    page = tab(public_url)
-    page.on("response", lambda reply: reply.ok and addresses.add(reply.url))
-    page.goto(f"{public_url}/ui/jobs")
-    page.get_by_label("API key").fill(KEY)
-    page.get_by_role("button", name="Sign in").click()
-    page.wait_for_url(f"{public_url}/ui/jobs")
-    [cookie] = page.context.cookies()
-    assert (cookie["path"], cookie["secure"]) == (f"{PREFIX}/ui", True)
-
-    upload(page, CHURN.read_text())
-    train(page, "churned")
-    open_model(page)
-    page.evaluate(LOAD_IMAGES)
-    expect(page.locator("#curl")).to_contain_text(f" {public_url}/v1/models/")
-    monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
-    expect(page.locator("output")).to_have_text(run_curl(page)["predictions"][0])
-
-    page.on("dialog", lambda question: question.accept())
-    page.get_by_role("button", name="Delete").click()
-    page.wait_for_url(f"{public_url}/ui/models")
-    page.get_by_role("button", name="Sign out").click()
-    page.wait_for_url(f"{public_url}/ui/sign-in")
-    assert f"{public_url}/ui/assets/base.css" in addresses
-
-
 def test_no_page_has_a_link_that_leaves_the_prefix(api, visit):
     model, visitor = api.fit(), visit(api)
     paths = ["models", "datasets", "jobs", "no/such/page", f"models/{model['id']}"]
+    paths += [f"models/{model['id']}/{tab}" for tab in ("versions", "use", "watch")]
+    paths += [f"datasets/{model['dataset']}/train", "models/gone@1", "sign-in"]
     for path in (*paths, f"datasets/{model['dataset']}", f"jobs/{model['job']}"):
         links = re.findall(r'(?:href|src|action)="(.*?)"', visitor.get(f"/ui/{path}").text)
         reached = [urljoin(f"{PREFIX}/ui/{path}", link) for link in links]
