@@ -96,5 +96,5 @@ def test_after_signing_out_back_shows_nothing(page, api):
     expect(page.get_by_role("alert").first).to_be_visible()
     page.get_by_role("button", name="Sign out").click()
     page.wait_for_url("**/ui/sign-in")
-    with page.expect_event("requestfailed"):
+    with page.expect_event("requestfailed", lambda sent: sent.is_navigation_request()):
         page.evaluate("history.back()")

@@ -2,8 +2,8 @@
 
 import { currentToken, signIn } from "./session.js";
 
-// A download or a stopped request leaves the page where it is, and no event tells of it.
-const BUSY_MS = 8000;
+// Without the Navigation API, no event tells that a request was stopped.
+const BUSY_MS = 30_000;
 const busy = new Map();
 let cleared;
 
@@ -49,8 +49,7 @@ addEventListener("submit", async (event) => {
     event.preventDefault();
     await sendOnceSignedIn(form, button);
   }
-  // What has a one-time token leads to another page, however long that takes.
-  if (!form.elements.once) setTimeout(release, BUSY_MS);
+  if (!window.navigation) setTimeout(release, BUSY_MS);
 });
 
 const releaseAll = () => busy.forEach((release) => release());
