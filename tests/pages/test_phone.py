@@ -67,7 +67,7 @@ def test_every_page_fits_and_no_link_is_dead_even_after_deleting(phone):
     dataset = ok(api.post("/v1/datasets", files={"file": (f"{LONG}.csv", table())}))["id"]
     job = api.job(dataset, f"{LONG}y", name=NAME)
     api.job(dataset, None, task="clustering", clusters=2)
-    api.job(dataset, f"{LONG}x", solver="batch", learning_rate=1000)
+    api.job(dataset, f"{LONG}x", solver="gd", learning_rate=1000)
     ok(api.put(f"/v1/models/{NAME}/aliases/{NAME}", json={"version": 1}))
     checked = f"/ui/models/{job['model']}/watch/{dataset}"
     seen, faults = walk(page, api.url, "/ui/models", checked)
