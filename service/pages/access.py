@@ -80,9 +80,7 @@ def check_form(fields: Mapping[str, str] | None = None) -> None:
 
 
 def stale_form() -> ForbiddenError:
-    detail = (
-        "The form is from an earlier sign-in, or from another site, so nothing was done."
-    )
+    detail = "The form is from an earlier sign-in, or from another site, so nothing was done."
     return ForbiddenError("stale_form", detail)
 
 

@@ -11,17 +11,22 @@ from tests.running import ok
 LONG = "Überlang" * 20
 NAME = "w" * 64
 NOT_A_PAGE = re.compile(r"/(plots|download|export|scored|docs)\b")
+# A table of many columns may scroll in its own box, but a name must leave room for its neighbour.
 FAULTS = """() => {
     for (const details of document.querySelectorAll("details")) details.open = true;
-    const all = (selector) => [...document.querySelectorAll(selector)].filter(each => each.checkVisibility());
+    const first = (kind, selector, isFaulty) => [...document.querySelectorAll(selector)]
+        .filter(each => each.checkVisibility() && isFaulty(each))
+        .slice(0, 1)
+        .map(each => `${kind}: ${each.outerHTML.slice(0, 120)}`);
     const juts = (each) => each.getBoundingClientRect().right > innerWidth + 1;
-    const named = (each) => each.labels.length || each.ariaLabel || each.getAttribute("aria-labelledby");
-    const fault = (kind) => (each) => `${kind}: ${each.outerHTML.slice(0, 120)}`;
+    const inBox = (each) => each.closest(".scroll, .figures, pre");
+    const unnamed = (each) => !(each.labels.length || each.ariaLabel);
     return [
-        ...(document.documentElement.scrollWidth > innerWidth ? ["scrolls sideways"] : []),
-        ...all("body *").filter(each => juts(each) && !each.closest(".scroll, pre")).slice(0, 3).map(fault("juts out")),
-        ...all("th, td").filter(each => each.offsetWidth > innerWidth && each.colSpan < 2).slice(0, 1).map(fault("too wide")),
-        ...all("input, select, textarea").filter(each => !named(each)).map(fault("no label")),
+        ...first("scrolls sideways", "html", each => each.scrollWidth > innerWidth),
+        ...first("juts out", "body *", each => juts(each) && !inBox(each)),
+        ...first("pushed out", "td:nth-child(2)", each => juts(each) && !each.closest(".preview")),
+        ...first("too wide", "th, td", each => each.offsetWidth > innerWidth && each.colSpan < 2),
+        ...first("no label", "input, select, textarea", unnamed),
     ];
 }"""
 LINKS = "links => links.map(link => link.href.split('#')[0])"
