@@ -26,7 +26,7 @@ def test_a_chosen_file_is_sent_after_signing_in_again(page, api):
     steps.choose_file(page, "held.csv")
     steps.end_sign_in(page)
     # The list below the form may notice first, and cover the button.
-    page.get_by_role("button", name="Upload").dispatch_event("click")
+    page.locator("button", has_text="Upload").dispatch_event("click")
     steps.sign_in(page.get_by_role("dialog"), "wrong")
     expect(page.get_by_role("dialog")).to_contain_text("unknown")
     steps.sign_in(page.get_by_role("dialog"))
