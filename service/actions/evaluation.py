@@ -96,7 +96,7 @@ def _drift(served: ServedModel, table: Labelled, weighting: Weighting) -> list[N
 
 def _trained_on(backend: Backend, served: ServedModel, dataset_id: str) -> list[Notice]:
     with backend.database.reading() as session:
-        learned = lineage.datasets_of(session, models.get(session, served.id))
+        learned = lineage.dataset_ids(models.get(session, served.id))
 
         def likeness(id: str) -> list[object] | None:
             record = resources.find(session, DatasetRecord, id=id)

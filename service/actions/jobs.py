@@ -20,16 +20,6 @@ POLL_SECONDS = 1
 
 def submit(
     backend: Backend,
-    dataset: str,
-    options: Document,
-    name: str | None,
-    ticket: Ticket | None = None,
-) -> JobRecord:
-    return submit_request(backend, {**options, "dataset": dataset, "name": name}, dict, ticket)
-
-
-def submit_request(
-    backend: Backend,
     request: Document,
     vet: Vet,
     ticket: Ticket | None = None,

@@ -34,7 +34,9 @@ def _changes(old: Document, new: Document, last: str) -> Iterator[Notice]:
     if _labels(old) != _labels(new):
         yield Notice("classes_changed", _class_change(_labels(old), _labels(new), last))
     if old["threshold"] != new["threshold"] and None not in (old["threshold"], new["threshold"]):
-        detail = f"The threshold is {new['threshold']}, and in {last} it was {old['threshold']}."
+        detail = (
+            f"The threshold is {new['threshold']:g}, and in {last} it was {old['threshold']:g}."
+        )
         yield Notice("threshold_changed", detail)
 
 

@@ -85,7 +85,7 @@ def _submit_json(reading: dict[str, Any]) -> JobRecord:
     given = _load(JOB, bodies.json_body())
     if not (given.get("dataset") or given.get("like")):
         raise InvalidInputError("invalid_option", "'dataset': Missing data for required field.")
-    return jobs.submit_request(backend(), given, _vet, idempotency.ticket(given))
+    return jobs.submit(backend(), given, _vet, idempotency.ticket(given))
 
 
 def _submit_file(query: dict[str, Any]) -> JobRecord:
@@ -95,7 +95,7 @@ def _submit_file(query: dict[str, Any]) -> JobRecord:
         # `types` is for the job as well as for the file.
         reading = {key: given.pop(key) for key in requests.READING & given.keys() - {"types"}}
         file = File(upload.path, reading, upload.filename, given.pop("dataset_name", None))
-        return jobs.submit_request(backend(), given, _vet, ticket, file)
+        return jobs.submit(backend(), given, _vet, ticket, file)
 
 
 def _from_form(texts: MultiDict[str, str]) -> dict[str, Any]:

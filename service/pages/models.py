@@ -74,13 +74,6 @@ def plot(ref: str, kind: str, format: str) -> Response:
     return model_picture(ref, kind, format, validation.load_text(PLOT, request.args))
 
 
-@routes.post("/models/<ref>/delete")
-@signed_in("write")
-def delete(ref: str) -> Response:
-    models.delete(backend(), ref)
-    return see("/ui/models", "The model was deleted.")
-
-
 def _trial(ref: str) -> Trial:
     version = ref.partition("@")[2]
     alias = ref if version and not version.isdigit() else None

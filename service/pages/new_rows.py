@@ -39,6 +39,4 @@ def threshold(text: str) -> float | None:
     with suppress(ValueError):
         if 0 <= float(number) <= 1:
             return float(number)
-    raise invalid_option(
-        f"A threshold is a number from 0 to 1, such as 0.3, not “{text[:40]}”."
-    )
+    raise invalid_option(f"A threshold is a number from 0 to 1, such as 0.3, not “{text[:40]}”.")

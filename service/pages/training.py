@@ -79,7 +79,7 @@ def train(id: str) -> Response:
         if rival := _rival(given, texts):
             return _form(dataset, texts, rival=rival)
         order = {**_like(given, texts), **given, "dataset": [each.id for each in chosen]}
-        job = jobs.submit_request(backend(), order, dict, once())
+        job = jobs.submit(backend(), order, dict, once())
     except REFUSALS as error:
         return _form(dataset, texts, error)
     return see(f"/ui/jobs/{job.id}")
@@ -102,6 +102,8 @@ def _origin() -> Origin | None:
 def _filled(dataset: DatasetRecord) -> Texts:
     origin = _origin() or Origin({}, None, ())
     own = origin.dataset_ids if dataset.id in origin.dataset_ids else [dataset.id]
+    if request.args.get("add"):
+        own = list(dict.fromkeys([*origin.dataset_ids, dataset.id]))
     chosen = origins.remaining(backend(), own)
     # An imported model's options may be anything.
     validation.load(answers.OPTIONS, origin.options)

@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from service.store.database import Session
+from service.store.json_fields import Searchable
 from service.store.records import Document, ModelRecord
 
 
 def note_datasets(draft: ModelRecord, dataset_ids: Sequence[str]) -> None:
     draft.dataset_id = dataset_ids[0]
     draft.outline = draft.description = draft.outline | {"datasets": list(dataset_ids)}
-
-
-def datasets_of(session: Session, model: ModelRecord) -> list[str]:
-    """The ids of the datasets that it learned from, in order. They may have been deleted since."""
-    return dataset_ids(model)
 
 
 def dataset_ids(model: ModelRecord) -> list[str]:
@@ -25,14 +21,14 @@ def dataset_ids(model: ModelRecord) -> list[str]:
 
 def options_of(session: Session, model_id: str) -> Document | None:
     """Those of the job that made it, even if that has been deleted. None for an import."""
-    query = select(ModelRecord.history["options"]).where(ModelRecord.id == model_id)
-    options: Document | None = session.scalar(query)
-    return options
+    # Postgres cannot pick a part from a document in which a name holds a null character.
+    history = session.scalar(select(ModelRecord.history).where(ModelRecord.id == model_id))
+    return history.get("options") if history else None
 
 
 def convergence(session: Session, model_ids: Sequence[str]) -> dict[str, bool]:
     """For those of the models that are still there, whether the fit converged."""
-    query = select(ModelRecord.id, ModelRecord.outline["converged"].as_boolean())
+    query = select(ModelRecord.id, Searchable(ModelRecord.outline)["converged"].as_boolean())
     return {
         id: bool(did) for id, did in session.execute(query.where(ModelRecord.id.in_(model_ids)))
     }

@@ -8,6 +8,7 @@ from sqlalchemy.orm import defer
 
 from service.store import reach
 from service.store.database import Session
+from service.store.json_fields import Searchable
 from service.store.records import JobRecord, ModelRecord
 from service.store.records.scores import ScoreRecord
 
@@ -25,7 +26,9 @@ def is_used(session: Session, dataset_id: str) -> bool:
         JobRecord.validation_dataset_id == dataset_id,
         _mentions(JobRecord.later_dataset_ids, dataset_id),
     )
-    in_model = or_(_learned_from(dataset_id), _mentions(ModelRecord.history["options"], dataset_id))
+    in_model = or_(
+        _learned_from(dataset_id), _mentions(Searchable(ModelRecord.history)["options"], dataset_id)
+    )
     uses = (
         select(JobRecord.id).where(in_job),
         select(ModelRecord.id).where(in_model),
@@ -36,7 +39,7 @@ def is_used(session: Session, dataset_id: str) -> bool:
 
 
 def _learned_from(dataset_id: str) -> ColumnElement[bool]:
-    is_later = _mentions(ModelRecord.outline["datasets"], dataset_id)
+    is_later = _mentions(Searchable(ModelRecord.outline)["datasets"], dataset_id)
     return or_(ModelRecord.dataset_id == dataset_id, is_later)
 
 

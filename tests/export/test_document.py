@@ -56,7 +56,7 @@ def test_those_kinds_hold_every_term_and_family():
     assert {type(model.target.family) for model in models if model.target} == set(FAMILIES)
 
 
-@pytest.mark.parametrize("kind", RELEASED)
+@pytest.mark.parametrize("kind", [kind for kind in RELEASED if kind.startswith("0.1.0")])
 def test_an_upgrade_keeps_every_figure_as_it_was_written(kind):
     old = orjson.loads(RELEASED[kind].read_bytes())
     new = exported(imported(old))

@@ -14,7 +14,8 @@ def submit(backend):
     with backend.files.scratch() as directory:
         (directory / "upload").write_text(LINE)
         dataset = datasets.create(backend, directory / "upload", ReadOptions())
-    return lambda **options: jobs.submit(backend, dataset.id, {"target": "y", **options}, "line").id
+    request = {"dataset": dataset.id, "target": "y", "name": "line"}
+    return lambda **options: jobs.submit(backend, request | options, dict).id
 
 
 def claim_and_lapse(backend):
