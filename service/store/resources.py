@@ -23,6 +23,7 @@ from sqlalchemy.orm import InstrumentedAttribute, defer
 
 from service.errors import NotFoundError
 from service.store.database import Session
+from service.store.json_fields import Searchable
 from service.store.records import ID, DatasetRecord, JobRecord, ModelRecord, Resource
 
 R = TypeVar("R", bound=Resource)
@@ -93,7 +94,7 @@ def _mentions(kind: type[Resource], word: str) -> Any:
     if issubclass(kind, JobRecord | ModelRecord):
         about = kind.options if issubclass(kind, JobRecord) else kind.outline
         file = select(DatasetRecord.filename).where(DatasetRecord.id == kind.dataset_id)
-        texts += [about["target"].as_string(), file.scalar_subquery()]
+        texts += [Searchable(about)["target"].as_string(), file.scalar_subquery()]
     # SQLite knows the cases of ASCII letters only.
     spellings = {word, word.lower(), word.capitalize(), word.upper()}
     held = (text.icontains(each, autoescape=True) for text in texts for each in sorted(spellings))

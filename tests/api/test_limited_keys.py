@@ -81,7 +81,9 @@ def test_on_every_route_what_is_anothers_is_as_what_does_not_exist(world, rules,
         if rule.startswith("/ui/") and verb == "POST":
             sent = {"data": {"form_token": token}}
         reply = client.call(verb, path, allow_redirects=False, **sent)
-        return reply.status_code, reply.text.replace(subject, "…")
+        return reply.status_code, reply.text.replace(subject, "…").replace(
+            subject.split("@")[0], "…"
+        )
 
     for verb, rule in rules:
         if "<" not in rule and "/sign-" not in rule:
@@ -93,7 +95,9 @@ def test_on_every_route_what_is_anothers_is_as_what_does_not_exist(world, rules,
                 absent = re.sub(r"[0-9a-f]{24}", NOBODY, subject).replace("theirs", "absent")
                 found = answer(verb, rule, subject)
                 assert found == answer(verb, rule, absent), (verb, rule, subject)
-                assert found[0] in (400, 403, 404, 422), (verb, rule, subject)
+                # A page leads on from deleting what is not there.
+                leads_on = found[0] == 303 and rule.startswith("/ui/") and rule.endswith("/delete")
+                assert leads_on or found[0] in (400, 403, 404, 422), (verb, rule, subject)
     for kind in ("job", "dataset"):
         ok(world.api.get(f"/v1/{kind}s/{other[kind]}"))
     ok(world.api.ask(f"{world.theirs}@live", ROW))

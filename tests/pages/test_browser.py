@@ -17,21 +17,6 @@ LOAD_IMAGES = """() => Promise.all([...document.images].map(image => {
 }))"""
 
 
-def upload(page, text, name="table.csv"):
-    page.get_by_role("link", name="Datasets").click()
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    page.locator("[type=file]").set_input_files(file)
-    page.get_by_role("button", name="Upload").click()
-
-
-def train(page, target, **options):
-    page.get_by_label("Column to predict").select_option(label=target)
-    page.get_by_text("More options").click()
-    for name, value in options.items():
-        page.locator(f"[name={name}]").fill(value)
-    page.get_by_role("button", name="Train").click()
-
-
 def open_model(page):
     page.get_by_role("link", name="Open the model").click()
     expect(page.locator("output")).to_be_visible()
