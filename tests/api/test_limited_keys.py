@@ -81,9 +81,9 @@ def test_on_every_route_what_is_anothers_is_as_what_does_not_exist(world, rules,
         if rule.startswith("/ui/") and verb == "POST":
             sent = {"data": {"form_token": token}}
         reply = client.call(verb, path, allow_redirects=False, **sent)
-        return reply.status_code, reply.text.replace(subject, "…").replace(
-            subject.split("@")[0], "…"
-        )
+        client.http.cookies.pop("theta_note", None)  # Or the next page would show it.
+        text = re.sub(r'name="once" value="\w+"', "", reply.text).replace(subject, "…")
+        return reply.status_code, text.replace(subject.split("@")[0], "…")
 
     for verb, rule in rules:
         if "<" not in rule and "/sign-" not in rule:
