@@ -11,7 +11,7 @@ from service.training.problem import WIDE
 from service.training.solution import Solution, not_converged
 from service.training.solver import Solver
 from service.training.training_set import TrainingSet
-from service.training.validation.search import Search, penalised
+from service.training.validation.search import Search, penalised, penalised_for_width
 from service.training.validation.validator import Validator
 
 
@@ -34,7 +34,8 @@ def fit(
     search = Search.of(options, solver.light_ridge)
     levels = None if search.given else solver.one_sided(data.problem)
     # A penalty that is to be searched for need not wait for a fit that is bound to lose.
-    is_crowded = validator and search.open and _is_crowded(data)
+    has_few_rows = data.plan.size > data.observations or _has_separable_classes(data)
+    is_crowded = validator and search.open and has_few_rows
     has_rare_words = data.plan.has_text and data.target.family.can_separate
     is_hopeless = is_crowded or has_rare_words or (levels and not solver.can_hold_back)
     search = replace(search, needed=bool(is_hopeless))
@@ -70,16 +71,20 @@ def fit(
         return Fitted(solution, separating, warnings)
     if penalty and search.must_pay:
         warnings.append(penalised(validator, penalty))
+    elif is_crowded and search.optional and separating is None and _has_separable_classes(data):
+        warnings.append(penalised_for_width(data.plan.dense_width - 1, data.observations, penalty))
     history.begin("validating")
     search = replace(search, is_coarse=solver.is_wide)
     penalties = [search.choose(validator, split.inner) for split in validator.splits]
     return Fitted(solution, separating, warnings, validator.evaluate(solution, penalties))
 
 
-def _is_crowded(data: TrainingSet) -> bool:
-    """With under two rows to a number, even random classes can be separated (Cover, 1965)."""
-    numbers, rows = data.plan.dense_width, data.observations
-    return data.plan.size > rows or bool(data.target.classes and numbers > max(rows / 2, WIDE))
+def _has_separable_classes(data: TrainingSet) -> bool:
+    """With one to two rows a number, even random classes can be separated (Cover, 1965)."""
+    plan, rows = data.plan, data.observations
+    return (
+        bool(data.target.classes) and plan.size <= rows and plan.dense_width > max(rows / 2, WIDE)
+    )
 
 
 def _record_origin(data: TrainingSet, solver: Solver, history: History) -> None:

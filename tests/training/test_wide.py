@@ -86,3 +86,8 @@ def test_classes_that_many_terms_separate_are_named_as_that(weighted):
     model = fit(table, validation="none", **{"weights": "w"} if weighted else {})
     assert [each.code for each in model.warnings] == ["separation"]
     assert (model.fit.l2, model.fit.converged) == (1, True)
+
+
+def test_a_penalty_that_is_taken_without_a_first_fit_is_announced():
+    model = fit(synthetic(400, 250, 2))
+    assert f"An l2 of {model.fit.l2:g} was chosen" in warning(model, "penalised").detail

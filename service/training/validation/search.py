@@ -116,6 +116,15 @@ def penalised(validator: Validator, penalty: Penalty) -> Notice:
     return Notice("penalised", detail, remedies=[fix])
 
 
+def penalised_for_width(terms: int, rows: float, penalty: Penalty) -> Notice:
+    detail = (
+        f"An l2 of {penalty.l2:g} was chosen, since {terms:,} numeric terms can separate the "
+        f"classes of {rows:,.0f} rows by chance alone. It shrinks θ, and leaves no standard errors "
+        "or p-values. For those, train on fewer terms or more rows."
+    )
+    return Notice("penalised", detail)
+
+
 def _beaten(validator: Validator, splits: Sequence[Split], penalty: Penalty) -> Penalty | None:
     """No penalty, if this one clearly beats that. A wide fit is far quicker with a light one,
     which it is then enough to beat.
