@@ -8,7 +8,7 @@ import pytest
 import requests
 from pytest import approx
 
-from tests.running import KEY, ok
+from tests.running import KEY
 from theta import Client, ThetaError
 
 LINE = pl.DataFrame({"x": [1, 2, 3], "y": [3, 5, 7]})
@@ -56,8 +56,8 @@ def lossy(api):
 @pytest.mark.parametrize("fault", ["nothing", "cut", "502"])
 def test_a_lost_reply_makes_nothing_twice(api, lossy, fault):
     def counts():
-        lists = (ok(api.get(f"/v1/{kind}?limit=100")) for kind in ("datasets", "jobs", "models"))
-        return [len(page["items"]) for page in lists]
+        with Client(api.url, KEY) as direct:
+            return [len(listed()) for listed in (direct.datasets, direct.jobs, direct.models)]
 
     lossy.fault, before = fault, counts()
     with Client(lossy.url, KEY) as client:

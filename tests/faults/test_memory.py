@@ -129,7 +129,8 @@ def model_of_levels(columns, name="c{}"):
     weights[0, plan.positions] = np.random.default_rng(0).normal(size=plan.size)
     weights = plan.with_unknown_as_average(weights)[0]
     tables = {"coefficients": weights, "theta": weights[plan.shown_positions]}
-    return replace(small, plan=plan, inference=PENALISED, scatter=None, importance=(), **tables)
+    unmeasured = {"scatter": None, "importance": (), "profile": None}
+    return replace(small, plan=plan, inference=PENALISED, **unmeasured, **tables)
 
 
 @pytest.mark.parametrize(("columns", "megabytes"), [(100, MAX_MEGABYTES), (199, 900)])

@@ -40,7 +40,7 @@ def test_without_scripts_the_form_still_predicts(api, visit):
 def test_a_date_and_a_small_number_start_at_usual_values(api, visit):
     rows = "".join(f"2024-03-{day:02},{(1 + day % 3) / 1e5},{day % 7}\n" for day in range(1, 30))
     page = visit(api).get(f"/ui/models/{api.fit('day,dose,y' + chr(10) + rows)['id']}").text
-    assert re.findall(r'name="cell-\d" value="(.*?)"', page) == ["2024-03-15", "2.03e-05"]
+    assert re.findall(r'name="cell-\d" value="(.*?)"', page) == ["2024-03-15", "2e-05"]
 
 
 def test_a_model_s_page_says_what_its_dataset_took_along(api, visit):

@@ -20,7 +20,8 @@ function nameUpload(request) {
 }
 
 function exampleOrBlank(schema) {
-  return schema.get("example") ?? (schema.get("type") === "array" ? [] : "");
+  // A type is one word, or a list of them.
+  return schema.get("example") ?? (schema.get("type")?.includes("array") ? [] : "");
 }
 
 // Left to itself, it makes up a value for each field of a form, and sends the emptied ones too.
