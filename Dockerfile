@@ -1,4 +1,4 @@
-FROM python:3.11.13-slim-bookworm AS build
+FROM python:3.14.8-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY migrations migrations
@@ -7,7 +7,7 @@ COPY theta theta
 RUN python -m venv /opt/theta
 RUN /opt/theta/bin/pip install --no-cache-dir --constraint constraints.txt '.[cluster]'
 
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14.8-slim-bookworm
 RUN useradd --system --uid 10001 theta && install -d -o theta -m 700 /data
 COPY --from=build /opt/theta /opt/theta
 ENV PATH=/opt/theta/bin:$PATH THETA_DATA_DIR=/data

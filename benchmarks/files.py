@@ -30,7 +30,7 @@ from tests.running import ok
 
 PEERS = {
     "regression": LinearRegression,
-    "classification": lambda: make_pipeline(StandardScaler(), LogisticRegression(C=np.inf)),
+    "classification": lambda: make_pipeline(StandardScaler(), LogisticRegression(alpha=0)),
 }
 # The script's idle BLAS threads keep the cores busy for a while, which must not count for Theta.
 BLAS_SPIN_SECONDS = 0.15

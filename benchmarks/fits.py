@@ -94,9 +94,7 @@ def peers(case, x):
     shared = {"l1_ratio": case.l1 / (strength or 1), "max_iter": 10_000}
     by_column = x.tocsc() if case.levels else np.asfortranarray(x)
     if case.classes:
-        make = partial(
-            linear_model.LogisticRegression, C=1 / strength if strength else np.inf, **shared
-        )
+        make = partial(linear_model.LogisticRegression, alpha=strength, **shared)
         solvers = ["saga"] if case.l1 else ["lbfgs", "newton-cg", "newton-cholesky"]
     else:
         make, solvers = partial(linear_model.Ridge, case.l2), ["sparse_cg", "lsqr", "cholesky"]

@@ -87,7 +87,7 @@ def print_table(header, rows):
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
-        print("| " + " | ".join(map(str.ljust, line, widths)) + " |")
+        print("| " + " | ".join(map(str.ljust, line, widths, strict=True)) + " |")
     print(flush=True)
 
 

@@ -93,8 +93,10 @@ def pipeline(table, task):
     )
     if task == "regression":
         return make_pipeline(columns, RidgeCV(np.logspace(-3, 4, 8)))
-    strengths = np.logspace(-3, 3, 7)
-    return make_pipeline(columns, LogisticRegressionCV(Cs=strengths, cv=3, scoring="neg_log_loss"))
+    strengths = np.logspace(3, -3, 7)
+    return make_pipeline(
+        columns, LogisticRegressionCV(alphas=strengths, cv=3, scoring="neg_log_loss")
+    )
 
 
 def held_out_loss(peer, x, y, task):
@@ -162,7 +164,7 @@ def text_job(bench, rows, tuned):
     def script():
         seen = pd.read_csv(file)
         fixed = LogisticRegression(max_iter=1000)
-        searched = LogisticRegressionCV(Cs=[0.3, 1, 3, 10, 30], cv=3, scoring="neg_log_loss")
+        searched = LogisticRegressionCV(alphas=[3, 1, 0.3, 0.1, 0.03], cv=3, scoring="neg_log_loss")
         steps = TfidfVectorizer(sublinear_tf=True, min_df=2), searched if tuned else fixed
         return make_pipeline(*steps).fit(seen.story, seen.y)
 

@@ -204,7 +204,7 @@ def compare_files(theta, model, names, large):
 def main(seconds):
     everything = synthetic(1_000_000, COLUMNS, "classification")
     table, names = everything.head(20_000), everything.columns[:-1]
-    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    model = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10)
     model.fit(table.drop("y").to_numpy(), table["y"].to_numpy())
     with tempfile.TemporaryDirectory() as home, service(THETA_WEB_PROCESSES=2) as theta:
         everything.write_csv(large := Path(home, "large.csv"))

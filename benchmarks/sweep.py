@@ -185,7 +185,7 @@ def sweep(title, subjects, cases):
         usual, large = times = [milliseconds(case, subject) for subject in subjects]
         if usual:
             lines.append([name, usual, large, large and large / usual])
-            lines[-1] += map(partial(times_the_peer, PEERS.get(name)), subjects, times)
+            lines[-1] += map(partial(times_the_peer, PEERS.get(name)), subjects, times, strict=True)
     header = ["Usual, ms", "Ten times, ms", "Growth", "Times the peer", "At ten times"]
     print_table([title, *header], lines)
 

@@ -51,14 +51,14 @@ def with_glum(x, y, has_classes):
 
 
 def with_scikit_learn(x, y, has_classes):
-    logistic = LogisticRegression(C=1 / TRACE, solver="newton-cholesky")
+    logistic = LogisticRegression(alpha=TRACE, solver="newton-cholesky")
     last = logistic if has_classes else Ridge(TRACE, solver="cholesky")
     return make_pipeline(encoder(x, is_dense=not has_classes), last).fit(x, y)
 
 
 def with_search(x, y, has_classes):
     logistic = LogisticRegressionCV(
-        Cs=np.logspace(-3, 3, 7), cv=3, scoring="neg_log_loss", solver="newton-cholesky"
+        alphas=np.logspace(3, -3, 7), cv=3, scoring="neg_log_loss", solver="newton-cholesky"
     )
     last = logistic if has_classes else RidgeCV(np.logspace(-3, 4, 8))
     return make_pipeline(encoder(x, is_dense=not has_classes), last).fit(x, y)

@@ -78,7 +78,7 @@ class DataDirectoryError(UnavailableError):
     """The data directory is gone, read-only, failing or hung."""
 
     @classmethod
-    def because(cls, cause: str) -> "DataDirectoryError":
+    def because(cls, cause: str) -> DataDirectoryError:
         detail = f"The data directory cannot be used: {cause}. Check THETA_DATA_DIR."
         return cls("data_dir_unusable", detail)
 

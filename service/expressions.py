@@ -29,16 +29,16 @@ Function = Literal[
 
 
 class Expression:
-    def __add__(self, other: "Operand") -> "Call":
+    def __add__(self, other: Operand) -> Call:
         return call("add", self, other)
 
-    def __sub__(self, other: "Operand") -> "Call":
+    def __sub__(self, other: Operand) -> Call:
         return call("subtract", self, other)
 
-    def __mul__(self, other: "Operand") -> "Call":
+    def __mul__(self, other: Operand) -> Call:
         return call("multiply", self, other)
 
-    def __truediv__(self, other: "Operand") -> "Call":
+    def __truediv__(self, other: Operand) -> Call:
         return call("divide", self, other)
 
 

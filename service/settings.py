@@ -44,7 +44,7 @@ class Settings:
     log_level: str = "info"
 
     @classmethod
-    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Settings:
         texts = {each.name: environment.get(f"THETA_{each.name.upper()}") for each in fields(cls)}
         return cls(**{name: _parse(name, text) for name, text in texts.items() if text})
 

@@ -50,7 +50,7 @@ class Connection:
         response = self.send(method, path, **request)
         try:
             return dict(response.json())
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self._error(response) from None
 
     def pages(self, path: str, **query: Any) -> Iterator[Document]:

@@ -34,7 +34,7 @@ def _as_arrow(cells: Any) -> Any:
 
     try:
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         # Arrow has no type for a mixture such as 1 and "n/a". As text, it is read as a CSV's is.
         return pa.array(cells.astype(object).astype("string"), from_pandas=True)
 

@@ -27,7 +27,7 @@ class Job:
     def state(self) -> str:
         return str(self.document["state"])
 
-    def refresh(self) -> "Job":
+    def refresh(self) -> Job:
         self.document = self._connection.get(route("jobs", self.id))
         return self
 

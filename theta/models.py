@@ -87,7 +87,7 @@ class Model:
     def scores(self) -> list[Document]:
         return list(self._connection.items(f"{self._path}/scores"))
 
-    def compare(self, against: "Model | str", data: Any, **options: Any) -> Document:
+    def compare(self, against: Model | str, data: Any, **options: Any) -> Document:
         return self._measure("compare", data, options | {"against": ref_of(against)})
 
     def drift(

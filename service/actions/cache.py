@@ -58,7 +58,7 @@ class Cache:
         finally:
             self._checking.release()
 
-    def served(self, snapshot: Snapshot, ref: str, limit: reach.Names) -> "ServedModel | None":
+    def served(self, snapshot: Snapshot, ref: str, limit: reach.Names) -> ServedModel | None:
         """The one way to a model without the database, so it keeps to a key's limit as well."""
         target = snapshot.targets.get(ref)
         served = self.loaded.peek(*target) if target else None

@@ -27,20 +27,20 @@ class LoadedModels:
     def ids(self) -> list[str]:
         return list(self._models)
 
-    def peek(self, model_id: str, threshold: float | None = None) -> "ServedModel | None":
+    def peek(self, model_id: str, threshold: float | None = None) -> ServedModel | None:
         """Never blocks."""
         if served := self._models.get(model_id):
             served.used_at = time.monotonic()
         return served if threshold is None else self._views.get(model_id, {}).get(threshold)
 
-    def get(self, model_id: str, load: Callable[[], "ServedModel"]) -> "ServedModel":
+    def get(self, model_id: str, load: Callable[[], ServedModel]) -> ServedModel:
         """Requests that come together share one load."""
         with self._changing:
             loading = self._loading.setdefault(model_id, threading.Lock())
         with loading:
             return self.peek(model_id) or self._add(load())
 
-    def add_view(self, view: "ServedModel", threshold: float) -> "ServedModel":
+    def add_view(self, view: ServedModel, threshold: float) -> ServedModel:
         """It is kept for as long as the model that it is a view of."""
         with self._changing:
             if (served := self._models.get(view.id)) and vars(served) is vars(view):
@@ -65,7 +65,7 @@ class LoadedModels:
                 size -= held[-1].bytes
                 self.drop([held.pop().id])
 
-    def _add(self, served: "ServedModel") -> "ServedModel":
+    def _add(self, served: ServedModel) -> ServedModel:
         with self._changing:
             self.make_room(served.bytes)
             served.used_at = time.monotonic()

@@ -34,7 +34,7 @@ class Order:
         na = list(dict.fromkeys(word for column in self.usual for word in column.spelling.na))
         return ReadOptions(**{"na": na or None, **asked, "types": self.options.get("types")})
 
-    def fitted_to(self, table: Description) -> "Order":
+    def fitted_to(self, table: Description) -> Order:
         """For stored datasets, which were not read with the model in mind."""
         inheritance.check_stand_ins(self.options, self.usual, table)
         typed = inheritance.with_usual_types(self.options, self.usual, table)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from service.actions import datasets, models, orders, resolving
 from service.actions.backend import Backend
@@ -12,8 +12,6 @@ from service.store import lineage
 from service.store.records import DatasetRecord, Document, JobRecord, ModelRecord
 from service.table import ColumnSpec, Description
 from service.training import inheritance
-
-Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Origin:
     # The changes that its diagnosis or its failure suggests.
     advice: Mapping[str, Any] | None = None
 
-    def advised(self) -> "Origin":
+    def advised(self) -> Origin:
         advice = self.advice or {}
         return replace(self, options={**inheritance.inherited(self.options, advice), **advice})
 
@@ -60,7 +58,9 @@ def remaining(backend: Backend, dataset_ids: Sequence[str]) -> list[DatasetRecor
     return [found for id in dataset_ids if (found := if_there(datasets.get, backend, id))]
 
 
-def if_there(get: Callable[[Backend, str], Found], backend: Backend, ref: str) -> Found | None:
+def if_there[Found](
+    get: Callable[[Backend, str], Found], backend: Backend, ref: str
+) -> Found | None:
     with suppress(NotFoundError):
         return get(backend, ref)
     return None

@@ -11,7 +11,7 @@ from service.actions.backend import Backend
 from service.errors import ConflictError, InvalidInputError, NotFoundError
 from service.store import idempotency, resources
 from service.store.database import Session
-from service.store.resources import R
+from service.store.records import Resource
 
 KEPT_SECONDS = 7 * 24 * 3600
 
@@ -32,7 +32,9 @@ class DuplicateRequestError(Exception):
     """Another request with this ticket committed first."""
 
 
-def once(backend: Backend, ticket: Ticket | None, kind: type[R], make: Callable[[], R]) -> R:
+def once[R: Resource](
+    backend: Backend, ticket: Ticket | None, kind: type[R], make: Callable[[], R]
+) -> R:
     """The resource of an earlier request with this ticket, else `make()`, which calls `stamp`."""
     while not (earlier := ticket and _made_before(backend, ticket, kind)):
         with suppress(DuplicateRequestError):
@@ -45,7 +47,7 @@ def stamp(session: Session, ticket: Ticket | None, resource_id: str) -> None:
         raise DuplicateRequestError
 
 
-def _made_before(backend: Backend, ticket: Ticket, kind: type[R]) -> R | None:
+def _made_before[R: Resource](backend: Backend, ticket: Ticket, kind: type[R]) -> R | None:
     with backend.database.reading() as session:
         if (record := idempotency.find(session, ticket.digest)) is None:
             return None

@@ -4,13 +4,9 @@ Each view shares its original's `__dict__`, and its slots hide the few fields th
 either builds or counts later is the other's too, and nothing is held twice.
 """
 
-from typing import TypeVar
-
 from service.actions.serving import ServedModel
 from service.model import Model
 from service.notices import Notice
-
-View = TypeVar("View")
 
 
 class _ModelView(Model):
@@ -34,7 +30,7 @@ def at_threshold(served: ServedModel, threshold: float) -> ServedModel:
     return _view(_ServedView, served, model=changed)
 
 
-def _view(kind: type[View], original: object, **own: object) -> View:
+def _view[View](kind: type[View], original: object, **own: object) -> View:
     view = object.__new__(kind)
     for name, value in {"__dict__": vars(original), **own}.items():
         object.__setattr__(view, name, value)

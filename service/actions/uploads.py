@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 class UploadGoneError(NotFoundError):
     @classmethod
-    def now(cls) -> "UploadGoneError":
+    def now(cls) -> UploadGoneError:
         return cls("upload_gone", "The file is no longer kept here. Choose it again to go on.")
 
 

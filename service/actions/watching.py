@@ -26,7 +26,7 @@ CELLS_PER_REQUEST, CELLS_PER_TEXT = 100, 300
 class Watch:
     """One for each loaded model, shared by its copies. Any thread may use it."""
 
-    def __init__(self, model_id: str, model: Model, enlist: Callable[["Watch"], None]) -> None:
+    def __init__(self, model_id: str, model: Model, enlist: Callable[[Watch], None]) -> None:
         """`enlist` is told when there are new counts to `take`."""
         self.model_id, self._model, self._enlist = model_id, model, enlist
         self._row_cells = model.plan.cells_per_row + CELLS_PER_TEXT * len(model.plan.texts)

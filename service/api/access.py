@@ -1,7 +1,7 @@
 """Who may call what. A route that declares nothing needs an admin key."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import current_app, g, request
 
@@ -12,10 +12,8 @@ from service.errors import UnauthorizedError
 from service.store import reach
 from service.store.records import Scope
 
-View = TypeVar("View", bound=Callable[..., Any])
 
-
-def needs(scope: Scope | None) -> Callable[[View], View]:
+def needs[View: Callable[..., Any]](scope: Scope | None) -> Callable[[View], View]:
     def declare(view: View) -> View:
         vars(view)["scope"] = scope
         return view
@@ -23,7 +21,7 @@ def needs(scope: Scope | None) -> Callable[[View], View]:
     return declare
 
 
-def public(view: View) -> View:
+def public[View: Callable[..., Any]](view: View) -> View:
     return needs(None)(view)
 
 

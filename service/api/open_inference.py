@@ -13,7 +13,7 @@ from flask import Response, request
 from service.actions import models, predictions, status
 from service.actions.predictions import Answers, ServedModel
 from service.api import bodies, foreign, problems, tensor_replies, tensors, validation
-from service.api.access import View, needs, public
+from service.api.access import needs, public
 from service.api.routing import Routes, backend, dumps, reply
 from service.api.schemas import protocols, replies
 from service.api.tensor_replies import BINARY, JSON_LENGTH
@@ -34,7 +34,7 @@ ERROR = {"application/json": {"schema": protocols.InferenceError}}
 may_fail = routes.doc(responses={"default": {"description": "What went wrong.", "content": ERROR}})
 
 
-def of_model(method: str, suffix: str = "") -> Callable[[View], View]:
+def of_model[View: Callable[..., Any]](method: str, suffix: str = "") -> Callable[[View], View]:
     """Routes to a view with a version, and without."""
 
     def declare(view: View) -> View:

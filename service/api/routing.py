@@ -16,8 +16,8 @@ from service.api import bodies, validation
 from service.api.links import relative
 from service.errors import InvalidInputError
 from service.notices import quoted
-from service.store.records import Scope
-from service.store.resources import Page, R
+from service.store.records import Resource, Scope
+from service.store.resources import Page
 
 MORE_PARAMETERS = "x-more-parameters"
 
@@ -81,7 +81,7 @@ def reply(document: object, status: int = 200, location: str | None = None) -> R
     return Response(dumps(document), status, headers, content_type="application/json")
 
 
-def reply_page(page: Page[R], render: Callable[[R], Mapping[str, Any]]) -> Response:
+def reply_page[R: Resource](page: Page[R], render: Callable[[R], Mapping[str, Any]]) -> Response:
     query = urlencode({**request.args, "cursor": page.cursor})
     following = None if page.cursor is None else relative(f"{request.path}?{query}")
     return reply({"items": [render(item) for item in page.items], "next": following})

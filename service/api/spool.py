@@ -40,7 +40,7 @@ class Spool:
         self._mark = secrets.token_hex(16).encode()
         self._placed: list[Hashable] = []
 
-    def __enter__(self) -> "Spool":
+    def __enter__(self) -> Spool:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:

@@ -5,12 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from service import abandonment
 from service.blocks.runners import CORES, Runner, Threads
-
-T = TypeVar("T")
 
 
 class Aside:
@@ -19,7 +17,7 @@ class Aside:
     def __init__(self, thread: ThreadPoolExecutor | None = None) -> None:
         self._thread = thread
 
-    def start(self, work: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+    def start[T](self, work: Callable[..., T], *arguments: Any) -> Callable[[], T]:
         """Gives the function that waits for the result."""
         here = cache(partial(work, *arguments))
         if self._thread is None:

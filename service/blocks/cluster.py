@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import chain
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cloudpickle
 from distributed import Client, Future, KilledWorker, Reschedule, get_worker
@@ -21,8 +21,6 @@ from tornado.platform.asyncio import BaseAsyncIOLoop
 
 from service.blocks.runners import Load, Runs, Task, pool, stretches
 from service.errors import ThetaError
-
-T = TypeVar("T")
 
 DISTRIBUTION = "theta-service"
 CONNECT_SECONDS = 10
@@ -59,7 +57,7 @@ class Cluster:
     def hold(self, load: Load, task: Task, runs: Runs) -> list[Future[Any]]:
         return self._submit("blocks", load, task, runs)
 
-    def ask(self, question: Callable[[], Awaitable[T]]) -> T:
+    def ask[T](self, question: Callable[[], Awaitable[T]]) -> T:
         """Waits for the cluster's answer, for as long as the job is wanted and it has workers."""
         loop = cast(BaseAsyncIOLoop, self.client.loop).asyncio_loop
         answer = asyncio.run_coroutine_threadsafe(_unless(self._deserted(), question), loop)
@@ -154,7 +152,7 @@ async def _staffed(client: Client) -> None:
         raise _failure(f"The Dask cluster showed no worker for {PATIENCE_SECONDS:g} s.") from None
 
 
-async def _unless(alarm: Awaitable[T], question: Callable[[], Awaitable[T]]) -> T:
+async def _unless[T](alarm: Awaitable[T], question: Callable[[], Awaitable[T]]) -> T:
     """The answer, unless `alarm` raises first."""
     answer, ringing = asyncio.ensure_future(question()), asyncio.ensure_future(alarm)
     try:

@@ -39,7 +39,7 @@ class Design:
     # A quicker form of `sparse`, which `indexed` adds.
     levels: Levels | None = None
 
-    def indexed(self) -> "Design":
+    def indexed(self) -> Design:
         """The same matrix, made ready for many passes."""
         if self.sparse is None or self.levels or self.rows < MIN_INDEXED_ROWS:
             return self
@@ -107,7 +107,7 @@ class Design:
         """The diagonal of `gram`: (..., rows) to (..., width)."""
         return self.squared().sums(weights)
 
-    def squared(self) -> "Design":
+    def squared(self) -> Design:
         return Design(self.dense**2, None if self.sparse is None else _squared(self.sparse))
 
     def row_products(self, metric: Floats) -> Floats:
@@ -149,12 +149,12 @@ class Design:
                 sparse = self.sparse if self.rows <= step else self.sparse[rows]
                 yield rows, np.vstack([self.dense[:, rows], sparse.toarray("F").T])
 
-    def take(self, rows: Selection) -> "Design":
+    def take(self, rows: Selection) -> Design:
         """A slice is a view."""
         dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, 1)
         return Design(dense, None if self.sparse is None else self.sparse[rows])
 
-    def only(self, columns: NDArray[np.intp]) -> "Design":
+    def only(self, columns: NDArray[np.intp]) -> Design:
         """Those columns, which are in order."""
         split = len(self.dense)
         sparse = None if self.sparse is None else self.sparse[:, columns[columns >= split] - split]
@@ -183,7 +183,7 @@ class Block:
     counts: Floats | None = None
 
     @staticmethod
-    def join(blocks: Sequence["Block"]) -> "Block":
+    def join(blocks: Sequence[Block]) -> Block:
         dense = np.hstack([block.design.dense for block in blocks])
         parts = [block.design.sparse for block in blocks if block.design.sparse is not None]
         each = [block.by_row() for block in blocks]
@@ -230,17 +230,17 @@ class Block:
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 
-    def recounted(self, counts: Floats) -> "Block":
+    def recounted(self, counts: Floats) -> Block:
         """The same rows, standing for other numbers of observations."""
         return replace(self, weights=self.row_weights / self.row_counts * counts, counts=counts)
 
-    def indexed(self) -> "Block":
+    def indexed(self) -> Block:
         return replace(self, design=self.design.indexed())
 
-    def only(self, columns: NDArray[np.intp]) -> "Block":
+    def only(self, columns: NDArray[np.intp]) -> Block:
         return replace(self, design=self.design.only(columns))
 
-    def take(self, rows: Selection) -> "Block":
+    def take(self, rows: Selection) -> Block:
         taken = {name: field[rows] for name, field in self.by_row().items()}
         return Block(self.design.take(rows), **taken)
 

@@ -31,7 +31,7 @@ class Group:
     membership: Floats | None
 
     @staticmethod
-    def of(slots: Sequence[NDArray[np.integer]], starts: list[int], sizes: list[int]) -> "Group":
+    def of(slots: Sequence[NDArray[np.integer]], starts: list[int], sizes: list[int]) -> Group:
         places = np.subtract(slots[0], starts[0], dtype=np.intp)
         for each, start, size in zip(slots[1:], starts[1:], sizes[1:], strict=True):
             places *= size
@@ -67,7 +67,7 @@ class Levels:
     width: int
 
     @staticmethod
-    def of(terms: csr_array) -> "Levels | None":
+    def of(terms: csr_array) -> Levels | None:
         """None unless every row has a 1 in each of a few ranges of columns, and no more."""
         rows, width = terms.shape
         factors = terms.nnz // max(rows, 1)

@@ -23,7 +23,7 @@ class Moments:
     missing: Floats
 
     @staticmethod
-    def of(columns: Sequence[Floats] | Floats, weights: Floats | None) -> "Moments":
+    def of(columns: Sequence[Floats] | Floats, weights: Floats | None) -> Moments:
         cells = np.array(columns, ndmin=2)
         weights = np.ones(cells.shape[1]) if weights is None else weights
         low, high = cells.min(axis=1), cells.max(axis=1)
@@ -44,7 +44,7 @@ class Moments:
             spread = span * np.sqrt(np.dot(np.square(cells, out=cells), weights))
         return Moments(weight, mean, spread, low, high, missing)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         weight = self.weight + other.weight
         share = other.weight / np.where(weight > 0, weight, 1)
         with np.errstate(over="ignore", invalid="ignore"):

@@ -31,7 +31,7 @@ class Basis:
     is_standard: bool = False
 
     @staticmethod
-    def plain(width: int) -> "Basis":
+    def plain(width: int) -> Basis:
         """θ is the coefficients themselves, on a dense design."""
         penalty = PenaltyMatrix(np.minimum(np.arange(width), 1.0))
         return Basis(eye_array(width, format="csr"), width, True, penalty)
@@ -51,7 +51,7 @@ class Basis:
         is_even = not self.penalty.blocks and (self.penalty.diagonal[1:] == 1).all()
         return self.intercept and bool(is_even)
 
-    def only(self, terms: NDArray[np.intp]) -> tuple["Basis", NDArray[np.intp]]:
+    def only(self, terms: NDArray[np.intp]) -> tuple[Basis, NDArray[np.intp]]:
         """For those entries of θ alone, in order; and the design's columns that it is then on."""
         matrix = self.matrix[:, terms]
         columns = np.union1d([0], matrix.nonzero()[0]).astype(np.intp)

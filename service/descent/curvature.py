@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg.blas import daxpy
@@ -32,10 +32,7 @@ class Preconditioner(Protocol):
     def solve(self, gradient: Floats, /) -> Floats: ...
 
 
-P = TypeVar("P", bound=Preconditioner)
-
-
-class QuasiNewton(Generic[P]):
+class QuasiNewton[P: Preconditioner]:
     def __init__(self, hessian: P, secants: Sequence[Secant] = ()) -> None:
         self.hessian = hessian
         self.secants = deque(secants, MEMORY)
@@ -68,7 +65,7 @@ class QuasiNewton(Generic[P]):
 
 
 class Curvature(QuasiNewton[Hessian]):
-    def explicit(self) -> "ExplicitCurvature":
+    def explicit(self) -> ExplicitCurvature:
         base = self.hessian.plus(DAMPING * self.hessian.own()).scaled(self._stiffness())
         model = ExplicitCurvature(base, np.empty((0, len(base.own()))), np.empty(0))
         for secant in self.secants:
@@ -85,9 +82,11 @@ class ExplicitCurvature:
     signs: Floats
 
     def times(self, vector: Floats) -> Floats:
-        return self.base.times(vector) + (self.signs * (self.vectors @ vector)) @ self.vectors
+        return np.asarray(
+            self.base.times(vector) + (self.signs * (self.vectors @ vector)) @ self.vectors
+        )
 
-    def corrected(self, secant: Secant) -> "ExplicitCurvature":
+    def corrected(self, secant: Secant) -> ExplicitCurvature:
         expected = self.times(secant.step)
         product = float(expected @ secant.step)
         if not product > 0:

@@ -1,11 +1,11 @@
 """The cost's curvature: whole for a θ of usual size, in blocks and a diagonal for a wide one."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from service.blocks import Floats, Mask
-from service.blocks.caching import unlocked_cached_property
 from service.descent.inverse import Inverse, invert
 
 # The longest θ whose whole Hessian is formed.
@@ -27,10 +27,10 @@ class Hessian:
     root: Floats | None = None
 
     @staticmethod
-    def whole(matrix: Floats, root: Floats | None = None) -> "Hessian":
+    def whole(matrix: Floats, root: Floats | None = None) -> Hessian:
         return Hessian(matrix[None], np.empty((1, 0)), True, root)
 
-    @unlocked_cached_property
+    @cached_property
     def inverses(self) -> list[Inverse]:
         return [invert(core, self.root) for core in self.cores]
 
@@ -38,10 +38,10 @@ class Hessian:
         """The whole diagonal."""
         return self._join(self.cores.diagonal(axis1=1, axis2=2), self.diagonal)
 
-    def scaled(self, factor: float) -> "Hessian":
+    def scaled(self, factor: float) -> Hessian:
         return Hessian(self.cores * factor, self.diagonal * factor, self.exact)
 
-    def plus(self, diagonal: Floats) -> "Hessian":
+    def plus(self, diagonal: Floats) -> Hessian:
         if not diagonal.any():
             return self
         head, tail = self._split(diagonal)
@@ -49,12 +49,12 @@ class Hessian:
         root = None if self.root is None else np.vstack([self.root, np.diag(np.sqrt(diagonal))])
         return replace(self, cores=cores, diagonal=self.diagonal + tail, root=root)
 
-    def with_rows(self, rows: Floats) -> "Hessian":
+    def with_rows(self, rows: Floats) -> Hessian:
         """Plus rowsᵀ·rows, for an exact Hessian."""
         root = None if self.root is None else np.vstack([self.root, rows])
         return Hessian.whole(self.cores[0] + rows.T @ rows, root)
 
-    def floored(self, floor: "Hessian") -> "Hessian":
+    def floored(self, floor: Hessian) -> Hessian:
         """Plus `floor`, which is of one output, for each output."""
         repeats = self.cores.shape[1] // max(floor.cores.shape[1], 1)
         cores = self.cores + np.kron(np.eye(repeats), floor.cores[0])
@@ -111,7 +111,7 @@ class Hessian:
         cores = np.linalg.eigvalsh(self.cores).max(axis=1, initial=0)
         return float((cores + self.diagonal.sum(axis=1)).max())
 
-    @unlocked_cached_property
+    @cached_property
     def _roots(self) -> Floats:
         """Those of the `inverses`, stacked."""
         roots = np.zeros_like(self.cores)
@@ -119,7 +119,7 @@ class Hessian:
             root[:, : inverse.rank] = inverse.root
         return roots
 
-    @unlocked_cached_property
+    @cached_property
     def _reciprocals(self) -> Floats:
         """Of the `diagonal`, after a 1 for each entry of a core."""
         ones = np.ones(self.cores.shape[:2])

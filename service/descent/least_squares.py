@@ -25,7 +25,7 @@ class GramFactor:
     well_conditioned: bool
 
     @staticmethod
-    def of(source: Source[Block], centre: float, idle: Sequence[int] = ()) -> "GramFactor":
+    def of(source: Source[Block], centre: float, idle: Sequence[int] = ()) -> GramFactor:
         """`centre` is near the targets' mean. It is taken out while squares are summed.
 
         The `idle` columns are left out, since with them a factor's levels sum to the intercept.
@@ -42,7 +42,7 @@ class GramFactor:
         return GramFactor(_restored(triangle, centre), sound is not None)
 
     @staticmethod
-    def rough(gram: Floats, centre: float) -> "GramFactor":
+    def rough(gram: Floats, centre: float) -> GramFactor:
         """From `augmented_gram` alone, with a trace of ridge: enough to compare models."""
         ridge = np.diag(ROUGH_RIDGE * gram.diagonal() + np.finfo(float).tiny)
         triangle = np.asarray(np.linalg.cholesky(gram + ridge, upper=True), dtype=np.float64)

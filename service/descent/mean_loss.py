@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Block, Design, Floats, Source
-from service.blocks.caching import unlocked_cached_property
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.remeasuring import remeasured_root, sound_root
@@ -35,10 +34,10 @@ class Extent:
     cells: int
 
     @staticmethod
-    def of(source: Source[Block]) -> "Extent":
+    def of(source: Source[Block]) -> Extent:
         return Extent(*source.reduce(lambda b: (b.rows, b.total_weight, b.design.cells)))
 
-    def __add__(self, other: "Extent") -> "Extent":
+    def __add__(self, other: Extent) -> Extent:
         return Extent(self.rows + other.rows, self.weight + other.weight, self.cells + other.cells)
 
 
@@ -65,7 +64,7 @@ class MeanLoss:
     def exact(self) -> bool:
         return self.size <= MAX_EXACT and not self.is_loose
 
-    def loosened(self) -> "MeanLoss":
+    def loosened(self) -> MeanLoss:
         shared = self.source, self.extent, self.family, self.basis, self.unit, self.central_score
         return MeanLoss(*shared, is_loose=True)
 
@@ -121,7 +120,7 @@ class MeanLoss:
         """
         return self._bound
 
-    @unlocked_cached_property
+    @cached_property
     def _bound(self) -> Hessian:
         if math.isfinite(self.family.max_curvature):
             return self._hessian(None).scaled(self.family.max_curvature)
@@ -129,7 +128,7 @@ class MeanLoss:
         weighted = self.source.map(lambda b: replace(b, weights=b.weighted(bounds(b))))
         return replace(self, source=weighted)._hessian(None)
 
-    def sample(self) -> "MeanLoss | None":
+    def sample(self) -> MeanLoss | None:
         """The loss on short runs from all over every block; None where those are too few rows."""
         share = min(SAMPLE_SHARE, MAX_SAMPLE_CELLS / self.extent.cells)
         needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
@@ -138,7 +137,7 @@ class MeanLoss:
         source = self.source.map(partial(_runs_of, share)).keep(_joined, STRETCHES_PER_BLOCK)
         return replace(self, source=source, extent=Extent.of(source))
 
-    def only(self, terms: NDArray[np.intp]) -> "MeanLoss":
+    def only(self, terms: NDArray[np.intp]) -> MeanLoss:
         """The loss in those entries alone, on just the design's columns that they touch."""
         basis, columns = self.basis.only(terms)
         source = self.source.map(lambda block: block.only(columns))

@@ -50,13 +50,13 @@ class Objective:
     def _regulariser(self, outputs: int) -> Regulariser:
         return Regulariser(self.penalty, self.loss.basis.penalty, outputs, self.loss.extent.weight)
 
-    def sample(self) -> "Objective | None":
+    def sample(self) -> Objective | None:
         loss = self.loss.sample()
         if loss is None:
             return None
         return Objective(loss, self.penalty.scaled(loss.extent.weight / self.loss.extent.weight))
 
-    def with_levels_held(self) -> "Objective":
+    def with_levels_held(self) -> Objective:
         """For a sample, where a level that is merely rare would run away and spoil the start."""
         loss, basis, l2 = self.loss, self.loss.basis, self.penalty.l2
         if self.penalty.l1 or not loss.family.can_separate or basis.dense == basis.size:

@@ -22,7 +22,7 @@ class Penalty:
     def __bool__(self) -> bool:
         return bool(self.l2 or self.l1)
 
-    def scaled(self, factor: float) -> "Penalty":
+    def scaled(self, factor: float) -> Penalty:
         return Penalty(self.l2 * factor, self.l1 * factor)
 
 
@@ -37,7 +37,7 @@ class PenaltyMatrix:
     blocks: Sequence[tuple[NDArray[np.intp], Floats]] = ()
 
     @staticmethod
-    def of_blocks(parts: Sequence[Floats]) -> "PenaltyMatrix":
+    def of_blocks(parts: Sequence[Floats]) -> PenaltyMatrix:
         """Each part is a diagonal or a root, on the entries that follow the last part's."""
         sizes = [part.shape[-1] for part in parts]
         spans = zip(parts, sizes, accumulate(sizes), strict=True)
@@ -46,7 +46,7 @@ class PenaltyMatrix:
             [(np.arange(end - size, end), part) for part, size, end in spans if part.ndim == 2],
         )
 
-    def only(self, entries: NDArray[np.intp]) -> "PenaltyMatrix":
+    def only(self, entries: NDArray[np.intp]) -> PenaltyMatrix:
         """With all other entries at 0. These are in order."""
         kept = ((at, root, np.isin(at, entries)) for at, root in self.blocks)
         blocks = [(entries.searchsorted(at[used]), root[:, used]) for at, root, used in kept]

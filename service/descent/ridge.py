@@ -47,7 +47,7 @@ class Rows:
         self.cells *= self.roots[:, None]
         self._products: dict[int, Floats] = {}
 
-    def products(self, other: "Rows") -> Floats:
+    def products(self, other: Rows) -> Floats:
         if id(other) not in self._products:
             self._products[id(other)] = np.dot(self.cells, other.cells.T)
         return self._products[id(other)]
@@ -56,7 +56,7 @@ class Rows:
 def on_rows(parts: Sequence[Rows], interrupt: Callable[[], None]) -> RidgePath:
     """Parts come in the same order in every union, so that they share their products."""
     ends = list(accumulate(len(part.roots) for part in parts))
-    spans = list(map(slice, [0, *ends], ends))
+    spans = list(map(slice, [0, *ends[:-1]], ends, strict=True))
     pairs = list(combinations_with_replacement(range(len(parts)), 2))
     products = Source.of(pairs).map(lambda pair: parts[pair[0]].products(parts[pair[1]])).gather()
     blocks = [(spans[a], spans[b], each) for (a, b), each in zip(pairs, products, strict=True)]

@@ -30,7 +30,7 @@ class Scored(NamedTuple):
     block: Block
     scores: Floats
 
-    def take(self, places: Indexes) -> "Scored":
+    def take(self, places: Indexes) -> Scored:
         return Scored(self.rows[places], self.block.take(places), self.scores[..., places])
 
 

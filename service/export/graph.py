@@ -22,38 +22,38 @@ ROWS = "N"
 class Value:
     """A tensor. The other operand of an operator may be anything that numpy makes an array of."""
 
-    graph: "Graph"
+    graph: Graph
     name: str
 
-    def then(self, operator: str, *others: Any, **attributes: Any) -> "Value":
+    def then(self, operator: str, *others: Any, **attributes: Any) -> Value:
         return self.graph.apply(operator, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
+    def __add__(self, other: Any) -> Value:
         return self.then("Add", other)
 
-    def __sub__(self, other: Any) -> "Value":
+    def __sub__(self, other: Any) -> Value:
         return self.then("Sub", other)
 
-    def __mul__(self, other: Any) -> "Value":
+    def __mul__(self, other: Any) -> Value:
         return self.then("Mul", other)
 
-    def __matmul__(self, other: Any) -> "Value":
+    def __matmul__(self, other: Any) -> Value:
         return self.then("MatMul", other)
 
-    def __floordiv__(self, other: Any) -> "Value":
+    def __floordiv__(self, other: Any) -> Value:
         """Div drops the remainder of whole numbers."""
         return self.then("Div", other)
 
-    def __mod__(self, other: Any) -> "Value":
+    def __mod__(self, other: Any) -> Value:
         return self.then("Mod", other)
 
-    def columns(self, indexes: Any) -> "Value":
+    def columns(self, indexes: Any) -> Value:
         return self.then("Gather", indexes, axis=1)
 
-    def whole(self) -> "Value":
+    def whole(self) -> Value:
         return self.then("Cast", to=onnx.TensorProto.INT64)
 
-    def double(self) -> "Value":
+    def double(self) -> Value:
         return self.then("Cast", to=onnx.TensorProto.DOUBLE)
 
 

@@ -19,7 +19,7 @@ class Fragment(NamedTuple):
     uses: frozenset[str] = frozenset()
 
     @staticmethod
-    def of(text: str, parts: Iterable["Fragment"]) -> "Fragment":
+    def of(text: str, parts: Iterable[Fragment]) -> Fragment:
         return Fragment(text, frozenset().union(*(part.uses for part in parts)))
 
 

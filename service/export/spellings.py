@@ -4,15 +4,13 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from service.export.formula import numbers_among
 from service.expressions import Level
 from service.table import ColumnSpec, RowReader, fold
 from service.table.cells.names import bare_number
 from service.table.cells.numerals import MISSING_WORDS
-
-Key = TypeVar("Key")
 
 WHOLE = re.compile("-?[0-9]{1,15}")
 DECOMPOSED = partial(unicodedata.normalize, "NFD")
@@ -77,11 +75,11 @@ def _likely(level: Level, column: ColumnSpec) -> dict[str, object]:
     return printed | cells
 
 
-def _slots(level: Level, column: ColumnSpec, cells: Mapping[Key, object]) -> dict[Key, int]:
+def _slots[Key](level: Level, column: ColumnSpec, cells: Mapping[Key, object]) -> dict[Key, int]:
     """Asks the service's own reader, so the two cannot disagree."""
     rows = [{column.name: cell} for cell in [*cells.values(), None]]
     return dict(zip(cells, level.slots(RowReader([column]).read(rows)).tolist(), strict=False))
 
 
-def _known(level: Level, slots: Mapping[Key, int]) -> dict[Key, int]:
+def _known[Key](level: Level, slots: Mapping[Key, int]) -> dict[Key, int]:
     return {key: slot for key, slot in slots.items() if slot != level.unknown}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, structs
@@ -19,8 +19,6 @@ from service.features.terms.term import DenseTerm, Indexes, LevelTerm, SparseTer
 from service.features.terms.text import Text
 from service.table import ColumnSpec
 from service.table.limits import MAX_COLUMNS
-
-T = TypeVar("T", bound=Term)
 
 
 class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -55,7 +53,7 @@ class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         ends = accumulate(term.width for term in self.terms)
         return [(t, slice(end - t.width, end)) for t, end in zip(self.terms, ends, strict=True)]
 
-    def spans_of(self, kind: type[T]) -> list[tuple[T, slice]]:
+    def spans_of[T: Term](self, kind: type[T]) -> list[tuple[T, slice]]:
         return [(term, span) for term, span in self.spans if isinstance(term, kind)]
 
     @cached_property
@@ -181,7 +179,7 @@ class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         filled[:, unknown] = (self.unknown_as_average[unknown] @ coefficients.T).T
         return filled
 
-    def with_means(self, means: Floats) -> "Plan":
+    def with_means(self, means: Floats) -> Plan:
         """`means` is the mean row of the design."""
         return structs.replace(self, terms=[t.with_means(means[span]) for t, span in self.spans])
 
@@ -205,6 +203,6 @@ class Plan(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             yield "terms", "read every column"
 
 
-def in_design_order(terms: Sequence[T]) -> list[T]:
+def in_design_order[T: Term](terms: Sequence[T]) -> list[T]:
     kinds = (DenseTerm, LevelTerm, SparseTerm)
     return [term for kind in kinds for term in terms if isinstance(term, kind)]

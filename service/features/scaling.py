@@ -29,7 +29,7 @@ class Scaling:
     is_standard: bool = False
 
     @staticmethod
-    def of_columns(plan: Plan, centred: bool, scaled: bool) -> "Scaling":
+    def of_columns(plan: Plan, centred: bool, scaled: bool) -> Scaling:
         """Columns are standardised first and multiplied after: the best conditioned."""
         quantities = plan.numbers.quantities
         origins = [q.mean if centred else 0.0 for q in quantities]
@@ -40,7 +40,7 @@ class Scaling:
     @staticmethod
     def of_monomials(
         plan: Plan, centred: bool, scaled: bool, source: Source[Block], rows: float
-    ) -> "Scaling":
+    ) -> Scaling:
         """The textbook's order: columns are multiplied first, and each product is standardised."""
         if plan.degree == 1 or not (centred or scaled):
             return Scaling.of_columns(plan, centred, scaled)
@@ -70,7 +70,7 @@ class Scaling:
     @staticmethod
     def as_asked(
         plan: Plan, standardize: bool, may_centre: bool, source: Source[Block], rows: float
-    ) -> "Scaling":
+    ) -> Scaling:
         """Those in which a job's penalty applies, and its `gd` or `sgd` descends.
 
         Centring moves only the intercept, which no penalty touches, so solver `auto` always may.
@@ -79,7 +79,7 @@ class Scaling:
         return Scaling.of_monomials(plan, centred, standardize, source, rows)
 
     @staticmethod
-    def _of_affine_columns(plan: Plan, origins: Floats, sizes: Floats) -> "Scaling":
+    def _of_affine_columns(plan: Plan, origins: Floats, sizes: Floats) -> Scaling:
         """The solver's monomials are those of (x − origin) / size."""
         centres = np.array([quantity.centre for quantity in plan.numbers.quantities])
         scales = np.array([quantity.scale for quantity in plan.numbers.quantities])

@@ -18,7 +18,7 @@ class Tally(dict[Any, float]):
         return 0.0
 
     @staticmethod
-    def of(column: Numbers | Words, weights: Floats | None) -> "Tally":
+    def of(column: Numbers | Words, weights: Floats | None) -> Tally:
         codes, values = coded(column)
         totals = np.bincount(codes + 1, weights, len(values) + 1)
         tally, labels = Tally(), [None, *values]
@@ -29,7 +29,7 @@ class Tally(dict[Any, float]):
     def total(self) -> float:
         return sum(self.values())
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         # In place: a pass owns its partial results, and a copy for each block would be quadratic.
         for value, weight in other.items():
             self[value] += weight
@@ -54,7 +54,7 @@ def looked_up(column: Numbers | Words, table: dict[Any, float], default: float) 
     """`table`'s entry for each cell's value."""
     codes, values = coded(column)
     found = [table.get(value, default) for value in (*values, None)]
-    return np.array(found, dtype=np.float64).take(codes)
+    return np.asarray(np.array(found, dtype=np.float64).take(codes))
 
 
 def profiled_moments(columns: Sequence[ColumnProfile], rows: int) -> Moments | None:

@@ -55,6 +55,6 @@ def _centres_agree(model: Model) -> bool:
     return model.metric[0] == 0 and _near(model.coefficients, expected, sizes)
 
 
-def _near(first: Floats, second: Floats, sizes: Floats) -> bool:
+def _near(first: Floats, second: Floats, sizes: Floats | float) -> bool:
     gaps = np.abs(first - second)
     return bool(np.isfinite(gaps).all() and (gaps <= TOLERANCE * sizes + 1e-300).all())

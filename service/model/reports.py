@@ -1,14 +1,13 @@
 """What a model says of its own quality. These are plain dicts, so a new key is `NotRequired`."""
 
-from typing import Annotated, Literal, NotRequired, TypedDict, TypeVar
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
 from service.fields import Amount, Count, Figure, Name, Number, Prose, Real, Share
 from service.remedies import Remedy
 
-T = TypeVar("T")
-Points = Annotated[list[T], Meta(min_length=1, max_length=1000)]
+type Points[T] = Annotated[list[T], Meta(min_length=1, max_length=1000)]
 Silhouette = Annotated[float, Meta(ge=-1 - 1e-9, le=1 + 1e-9)] | None
 
 

@@ -33,7 +33,7 @@ class Weighting:
     def names(self) -> list[str]:
         return [name for name in (self.weights, self.counts) if name is not None]
 
-    def among(self, present: Sequence[str]) -> "Weighting":
+    def among(self, present: Sequence[str]) -> Weighting:
         """Those of the columns that another table has, as it spells them."""
         spellings = {fold(name): name for name in present}
         found = (

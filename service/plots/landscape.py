@@ -53,7 +53,7 @@ class Landscape:
         targets = np.broadcast_to(self._targets, scores.shape)
         losses = self._family.losses_and_slopes(targets.ravel(), scores.ravel())[0]
         penalties = self._regulariser.value(self._theta + shifts @ self._theta_moves)
-        return losses.reshape(scores.shape) @ self._shares + self._rest + penalties
+        return np.asarray(losses.reshape(scores.shape) @ self._shares + self._rest + penalties)
 
     def grid(self) -> tuple[Floats, Floats, Floats]:
         """x, y and J over a rectangle. Each row's points crowd about the valley's floor, since

@@ -107,7 +107,7 @@ class Shortcut:
                 break
         return snapshot
 
-    def _start_check(self) -> "asyncio.Future[bool]":
+    def _start_check(self) -> asyncio.Future[bool]:
         if self._checking is None or self._checking.done():
             self._checking = asyncio.get_running_loop().run_in_executor(None, self._check)
         return self._checking

@@ -13,15 +13,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from s3fs import S3FileSystem
 
 from service.store.bucket_errors import PastTheEndError, StorageDownError, translated
 from service.table import StoredTable
 from service.table.stored.checked import Span, Storage
-
-T = TypeVar("T")
 
 # A transfer holds this many parts of this size in memory.
 PART_BYTES, PARTS_AT_ONCE = 16 * 2**20, 4
@@ -120,7 +118,7 @@ def _send(store: Client, method: str, **arguments: Any) -> Any:
     return store.call_s3(method, timeout=seconds, **arguments)
 
 
-def _read(use: Callable[[Client], T]) -> T:
+def _read[T](use: Callable[[Client], T]) -> T:
     """botocore does not repeat a reply that breaks off, and one such would restart a whole fit."""
     began = time.monotonic()
     try:

@@ -29,7 +29,7 @@ SQLITE_SETUP = """
 def parse_url(text: str) -> URL:
     try:
         url = make_url(text)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise SetupError("bad_setting", URL_FORMS) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         with lazy.importing:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from sqlalchemy import (
     JSON,
@@ -26,8 +26,6 @@ from service.store.database import Session
 from service.store.json_fields import Searchable
 from service.store.records import ID, DatasetRecord, JobRecord, ModelRecord, Resource
 
-R = TypeVar("R", bound=Resource)
-
 # A page ends early once its records hold this much JSON.
 MAX_PAGE_CHARACTERS = 8 * 2**20
 SEARCHED = ("name", "filename", "state")
@@ -43,12 +41,12 @@ class Paging:
 
 
 @dataclass(frozen=True)
-class Page(Generic[R]):
+class Page[R: Resource]:
     items: Sequence[R]
     cursor: int | None
 
 
-def get(
+def get[R: Resource](
     session: Session, kind: type[R], id: str, lock: Literal["share", "update"] | None = None
 ) -> R:
     """A lock lasts for the transaction. On SQLite, every writer is alone in any case."""
@@ -65,11 +63,11 @@ def _by_id(kind: type[Resource], lock: str | None) -> Select[Any]:
     return query.with_for_update(read=lock == "share") if lock else query
 
 
-def find(session: Session, kind: type[R], **equal: object) -> R | None:
+def find[R: Resource](session: Session, kind: type[R], **equal: object) -> R | None:
     return session.scalar(select(kind).filter_by(**equal).limit(1))
 
 
-def page(
+def page[R: Resource](
     session: Session,
     kind: type[R],
     paging: Paging,
@@ -101,7 +99,7 @@ def _mentions(kind: type[Resource], word: str) -> Any:
     return or_(kind.id.startswith(word, autoescape=True), *held)
 
 
-def _characters(kind: type[R], unread: Sequence[InstrumentedAttribute[Any]]) -> Any:
+def _characters[R: Resource](kind: type[R], unread: Sequence[InstrumentedAttribute[Any]]) -> Any:
     """The length of the JSON that a record is loaded with."""
     skipped = {column.key for column in unread}
     total: Any = literal(0)
@@ -112,19 +110,19 @@ def _characters(kind: type[R], unread: Sequence[InstrumentedAttribute[Any]]) -> 
     return total
 
 
-def read(session: Session, kind: type[R], id: str, column: Any) -> Any:
+def read[R: Resource](session: Session, kind: type[R], id: str, column: Any) -> Any:
     """A deferred column. Loaded as an attribute, it would crash if the record was just deleted."""
     if (row := session.execute(select(column).where(kind.id == id)).first()) is None:
         raise _not_found(kind, id)
     return row[0]
 
 
-def _not_found(kind: type[R], id: str) -> NotFoundError:
+def _not_found[R: Resource](kind: type[R], id: str) -> NotFoundError:
     noun = kind.__tablename__.removesuffix("s")
     return NotFoundError("not_found", f"There is no {noun} {id!r}. GET /v1/{noun}s lists them.")
 
 
-def add(session: Session, record: R) -> R:
+def add[R: Resource](session: Session, record: R) -> R:
     session.add(record)
     session.flush()
     return record

@@ -25,7 +25,7 @@ class Words:
     codes: NDArray[np.int32]
     values: Sequence[str]
 
-    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Words":
+    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> Words:
         return Words(self.codes[rows], self.values)
 
 
@@ -50,5 +50,5 @@ class Chunk:
         column = self.columns[name]
         return column.codes < 0 if isinstance(column, Words) else np.isnan(column)
 
-    def where(self, keep: NDArray[np.bool_]) -> "Chunk":
+    def where(self, keep: NDArray[np.bool_]) -> Chunk:
         return Chunk(int(keep.sum()), {name: cells[keep] for name, cells in self.columns.items()})

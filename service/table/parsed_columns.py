@@ -101,6 +101,6 @@ def plain_numbers(values: Sequence[Any]) -> Numbers | None:
         if type(None) not in types and len(values) < 16 * MANY_ROWS and math.isfinite(sum(values)):
             return np.frombuffer(struct.pack(f"{len(values)}d", *values))
         numbers = np.array(values, np.float64)
-    except (OverflowError, struct.error):
+    except OverflowError, struct.error:
         return None
     return None if np.isinf(numbers).any() else numbers

@@ -3,13 +3,10 @@
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import TypeVar
-
-_Item = TypeVar("_Item")
 
 
 @contextmanager
-def prefetched(items: Generator[_Item, None, None]) -> Iterator[Iterator[_Item]]:
+def prefetched[Item](items: Generator[Item]) -> Iterator[Iterator[Item]]:
     """The same items and errors, in order. A thread makes the next while the caller uses one.
 
     `items` is closed at the end. Left to the garbage collector, its file would keep its disk space.
@@ -18,7 +15,7 @@ def prefetched(items: Generator[_Item, None, None]) -> Iterator[Iterator[_Item]]
         yield _one_ahead(items, thread)
 
 
-def _one_ahead(items: Iterator[_Item], thread: Executor) -> Iterator[_Item]:
+def _one_ahead[Item](items: Iterator[Item], thread: Executor) -> Iterator[Item]:
     item = next(items, None)
     while item is not None:
         following = thread.submit(next, items, None)

@@ -91,7 +91,7 @@ class RowReader:
             # Row by row, which is the order that they lie in memory.
             numbers: list[Any] = reduce(iadd, map(plain, rows), [])
             cells: list[Any] = reduce(iadd, map(others, rows), []) if self._others else []
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return None
         return numbers, [cells[at :: len(self._others)] for at in range(len(self._others))]
 

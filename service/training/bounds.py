@@ -53,7 +53,7 @@ def _groups(outcomes: Outcomes) -> list[slice]:
     starts = np.unique(
         predictions.searchsorted(predictions[(shares * len(predictions)).astype(int)])
     )
-    return list(map(slice, starts.tolist(), [*starts[1:].tolist(), len(predictions)]))
+    return list(map(slice, starts.tolist(), [*starts[1:].tolist(), len(predictions)], strict=True))
 
 
 def _exceeded(values: Floats, chances: Floats, worth: float) -> Floats:

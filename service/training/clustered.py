@@ -33,13 +33,13 @@ class Clustering:
     strays: int
 
     @staticmethod
-    def of(data: TrainingSet) -> "Clustering | None":
+    def of(data: TrainingSet) -> Clustering | None:
         if data.roles.cluster is None:
             return None
         name = data.roles.cluster.name
         return data.chunks.reduce(partial(_census, name, data.weighting))
 
-    def __add__(self, other: "Clustering") -> "Clustering":
+    def __add__(self, other: Clustering) -> Clustering:
         keys = _distinct(np.concatenate([self.keys, other.keys]))
         return Clustering(self.column, keys, self.strays + other.strays)
 
@@ -90,7 +90,7 @@ class _Sums:
     places: NDArray[np.intp]
     values: Floats
 
-    def __add__(self, other: "_Sums") -> "_Sums":
+    def __add__(self, other: _Sums) -> _Sums:
         # In place: a pass owns its partial results, and a copy for each block would be quadratic.
         if len(self.places) < self.count:
             whole = np.zeros((self.count, self.values.shape[1]))

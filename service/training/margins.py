@@ -166,7 +166,7 @@ class _Response:
     jacobian: Floats
 
     @staticmethod
-    def at(family: Family, scores: Floats) -> "_Response":
+    def at(family: Family, scores: Floats) -> _Response:
         if len(scores) > 1:
             means = family.response(scores)
             return _Response(

@@ -30,7 +30,7 @@ class OneSided:
     counts: Floats
 
     @staticmethod
-    def among(problem: Problem, plan: Plan, indicators: Indicators) -> "OneSided | None":
+    def among(problem: Problem, plan: Plan, indicators: Indicators) -> OneSided | None:
         """One cheap pass finds them."""
         if not indicators.names:
             return None

@@ -25,7 +25,7 @@ class Outcomes:
     worth: float
 
     @staticmethod
-    def of(family: Family, fits: Sequence[tuple[Problem, Floats]]) -> "Outcomes":
+    def of(family: Family, fits: Sequence[tuple[Problem, Floats]]) -> Outcomes:
         """Each problem's rows are predicted from the coefficients beside it."""
         share = min(MAX_ROWS / sum(problem.extent.rows for problem, _ in fits), 1)
         drawn = (p.source.map(partial(_drawn, family, fit, share)).gather() for p, fit in fits)
@@ -39,7 +39,7 @@ class Outcomes:
             predictions, targets = predictions[taken], targets[taken]
         return Outcomes(predictions, targets, min(float(worth), MAX_ROWS))
 
-    def left_out(self, leverage: float) -> "Outcomes":
+    def left_out(self, leverage: float) -> Outcomes:
         """A fit leans towards its own rows. This puts each prediction where it would be without."""
         moved = self.targets - self.errors / (1 - leverage)
         order = moved.argsort()

@@ -62,7 +62,7 @@ def _held_root(solution: Solution, data: TrainingSet, free: Floats, ridge: Penal
     loss = solution.objective.loss
     stiffness = Objective(loss, ridge).regulariser.gradient(free) @ free.T
     curvature = stiffness + loss.along(solution.coefficients, free)[1]
-    return free.T @ invert(curvature).root / math.sqrt(_worth(data))
+    return np.asarray(free.T @ invert(curvature).root / math.sqrt(_worth(data)))
 
 
 def _worth(data: TrainingSet) -> float:

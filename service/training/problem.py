@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from service.blocks import Block, Floats, Source
-from service.blocks.caching import unlocked_cached_property
 from service.descent import ridge
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT
@@ -37,7 +36,7 @@ class Problem:
     counted: bool = False
     # Whether least squares may rest on a Gram matrix alone, which a union sums from its `parts`.
     rough: bool = False
-    parts: list["Problem"] = field(default_factory=list)
+    parts: list[Problem] = field(default_factory=list)
     _losses: dict[int, MeanLoss] = field(default_factory=dict, init=False)
     _factors: dict[tuple[int, ...], GramFactor] = field(default_factory=dict, init=False)
     _paths: dict[int, RidgePath | None] = field(default_factory=dict, init=False)
@@ -54,11 +53,11 @@ class Problem:
             )
         return self._losses[id(basis)]
 
-    def on(self, source: Source[Block], extent: Extent | None = None) -> "Problem":
+    def on(self, source: Source[Block], extent: Extent | None = None) -> Problem:
         """The same family on other rows."""
         return replace(self, source=source, extent=extent or Extent.of(source), parts=[])
 
-    def of_block(self, block: Block) -> "Problem":
+    def of_block(self, block: Block) -> Problem:
         """The same family on a few rows."""
         return self.on(self.source.here([block]))
 
@@ -82,7 +81,7 @@ class Problem:
         return self.source.reduce(lambda block: block.observations)
 
     @staticmethod
-    def union(parts: list["Problem"], source: Source[Block] | None = None) -> "Problem":
+    def union(parts: list[Problem], source: Source[Block] | None = None) -> Problem:
         """`source` gives the same rows, where that is quicker than each part's own in turn."""
         source = source or Source.chain([part.source for part in parts])
         extent = sum((part.extent for part in parts[1:]), parts[0].extent)
@@ -128,7 +127,7 @@ class Problem:
             self._held_rows.setdefault(id(basis), rows)
         return self._held_rows[id(basis)]
 
-    @unlocked_cached_property
+    @cached_property
     def gram(self) -> Floats:
         return self.source.reduce(partial(augmented_gram, self.central_score))
 

@@ -30,11 +30,11 @@ class Sandwich:
         return self.loss.source.reduce(self.gradients.squared)
 
     @cached_property
-    def gradients(self) -> "Gradients":
+    def gradients(self) -> Gradients:
         loss = self.loss
         whitening = on_design(loss.basis, self.bread)
         sizes = np.hypot.reduce(self.bread, axis=0)
-        is_tame = sizes.max(initial=0) <= MAX_GRAM_SPREAD * sizes.min(initial=np.inf)
+        is_tame = bool(sizes.max(initial=0) <= MAX_GRAM_SPREAD * sizes.min(initial=np.inf))
         coefficients = loss.basis.coefficients(self.theta)
         return Gradients(loss.family, coefficients, loss.extent.weight, whitening, is_tame)
 
@@ -68,7 +68,7 @@ class Gradients:
         if block.counts is not None:
             slopes = slopes / np.sqrt(block.counts)
         if self.is_tame and len(slopes) == 1:
-            return whitening.T @ block.design.gram(slopes[0] ** 2) @ whitening
+            return np.asarray(whitening.T @ block.design.gram(slopes[0] ** 2) @ whitening)
         meat = np.zeros((whitening.shape[1],) * 2)
         for rows, slab in block.design.slabs():
             whitened = np.dot(

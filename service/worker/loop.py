@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from service.actions import sweeping, training
 from service.actions.backend import Backend
@@ -23,7 +22,6 @@ from service.worker.heartbeat import BEAT_SECONDS, Heartbeat
 from service.worker.lanes import Lane
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 # Finds the jobs whose lease ran out, and any whose signal was lost.
 POLL_SECONDS = 1
@@ -101,7 +99,7 @@ def _attempt(backend: Backend, job: JobRecord, history: History, fit: Callable[[
     return error.code if held else "withdrawn"
 
 
-def _retry_during_outage(action: Callable[[], T], *also: type[ThetaError]) -> T:
+def _retry_during_outage[T](action: Callable[[], T], *also: type[ThetaError]) -> T:
     """Retries for as long as the database is down, so that finished work is not thrown away."""
     while True:
         with suppress(UnavailableError, *also):

@@ -20,7 +20,7 @@ class Vitals(ctypes.Structure):
     )
 
     @classmethod
-    def shared(cls) -> "Vitals":
+    def shared(cls) -> Vitals:
         """The same memory in this process and in all that it forks."""
         return cls.from_buffer(mmap.mmap(-1, ctypes.sizeof(cls)))
 

@@ -18,6 +18,6 @@ def tables():
 
     text = stored(articles(1500))
     dated = synthetic(ROWS // 4, 2, 2).assign(n=np.arange(ROWS // 4) % 3 + 1)
-    dated["day"] = np.datetime64("2024-01-01") + dated.index.to_numpy() // 100
+    dated["day"] = np.datetime64("2024-01-01") + (dated.index.to_numpy() // 100).astype("m8[D]")
     copied = stored(pd.concat([dated] * 4))
     return {"copied": copied, "numbers": mixed(0), "two": mixed(2), "three": mixed(3), "text": text}

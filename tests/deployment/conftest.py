@@ -34,7 +34,7 @@ def no_compiler(uv, tmp_path):
     programs.mkdir()
     for program in (uv, "bash", "cat", "curl", "git", "basename", "sed", "uname"):
         (programs / Path(program).name).symlink_to(shutil.which(program))
-    (programs / "python3.11").symlink_to(Path(sys.executable).resolve())
+    (programs / "python3").symlink_to(Path(sys.executable).resolve())
     own = ("CC", "CXX", "VIRTUAL_ENV", "UV_NO_SYNC", "UV_PROJECT_ENVIRONMENT")
     return {n: v for n, v in clean_environment().items() if n not in own} | {"PATH": str(programs)}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PYTHON = (ROOT / ".python-version").read_text().strip()
 PLATFORMS = ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin"]
 
 
@@ -15,7 +16,7 @@ PLATFORMS = ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-d
 @pytest.mark.parametrize("pins", ["constraints.txt", "tests/interop/kserve-requirements.txt"])
 def test_every_pinned_library_has_a_wheel(uv, pins, platform, tmp_path):
     command = [uv, "pip", "install", "--dry-run", "--no-deps", "--only-binary", ":all:"]
-    command += ["--python-platform", platform, "--python-version", "3.11", "--target", tmp_path]
+    command += ["--python-platform", platform, "--python-version", PYTHON, "--target", tmp_path]
     where = {"cwd": tmp_path, "env": os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"}}
     ended = subprocess.run([*command, "-r", ROOT / pins], capture_output=True, text=True, **where)
     assert ended.returncode == 0, ended.stderr

@@ -93,7 +93,7 @@ def test_every_day_falls_in_its_month_and_weekday(agrees):
     starts = [
         np.datetime64(f"{y}-{m:02}-01") for y in (1900, 1969, 2000, 2100) for m in range(1, 13)
     ]
-    ends = ((0, "00:00:00"), (1, "23:59:59"))
+    ends = ((np.timedelta64(0, "D"), "00:00:00"), (np.timedelta64(1, "D"), "23:59:59"))
     agrees(model, [{"day": f"{start - back} {time}"} for start in starts for back, time in ends])
 
 

@@ -29,7 +29,7 @@ def test_words_are_found_in_any_script(text, words):
 def test_text_is_scikit_learns_sublinear_tf_idf():
     table = articles(300)
     x = TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(table.story)
-    peer = LogisticRegression(C=2, solver="newton-cg", tol=1e-12).fit(x, table.y)
+    peer = LogisticRegression(alpha=0.5, solver="newton-cg", tol=1e-12).fit(x, table.y)
     found = ask(exact(table, l2=0.5), table).probabilities
     np.testing.assert_allclose(found, peer.predict_proba(x), atol=1e-7)
 

@@ -115,7 +115,8 @@ def test_a_lasting_error_is_a_refusal_that_names_it(store, uses, status, code, w
         with pytest.raises(StorageRefusedError, match=f"{words}.*{code}") as refusal:
             use()
         assert "secret" not in refusal.value.detail
-    assert len(store.requests) == len(uses)
+    # botocore tries an expired token once more, in case it can be renewed.
+    assert len(store.requests) == len(uses) * (bucket.ATTEMPTS if code == "ExpiredToken" else 1)
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_l1_on_powers_zeroes_the_users_own_terms():
 @pytest.mark.parametrize("l2", [0, 4])
 def test_softmax_equals_scikit_learns(l2, rows):
     table = synthetic(rows, 3, 4)
-    peer = LogisticRegression(C=1 / l2 if l2 else np.inf, solver="newton-cg", tol=1e-13)
+    peer = LogisticRegression(alpha=l2, solver="newton-cg", tol=1e-13)
     peer.fit(standardised(table), table.y)
     model = exact(table, l2=l2)
     np.testing.assert_allclose(
@@ -85,7 +85,9 @@ def test_thousands_of_levels(classes):
     )
     x = x.astype(pd.SparseDtype(float, 0)).sparse.to_coo().tocsr()
     peer = (
-        LogisticRegression(C=0.5, solver="newton-cg", tol=1e-10) if classes else Ridge(2, tol=1e-12)
+        LogisticRegression(alpha=2, solver="newton-cg", tol=1e-10)
+        if classes
+        else Ridge(2, tol=1e-12)
     )
     peer.fit(x, table.y)
     found = ask(model := exact(table, l2=2), table[:50])
@@ -115,7 +117,7 @@ def test_a_count_stands_for_that_many_rows(options, classes):
 def test_balanced_classes_weigh_the_fit_but_not_the_metrics():
     table = synthetic(400, 3, 2)
     table = table[(table.y == 0) | (table.index % 4 == 0)]
-    peer = LogisticRegression(C=1, class_weight="balanced", solver="newton-cg", tol=1e-13)
+    peer = LogisticRegression(alpha=1, class_weight="balanced", solver="newton-cg", tol=1e-13)
     x = standardised(table)
     model = exact(table, class_weight="balanced", l2=1)
     np.testing.assert_allclose(

@@ -23,7 +23,7 @@ def test_the_inverse_root_whitens_its_matrix(size):
 def test_a_pair_of_independent_columns_is_inverted_exactly_by_its_sides():
     grams, margins = [definite(4, 0), definite(6, 1)], [definite(4, 2), definite(6, 3)]
     whole = Whole.of(np.kron(*grams) / 3, 0.2 * np.kron(*margins))
-    separable = Separable.of(*map(Spectrum.of, grams, margins), total=3, strength=0.2)
+    separable = Separable.of(*map(Spectrum.of, grams, margins, strict=True), total=3, strength=0.2)
     values = np.random.default_rng(4).standard_normal((2, 24))
     assert_allclose(separable.solve(values), whole.solve(values), atol=1e-12)
     assert separable.freedom == approx(whole.freedom)

@@ -28,7 +28,7 @@ class Counter:
         self._unknown = _indexes([span.stop - 1 for _, span in categories])
 
     @staticmethod
-    def of(model: Model) -> "Counter":
+    def of(model: Model) -> Counter:
         assert model.profile
         return Counter(model, model.layout(model.profile.positions), model.profile.marks)
 

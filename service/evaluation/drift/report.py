@@ -34,7 +34,11 @@ class Report:
         self._columns = columns = Columns(counter, tally)
         self._before, self._now = columns.before, columns.now
         self.rows = round(self._now.rows)
-        found = map(self._judge, columns, _effects(self._before, self._now)) if self.rows else ()
+        found = (
+            map(self._judge, columns, _effects(self._before, self._now), strict=True)
+            if self.rows
+            else ()
+        )
         self.findings = sorted(found, key=lambda each: (-each.effect, not each.drifted))
         self.drifted = [each for each in self.findings if each.drifted]
 

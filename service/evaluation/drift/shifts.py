@@ -27,7 +27,7 @@ class Shares:
     slack: Floats | float = 1.0
     rises_only: bool = False
 
-    def discounted(self, worth: float) -> "Shares":
+    def discounted(self, worth: float) -> Shares:
         return replace(self, now=self.now * worth, rows_now=self.rows_now * worth)
 
     @property

@@ -23,7 +23,7 @@ class ClassificationMetrics:
     rankings: tuple[Ranking, ...]
     baseline: Sequence[float]
 
-    def __add__(self, other: "ClassificationMetrics") -> "ClassificationMetrics":
+    def __add__(self, other: ClassificationMetrics) -> ClassificationMetrics:
         rows, loss, confusion = (
             self.rows + other.rows,
             self.total_loss + other.total_loss,
@@ -92,4 +92,4 @@ def _label_figures(confusion: Floats) -> Metrics:
 
 def share(part: Floats, whole: Floats | float) -> Floats:
     """0 where there is no whole."""
-    return part / np.where(whole, whole, 1)
+    return np.asarray(part / np.where(whole, whole, 1))

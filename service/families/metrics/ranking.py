@@ -21,7 +21,7 @@ class Scores:
     parts: list[tuple[Floats, Floats | None]]
     most: int = MAX_EXACT_SCORES
 
-    def __add__(self, other: "Scores") -> "Scores":
+    def __add__(self, other: Scores) -> Scores:
         both = Scores(self.parts + other.parts, self.most)
         return both._pooled() if sum(len(part) for part, _ in both.parts) > self.most else both
 
@@ -66,7 +66,7 @@ class Scores:
     def _weights(self) -> Floats:
         return np.concatenate([np.ones(len(v)) if w is None else w for v, w in self.parts])
 
-    def _pooled(self) -> "Scores":
+    def _pooled(self) -> Scores:
         values = np.concatenate([values for values, _ in self.parts]).clip(-GRID_END, GRID_END)
         totals = np.bincount(((values + GRID_END) / GRID_STEP).astype(np.intp), self._weights())
         cells = np.flatnonzero(totals)
@@ -81,14 +81,14 @@ class Ranking:
     others: Scores
 
     @staticmethod
-    def of(scores: Floats, member: Mask, weights: Floats | None, classes: int = 1) -> "Ranking":
+    def of(scores: Floats, member: Mask, weights: Floats | None, classes: int = 1) -> Ranking:
         def side(rows: Mask) -> Scores:
             part = scores.compress(rows), None if weights is None else weights.compress(rows)
             return Scores([part], max(MAX_EXACT_SCORES // classes, 2**18))
 
         return Ranking(side(member), side(~member))
 
-    def __add__(self, other: "Ranking") -> "Ranking":
+    def __add__(self, other: Ranking) -> Ranking:
         return Ranking(self.members + other.members, self.others + other.others)
 
     def auc(self) -> float | None:

@@ -30,7 +30,7 @@ class RegressionMetrics:
         predicted: Sequence[Floats],
         losses: Sequence[float] | None = None,
         chi_squared: float | None = None,
-    ) -> "RegressionMetrics":
+    ) -> RegressionMetrics:
         """No `losses` means those of least squares."""
         errors = np.abs([block.targets - values for values in predicted])
         weighted = block.weighted(errors)
@@ -40,7 +40,7 @@ class RegressionMetrics:
         targets = Moments.of([block.targets], block.weights)
         return RegressionMetrics(block.observations, sums.T, targets, chi_squared)
 
-    def __add__(self, other: "RegressionMetrics") -> "RegressionMetrics":
+    def __add__(self, other: RegressionMetrics) -> RegressionMetrics:
         rows, sums = self.rows + other.rows, self.sums + other.sums
         pooled = None if self.chi_squared is None else self.chi_squared + (other.chi_squared or 0)
         return RegressionMetrics(rows, sums, self.targets + other.targets, pooled)

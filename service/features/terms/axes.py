@@ -136,4 +136,4 @@ class Ruler:
         values -= steps[0]
         values /= steps[1]
         values += steps[2]
-        return values
+        return np.asarray(values)

@@ -58,7 +58,7 @@ class Calendar(Factor, frozen=True, tag="calendar"):
     @classmethod
     def learn(
         cls, request: Request, seen: Sequence[Floats], rows: float, earlier: Sequence[Term]
-    ) -> list["Calendar"]:
+    ) -> list[Calendar]:
         quantities = {quantity.column: quantity for quantity in numbers_term(earlier).quantities}
         terms: list[Calendar] = []
         for (name, cycle, is_clock), sums in zip(_candidates(request), seen, strict=True):

@@ -47,7 +47,7 @@ class Category(Factor, frozen=True, tag="category"):
     @classmethod
     def learn(
         cls, request: Request, seen: Sequence[Tally], rows: float, earlier: Sequence[Term]
-    ) -> list["Category"]:
+    ) -> list[Category]:
         terms: list[Category] = []
         for column, tally in zip(request.named("category"), seen, strict=True):
             reference = usual_reference(request, terms[:1] or earlier)
@@ -57,7 +57,7 @@ class Category(Factor, frozen=True, tag="category"):
         return terms
 
     @classmethod
-    def of_tally(cls, column: str, tally: Tally, rows: float, reference: int | None) -> "Category":
+    def of_tally(cls, column: str, tally: Tally, rows: float, reference: int | None) -> Category:
         seen = sorted(tally.keys() - {None}, key=lambda level: (-tally[level], level))
         common = len(seen)
         if len(seen) > MANY_LEVELS:
@@ -72,7 +72,7 @@ class Category(Factor, frozen=True, tag="category"):
         shares = (np.array(weights) / sum(weights)).tolist()
         return cls(column, levels, shares, reference, pooled, None in tally, matches_numbers=True)
 
-    def compared_with(self, level: str) -> "Category":
+    def compared_with(self, level: str) -> Category:
         """With that level as its reference, matched as a prediction's cell would be."""
         labels, asked = self.labels, f"The reference {level[:100]!r}"
         if level in labels:

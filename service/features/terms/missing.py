@@ -21,7 +21,7 @@ class MissingFlag(DenseTerm, frozen=True, tag="missing"):
     @classmethod
     def learn(
         cls, request: Request, seen: object, rows: float, earlier: Sequence[Term]
-    ) -> list["MissingFlag"]:
+    ) -> list[MissingFlag]:
         quantities = numbers_term(earlier).quantities
         return [cls(q.column, q.missing_share) for q in quantities if 0 < q.missing_share < 1]
 

@@ -50,7 +50,7 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
     @classmethod
     def learn(
         cls, request: Request, seen: Moments, rows: float, earlier: Sequence[Term]
-    ) -> list["Polynomial"]:
+    ) -> list[Polynomial]:
         moments = request.known_moments or seen
         columns = [column for column in request.columns if column.type in cls.types]
         quantities = [
@@ -97,7 +97,7 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
         """The intercept comes first, and products come after every column's own entries."""
         ranks = np.full(self.width, len(places))
         ranks[: len(self.quantities) + 1] = [-1, *map(places.__getitem__, self.inputs)]
-        return ranks[self.entries]
+        return np.asarray(ranks[self.entries])
 
     def average(self) -> Floats:
         cells = np.ones((self.width, 1))
@@ -140,7 +140,7 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
         values = {at: shared(scaled(x, q.scale, power)) for at, (x, q) in enumerate(sized, 1)}
         for product, left, right in self._products:
             values[product] = values[left] * values[right]
-        return [DesignCell(0), *map(DesignCell, values, values.values())]
+        return [DesignCell(0), *map(DesignCell, values, values.values(), strict=True)]
 
     def faults(self, types: Mapping[str, ColumnType]) -> Iterator[str]:
         numeric = {name: kind == "date" for name, kind in types.items() if kind in self.types}

@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import combinations_with_replacement
-from typing import Any, TypeVar
+from typing import Any
 
 from scipy.sparse import csr_array
 
 # The indexes of the quantities that are multiplied, in order: (0, 0, 1) is a²·b, and () is 1.
 Monomial = tuple[int, ...]
-Number = TypeVar("Number", bound=float | Fraction)
 
 
 def count_products(quantities: int, degree: int) -> int:
@@ -28,7 +27,7 @@ def spell(monomial: Monomial, names: Sequence[str]) -> str:
     return "*".join(factors)
 
 
-def expand(
+def expand[Number: float | Fraction](
     monomials: Sequence[Monomial], stretch: Sequence[Number], shift: Sequence[Number]
 ) -> dict[Monomial, dict[Monomial, Number]]:
     """Each monomial of (stretch·x + shift) as a polynomial in x. The first must be ()."""

@@ -36,7 +36,7 @@ class Quantity(Struct, frozen=True, forbid_unknown_fields=True):
     @staticmethod
     def learn(
         column: ColumnSpec, moments: Moments, index: int, rows: float, centred: bool
-    ) -> "Quantity":
+    ) -> Quantity:
         missing, mean = float(moments.missing[index]), float(moments.mean[index])
         weight = float(moments.weight[index]) + missing
         low, high = float(moments.low[index]), float(moments.high[index])

@@ -115,7 +115,7 @@ class Shapes(SparseTerm, frozen=True, tag="shapes"):
     def average(self) -> Floats:
         return np.array(self.means)
 
-    def with_means(self, means: Floats) -> "Shapes":
+    def with_means(self, means: Floats) -> Shapes:
         return structs.replace(self, means=means.tolist())
 
     def strings(self) -> Iterator[str]:

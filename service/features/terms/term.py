@@ -77,8 +77,8 @@ class Term(Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fiel
 
     @classmethod
     def learn(
-        cls, request: Request, seen: Any, rows: float, earlier: Sequence["Term"]
-    ) -> Sequence["Term"]:
+        cls, request: Request, seen: Any, rows: float, earlier: Sequence[Term]
+    ) -> Sequence[Term]:
         """`rows` is how many observations the weights stand for."""
         raise NotImplementedError
 
@@ -130,7 +130,7 @@ class Term(Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fiel
         """Its cells in the average training row."""
         raise NotImplementedError
 
-    def with_means(self, means: Floats) -> "Term":
+    def with_means(self, means: Floats) -> Term:
         return self
 
     def penalty(self) -> Floats:

@@ -45,12 +45,12 @@ class WordCounts:
     counts: Counter[str]
 
     @staticmethod
-    def of(chunk: Chunk, columns: Sequence[str]) -> "WordCounts":
+    def of(chunk: Chunk, columns: Sequence[str]) -> WordCounts:
         counts, words = count_words(_texts(chunk, columns))
         rows = np.bincount(counts.indices, minlength=len(words)).tolist()
         return WordCounts(chunk.rows, Counter(dict(zip(words, rows, strict=True))))
 
-    def __add__(self, other: "WordCounts") -> "WordCounts":
+    def __add__(self, other: WordCounts) -> WordCounts:
         counts = self.counts
         counts.update(other.counts)
         if len(counts) > MAX_COUNTED:
@@ -84,12 +84,12 @@ class Text(SparseTerm, frozen=True, tag="text"):
     @classmethod
     def learn(
         cls, request: Request, seen: Sequence[WordCounts], rows: float, earlier: Sequence[Term]
-    ) -> list["Text"]:
+    ) -> list[Text]:
         groups = zip(_groups(request), seen, strict=True)
         return [cls._of_counts(*group, topical=request.for_distances) for group in groups]
 
     @classmethod
-    def _of_counts(cls, columns: list[str], seen: WordCounts, topical: bool) -> "Text":
+    def _of_counts(cls, columns: list[str], seen: WordCounts, topical: bool) -> Text:
         """A word seen once teaches nothing. With a target, even "not" may matter."""
         counts = {w: n for w, n in seen.counts.items() if n > 1 and len(w) <= LONGEST_WORD}
         if topical:
@@ -134,7 +134,7 @@ class Text(SparseTerm, frozen=True, tag="text"):
     def average(self) -> Floats:
         return np.array([*self.means, 0.0])
 
-    def with_means(self, means: Floats) -> "Text":
+    def with_means(self, means: Floats) -> Text:
         return structs.replace(self, means=means[:-1].tolist())
 
     def metric(self, standardize: bool) -> Floats:

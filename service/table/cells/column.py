@@ -33,7 +33,7 @@ class Cells:
     def text(self, row: int) -> str:
         return spell_value(self.series[row])
 
-    def without_notation(self, spelling: Spelling) -> "Cells":
+    def without_notation(self, spelling: Spelling) -> Cells:
         if spelling.serial and not self.is_other.all():
             return Cells(self._as_strings(), self._na, quick=False).without_notation(spelling)
         pattern = notation_of(spelling)

@@ -55,7 +55,7 @@ class Distinct:
     def extracts(self, pattern: str, among: NDArray[np.bool_]) -> set[str]:
         return set(self._narrowed.filter(among).str.extract(pattern, 0).drop_nulls().unique())
 
-    def without(self, *patterns: str) -> "Distinct":
+    def without(self, *patterns: str) -> Distinct:
         """The same texts, in the same places, with these parts cut out."""
         texts = self._narrowed
         for pattern in patterns:

@@ -42,4 +42,4 @@ def _microseconds(texts: pl.Series) -> Numbers:
     texts = texts.fill_null("")
     distinct = texts.unique().to_list()
     codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    return np.rint(read_each(distinct) * dates.DAY_MICROSECONDS).take(codes, axis=1)
+    return np.asarray(np.rint(read_each(distinct) * dates.DAY_MICROSECONDS).take(codes, axis=1))

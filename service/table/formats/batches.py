@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,12 +16,11 @@ from service.table.chunk import Numbers
 from service.table.formats.format import TableFile
 from service.table.formats.source import Batch
 
-B = TypeVar("B", bound=Batch)
 # Batches, each with whether it is the last.
-Marked = Generator[tuple[B, bool], None, None]
+type Marked[B: Batch] = Generator[tuple[B, bool]]
 
 
-def with_last(batches: Generator[B, None, None]) -> Marked[B]:
+def with_last[B: Batch](batches: Generator[B]) -> Marked[B]:
     """Batches with no rows are passed over."""
     held = None
     with closing(batches):
@@ -34,7 +32,7 @@ def with_last(batches: Generator[B, None, None]) -> Marked[B]:
         yield held, True
 
 
-def where(batch: B, keep: Mask) -> B:
+def where[B: Batch](batch: B, keep: Mask) -> B:
     if keep.all():
         return batch
     mask = pl.Series(keep)

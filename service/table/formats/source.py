@@ -26,7 +26,7 @@ class Batch:
     empty_rows: Sequence[int] = ()
 
 
-Batches = Generator[Batch, None, None]
+Batches = Generator[Batch]
 
 
 @dataclass

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from service.table.cells.dates import EITHER_CENTURY, ORDERS, SHORT_MONTH, VERSI
 from service.table.cells.distinct import Distinct
 from service.table.cells.numerals import BOOLEAN, CODE, CURRENCY, INFINITY, LONG, MARKS, narrowed
 
-_Way = TypeVar("_Way", bound=str)
 _Masks = dict[str, NDArray[np.bool_]]
 _WAYS = {"number": MARKS, "date": ORDERS}
 # Enough different values, or units, to tell few from many.
@@ -49,7 +47,7 @@ class Evidence:
     # Those that end in a needless zero, such as 3.10.
     padded: set[str] = field(default_factory=set)
 
-    def add(self, later: "Evidence") -> None:
+    def add(self, later: Evidence) -> None:
         self.filled += later.filled
         self.fits.update(later.fits)
         self.examples = later.examples | self.examples
@@ -74,7 +72,7 @@ class Evidence:
     def share(self, kind: str) -> float:
         return self.fits[kind] / self.filled if self.filled else 0.0
 
-    def best(self, ways: Sequence[_Way]) -> Sequence[_Way]:
+    def best[Way: str](self, ways: Sequence[Way]) -> Sequence[Way]:
         """The ways that read the most cells."""
         most = max(self.fits[way] for way in ways)
         return [way for way in ways if self.fits[way] == most]

@@ -86,7 +86,7 @@ class CheckedFile:
 
     @property
     def footer(self) -> Footer:
-        """Python 3.11's cached_property has one lock for all files, which a slow one would hold."""
+        """Locked, so that the threads of a pass do not each fetch it."""
         with self._opening:
             self._footer = self._footer or self._read_footer()
             return self._footer

@@ -60,7 +60,7 @@ def decode(tail: bytes, dataset_id: str) -> Footer:
         if footer["version"] == 1:
             _check_spans(footer)
             return footer
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         raise CorruptionError("its end is cut off or overwritten") from None
     seal = before[-SEAL_BYTES:]
     if seal[:_CHECKSUM_BYTES] != xxh3_64_digest(text):

@@ -44,7 +44,7 @@ class JoinedTable(StoredTable):
         self.path = parts[0].table.path
         self.parts, self._merges, self.clashes = parts, merges, clashes
 
-    def __reduce__(self) -> tuple[type["JoinedTable"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[JoinedTable], tuple[object, ...]]:
         return type(self), (self.parts, self._merges, self.clashes)
 
     @cached_property

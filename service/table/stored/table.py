@@ -76,7 +76,7 @@ class StoredTable:
         self.path, self._rows, self._storage = path, rows, storage
         self._file = CheckedFile(storage(path), rows)
 
-    def __reduce__(self) -> tuple[type["StoredTable"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[StoredTable], tuple[object, ...]]:
         return type(self), (self.path, self._rows, self._storage)
 
     @property

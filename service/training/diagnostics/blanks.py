@@ -16,7 +16,7 @@ class Blanks:
     positions: dict[str, int]
 
     @staticmethod
-    def of(plan: Plan) -> "Blanks":
+    def of(plan: Plan) -> Blanks:
         flags = {term.column: span.start for term, span in plan.spans_of(MissingFlag)}
         slots = {
             term.column: span.start + term.missing_slot

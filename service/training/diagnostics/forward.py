@@ -51,7 +51,9 @@ def _start_of_latest(times: Floats, counts: Floats) -> float | None:
 
 
 def _cells(position: int, name: str, blanks: Blanks, block: Block) -> Floats:
-    return np.where(blanks.rows(block.design, name), np.nan, block.design.dense[position])
+    return np.asarray(
+        np.where(blanks.rows(block.design, name), np.nan, block.design.dense[position])
+    )
 
 
 def _times(cells: Callable[[Block], Floats], stride: int, block: Block) -> list[Floats]:

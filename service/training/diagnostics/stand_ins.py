@@ -36,8 +36,9 @@ class Ends:
     counts: Floats
 
     @staticmethod
-    def of(values: Floats, counts: Floats | None = None) -> "Ends":
+    def of(values: Floats, counts: Floats | None = None) -> Ends:
         given = ~np.isnan(values)
+        totals: np.ndarray
         if counts is None:
             distinct, totals = np.unique(values[given], return_counts=True)
         else:
@@ -46,7 +47,7 @@ class Ends:
         kept = slice(None) if len(distinct) <= len(END_PLACES) else END_PLACES
         return Ends(distinct[kept], totals[kept].astype(np.float64))
 
-    def __add__(self, other: "Ends") -> "Ends":
+    def __add__(self, other: Ends) -> Ends:
         return Ends.of(np.append(self.values, other.values), np.append(self.counts, other.counts))
 
     def usual(self, may_be_codes: bool, has_tail: bool = False) -> slice:

@@ -76,7 +76,7 @@ class Additive:
         shapes = self.term.shapes if self.term else ()
         return [tuple(zip(shape.axes, shape.sizes, strict=True)) for shape in shapes]
 
-    def copy(self) -> "Additive":
+    def copy(self) -> Additive:
         return replace(self, priors=[replace(prior) for prior in self.priors])
 
     def smooth(self, rounds: int, limits: Limits) -> None:
@@ -100,8 +100,10 @@ class Additive:
         noise, dense, diagonal, bands = self.rows.reduce(task)
         self.noise = Noise(*noise.tolist())
         self.linear_grams = curvature.linear_grams(linear, dense, diagonal)
-        self.grams = known | dict(zip(new, map(curvature.gram_of, bands, new), strict=True))
-        self.inverses = [*map(self._whole, linear, self.linear_grams)]
+        self.grams = known | dict(
+            zip(new, map(curvature.gram_of, bands, new, strict=True), strict=True)
+        )
+        self.inverses = [*map(self._whole, linear, self.linear_grams, strict=True)]
         spectra: dict[Grid, Spectrum] = {}
         for prior, grids in zip(shaped, needs, strict=True):
             if len(grids) == 1:

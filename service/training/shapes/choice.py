@@ -37,7 +37,7 @@ class Choice:
     @staticmethod
     def on(
         problem: Problem, plan: Plan, target: Target, wishes: Wishes, effort: Effort = THOROUGH
-    ) -> "Choice":
+    ) -> Choice:
         sample = problem.sample(search_rows(problem))
         search, family = Search(plan, sample, wishes, problem.source, effort), target.family
         model = search.paired(search.curved(family, family.central_score(target.baseline)))
@@ -45,7 +45,7 @@ class Choice:
 
     def completed(
         self, problem: Problem, memory_bytes: float, history: History, limits: Limits = LAST
-    ) -> tuple["Choice", Outcome]:
+    ) -> tuple[Choice, Outcome]:
         """At the optimum on all of these rows, which may be far more than the search saw."""
         model = self.model.copy()
         if problem.observations > model.observations or not model.rows.seeds:
@@ -63,11 +63,11 @@ class Choice:
                 model.coefficients[prior.positions] = monotone.enforced(prior, values)
         return replace(self, model=model), outcome
 
-    def without_rows(self) -> "Choice":
+    def without_rows(self) -> Choice:
         """And without what was measured on them."""
         return replace(self, model=replace(self.model, rows=Source.of([]), grams={}, inverses=[]))
 
-    def without_priors(self) -> "Choice":
+    def without_priors(self) -> Choice:
         """It can then only be scored."""
         return replace(self, model=replace(self.without_rows().model, priors=[]))
 

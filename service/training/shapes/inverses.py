@@ -17,7 +17,7 @@ class Whole(NamedTuple):
     freedom: float
 
     @staticmethod
-    def of(gram: Floats, penalty: Floats) -> "Whole":
+    def of(gram: Floats, penalty: Floats) -> Whole:
         matrix = inverted(gram + penalty)
         return Whole(matrix, max(float(np.vdot(matrix, gram)), 0))
 
@@ -32,7 +32,7 @@ class Spectrum(NamedTuple):
     directions: Floats
 
     @staticmethod
-    def of(gram: Floats, penalty: Floats) -> "Spectrum":
+    def of(gram: Floats, penalty: Floats) -> Spectrum:
         curvatures, directions = eigh(gram, penalty, check_finite=False)
         return Spectrum(curvatures.clip(0), directions)
 
@@ -46,7 +46,7 @@ class Separable(NamedTuple):
     freedom: float
 
     @staticmethod
-    def of(first: Spectrum, second: Spectrum, total: float, strength: float) -> "Separable":
+    def of(first: Spectrum, second: Spectrum, total: float, strength: float) -> Separable:
         curvatures = np.outer(first.curvatures / total, second.curvatures)
         variances = 1 / (curvatures + strength)
         freedom = float(np.vdot(curvatures, variances))
@@ -54,7 +54,9 @@ class Separable(NamedTuple):
 
     def solve(self, values: Floats) -> Floats:
         turned = self.first.T @ values.reshape(-1, *self.variances.shape) @ self.second
-        return (self.first @ (turned * self.variances) @ self.second.T).reshape(values.shape)
+        return np.asarray(
+            (self.first @ (turned * self.variances) @ self.second.T).reshape(values.shape)
+        )
 
 
 def inverted(matrix: Floats) -> Floats:

@@ -61,7 +61,7 @@ def ranked(
             left = 1 - margins / filled.sum() if pair[0] != pair[1] else 1
             gain = float(((sums**2 - left * noise) * shrink).sum())
             scores.append((gain, gain / math.sqrt(2 * ((noise * shrink) ** 2).sum() + 1e-9)))
-        gain, evidence = map(max, *scores)
+        gain, evidence = map(max, *scores, strict=True)
         found.append(Candidate(gain, evidence, pair))
     return sorted(found, reverse=True)
 

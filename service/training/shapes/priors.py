@@ -45,7 +45,7 @@ class Prior:
     def total(self) -> Floats:
         if self.margins:
             return np.asarray(np.kron(self.strengths[0] * self.margins[0], self.margins[1]))
-        return reduce(np.add, map(np.multiply, self.strengths, self.penalties))
+        return reduce(np.add, map(np.multiply, self.strengths, self.penalties, strict=True))
 
     def pull(self) -> Callable[[Floats], Floats]:
         """From values to their product with the total, at the present strengths."""

@@ -29,11 +29,11 @@ class Rows:
     matrix: csr_array | None = None
 
     @staticmethod
-    def of(plan: Plan, axes: Sequence[Axis], block: Block) -> "Rows":
+    def of(plan: Plan, axes: Sequence[Axis], block: Block) -> Rows:
         places = np.array([_places(plan, axis, block) for axis in axes])
         return Rows(block, places.reshape(len(axes), block.rows))
 
-    def shaped(self, term: Shapes | None) -> "Rows":
+    def shaped(self, term: Shapes | None) -> Rows:
         return Rows(self.block, self.places, term.matrix_at(self.places) if term else None)
 
     def scores(self, coefficients: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.blocks import Block, Source
+from service.blocks import Block, Floats, Source
 from service.descent.history import History
 from service.descent.loop import Limits
 from service.families import Family
@@ -108,7 +108,7 @@ class Search:
 
     def _started(self, family: Family, central_score: float, curved: set[str]) -> Additive:
         sample = self.sample
-        coefficients = np.zeros((family.outputs, self.plan.width))
+        coefficients: Floats = np.zeros((family.outputs, self.plan.width))
         coefficients[:, 0] = central_score
         if family.task == "classification":
             totals = np.log(family.outcomes(sample.targets) @ sample.row_weights + 0.5)

@@ -27,7 +27,7 @@ class Partition:
     def sizes(self, block: Block) -> tuple[Floats, Floats]:
         """The rows and the weight of each part."""
         shares = self._shares(block)
-        rows = np.count_nonzero(shares, axis=1)
+        rows = np.count_nonzero(shares, axis=1).astype(np.float64)
         if block.weights is None:
             return rows, rows
         return rows, shares @ (block.weights / block.row_counts)
@@ -55,6 +55,6 @@ class Partition:
             shares[:-1] += random.multinomial(others.astype(np.int64), np.diff(edges[:-1, 0])).T
         return shares
 
-    def after(self, other: "Partition") -> "Partition":
+    def after(self, other: Partition) -> Partition:
         """With parts whose numbers follow the other's."""
         return replace(self, first=other.parts.stop)

@@ -30,10 +30,10 @@ class Census:
     limit: int = LAST_KEY
 
     @staticmethod
-    def of(block: Block) -> "Census":
+    def of(block: Block) -> Census:
         return Census(_keys(block), block.targets, block.row_counts)._tallied()
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: Census) -> Census:
         return Census(
             np.append(self.keys, other.keys),
             np.append(self.targets, other.targets),
@@ -58,7 +58,7 @@ class Census:
         places = evenly_by_stratum(strata, [], np.random.default_rng(seed))
         return partial(_looked_up, self.keys[self.groups], places)
 
-    def _tallied(self) -> "Census":
+    def _tallied(self) -> Census:
         limit = self.limit
         if len(self.keys) > MAX_ENTRIES:
             # Many rows may share a key, so the limit is found among the distinct ones.

@@ -45,9 +45,9 @@ class Split:
     train: Parts
     test: Parts
     # Splits of `train` alone, on which a penalty is chosen without seeing `test`.
-    inner: Sequence["Split"] = ()
+    inner: Sequence[Split] = ()
 
-    def shifted(self, by: int) -> "Split":
+    def shifted(self, by: int) -> Split:
         """The same split of a later partition."""
         train, test = (frozenset(part + by for part in side) for side in (self.train, self.test))
         return Split(train, test, [split.shifted(by) for split in self.inner])
@@ -102,7 +102,7 @@ def choose_scheme(
         placer = placing.by_order(roles.splitter.name, chunks, rows, roles.weighting)
     else:
         placer = placing.by_group(roles.splitter.name, chunks, options.seed)
-    scarce = bool(target.classes) and observations - counts.max() < AMPLE_MINORITY_ROWS
+    scarce = bool(target.classes and observations - counts.max() < AMPLE_MINORITY_ROWS)
     if large and not target.classes and target.family.can_separate:
         events = chunks.reduce(partial(_events, target.column.name, roles.weighting))
         scarce = events < AMPLE_EVENTS

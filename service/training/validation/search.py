@@ -48,7 +48,7 @@ class Search:
     is_coarse: bool = False
 
     @staticmethod
-    def of(options: Options, light_ridge: Penalty) -> "Search":
+    def of(options: Options, light_ridge: Penalty) -> Search:
         l2, l1 = (0.0 if isinstance(s, str | None) else s for s in (options.l2, options.l1))
         optional = options.l2 is None and not options.l1 and options.chosen_solver == "auto"
         tunes_l2 = options.l2 == "auto" or (optional and options.l1 is None and not options.errors)

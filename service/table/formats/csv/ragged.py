@@ -31,7 +31,7 @@ class RaggedRules:
     keeps_notes: bool
     is_last_line_whole: bool
 
-    def apply(self, batches: Generator[RaggedBatch, None, None], source: TableSource) -> Batches:
+    def apply(self, batches: Generator[RaggedBatch], source: TableSource) -> Batches:
         counts, rows = Counter[int](), 0
         first: tuple[int, int] | None = None
         for batch, is_last in with_last(batches):

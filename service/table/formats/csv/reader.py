@@ -96,11 +96,11 @@ class _Reader:
     block_characters: int
     float_columns: set[str] = field(default_factory=set)
 
-    def batches(self) -> Generator[RaggedBatch, None, None]:
+    def batches(self) -> Generator[RaggedBatch]:
         with prefetched(self._blocks()) as splits:
             yield from (split() for split in splits)
 
-    def _blocks(self) -> Generator[Callable[[], RaggedBatch], None, None]:
+    def _blocks(self) -> Generator[Callable[[], RaggedBatch]]:
         """A function to parse each block. Another thread calls it while this one reads on."""
         size = self.block_characters
         # The first blocks are small: until their types are known, all cells are read as strings.

@@ -10,7 +10,7 @@ from service.notices import Notice
 from service.table.cells.names import fold
 from service.table.cells.numerals import MISSING_WORDS
 from service.table.cells.values import spell_value
-from service.table.formats.batches import B, blank, where
+from service.table.formats.batches import blank, where
 from service.table.formats.format import TableFile
 from service.table.formats.grid.header import are_values, is_value
 from service.table.formats.grid.totals import BARE_TOTAL, labelled
@@ -21,7 +21,7 @@ NOTE_OPENING = re.compile(r"[#*†©]+ ?[^\W\d]|//|```|\(\w+ |[^\W\d][\w ]{0,30}
 _SOURCE = re.compile(r"(data )?(sources?|quelle|fuente|fonte|bron) ?:", re.I)
 
 
-def without_notes(batch: B, shapes: NDArray[Any], source: TableSource) -> B:
+def without_notes[B: Batch](batch: B, shapes: NDArray[Any], source: TableSource) -> B:
     """Notes are last rows of a shape other than 0. The first has a sign that none above has."""
     cells = [*map(spell_value, next(iter(batch.columns.values())).tail(_TAIL_ROWS))]
     rows, shapes = batch.row_numbers[-len(cells) :], shapes[-len(cells) :]

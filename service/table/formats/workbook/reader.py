@@ -99,7 +99,7 @@ def _run_script(path: Path, dump: Path, sheet: str | None) -> None:
         raise _failure(complaint)
 
 
-def _await_end(script: "subprocess.Popen[bytes]", message: bytes | None) -> bytes:
+def _await_end(script: subprocess.Popen[bytes], message: bytes | None) -> bytes:
     """Gives what the script wrote to standard error."""
     deadline = time.monotonic() + MAX_WORKBOOK_SECONDS
     while time.monotonic() < deadline:
@@ -142,7 +142,7 @@ def _batches(dump: Path, layout: Layout, width: int) -> Batches:
         if any(any(map(spell_value, cells)) for cells in columns[len(names) :]):
             detail = f"Below row {first - 1} there are cells to the right of the table's columns."
             raise InvalidInputError("ragged_row", f"{detail} Give them a name, or clear them.")
-        series = dict(zip(names, map(series_of, columns), strict=False))
+        series = dict(zip(names, map(series_of, columns), strict=True))
         yield Batch(series, np.arange(first, first + len(batch)))
         first += len(batch)
 
