@@ -110,7 +110,7 @@ def mixed_table(table):
     random, rows = np.random.default_rng(1), len(table)
     gaps = [pl.when(pl.Series(random.random(rows) > 0.1)).then(f"x{j}") for j in range(5, COLUMNS)]
     levels = {f"x{j}": random.choice([f"level {k}" for k in range(12)], rows) for j in range(4)}
-    days = np.datetime64("2022-01-01") + random.integers(0, 1000, rows)
+    days = np.datetime64("2022-01-01") + random.integers(0, 1000, rows).astype("m8[D]")
     return table.with_columns(*gaps, **levels, x4=days.astype(str))
 
 
