@@ -55,7 +55,7 @@ def main(folder):
         "θ: Theta",
         "statsmodels",
         "scikit-learn",
-        "RegressionMetrics: Theta",
+        "Errors: Theta",
         "statsmodels",
     ]
     print_table(header, rows)

@@ -35,6 +35,8 @@ MIN_ROWS_TO_SHARE = 12_000
 # Of all terms' own Hessians, each of which is held four times.
 MAX_GRAM_CELLS = 2**23
 NAMED_GAIN = 200.0
+# With more rows, what one round leaves unfitted stands out from the noise and passes for new pairs.
+AMPLE_ROWS = 25_000
 
 
 class Effort(NamedTuple):
@@ -101,7 +103,7 @@ class Search:
             spent = np.cumsum([shape.width**2 for shape in shapes])
             spent += sum(shape.width**2 for shape in (model.term.shapes if model.term else ()))
             self._add(model, shapes[: spent.searchsorted(MAX_GRAM_CELLS)])
-            model.smooth(self.effort.pair_rounds, ROUND)
+            model.smooth(self.effort.pair_rounds + (self.sample.rows > AMPLE_ROWS), ROUND)
         model.smooth(self.effort.last_rounds, ROUND)
         self._prune(model)
         return self._settled(model)
