@@ -1,6 +1,6 @@
 """Real services and real databases.
 
-api        a running service on SQLite, shared by all tests
+api        a running service on SQLite, shared by the tests of one file
 each_api   the same, and then another on Postgres
 start      starts a service of the test's own: start("--no-worker", THETA_X=...)
 database   the settings for an empty database of each kind: start(**database)
@@ -68,13 +68,14 @@ def database(request):
     return {"THETA_DATABASE_URL": request.getfixturevalue("postgres").new_database()}
 
 
-@pytest.fixture(scope="session")
+# Which files share a process varies from run to run, so no file may see what another has stored.
+@pytest.fixture(scope="module")
 def api(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("api"), **DEFAULTS) as service:
         yield service
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def postgres_api(tmp_path_factory, postgres):
     settings = DEFAULTS | {"THETA_DATABASE_URL": postgres.new_database()}
     with Service(tmp_path_factory.mktemp("api"), **settings) as service:

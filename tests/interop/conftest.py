@@ -9,7 +9,7 @@ CHURN = "size,plan,y\n" + "".join(
 PLANE = "a,b,y\n1,1,6\n2,1,8\n1,2,9\n3,5,22.5\n0,0,1\n"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def service(tmp_path_factory):
     """Has the models churn (two versions), plane, ranks and groups."""
     with Service(tmp_path_factory.mktemp("interop"), THETA_WEB_PROCESSES=1) as service:
