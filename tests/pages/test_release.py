@@ -25,6 +25,7 @@ def live(api, name):
 
 def test_the_list_has_a_row_for_each_name_and_keeps_itself_current(page, api, named):
     name, _, second = named
+    page.goto("/ui/models")  # It was opened before there was any model to search for.
     page.get_by_role("searchbox").fill(name.upper())
     page.keyboard.press("Enter")
     rows = page.locator("#models tbody tr")
