@@ -18,6 +18,12 @@ QUIET = [
     "--disable-sync",
 ]
 PATIENCE_MS = 120_000
+# A selector that matches its scope only once the page's scripts have run.
+SHOWN = """{
+    queryAll: (scope) =>
+        performance.getEntriesByType("navigation")[0]?.domContentLoadedEventEnd ? [scope] : [],
+}"""
+FINDERS = ["locator", "get_by_alt_text", "get_by_label", "get_by_role", "get_by_text"]
 
 
 class Visitor:
@@ -57,7 +63,15 @@ def visit():
 def playwright():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
+        playwright.selectors.register("shown", SHOWN, content_script=True)
         yield playwright
+
+
+def find_only_what_is_shown(page):
+    """A person sees nothing until the scripts have run, but Playwright would act before that."""
+    shown = page.locator("shown=")
+    for name in FINDERS:
+        setattr(page, name, getattr(shown, name))
 
 
 def launch(playwright, require, **options):
@@ -92,6 +106,7 @@ def tab(chromium):
         context = browser.new_context(base_url=url, ignore_https_errors=True, **options)
         stack.enter_context(context)
         context.set_default_timeout(PATIENCE_MS)
+        context.on("page", find_only_what_is_shown)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line))

@@ -20,7 +20,6 @@ LOAD_IMAGES = """() => Promise.all([...document.images].map(image => {
 
 def tab_to(control):
     expect(control).to_be_visible()
-    control.page.wait_for_load_state()
     for _ in range(MAX_TABS):
         if control.evaluate(HAS_FOCUS):
             break

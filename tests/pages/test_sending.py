@@ -16,6 +16,11 @@ CLICK_TWICE = """button => {
     button.click();
     return button.ariaBusy;
 }"""
+ARRIVED_BEFORE_FIRST_FRAME = """async (script) => {
+    await new Promise(requestAnimationFrame);
+    const fetched = performance.getEntriesByType("resource");
+    return fetched.find(({name}) => name.endsWith(script)).responseEnd <= firstFrame;
+}"""
 
 
 def test_a_double_click_uploads_and_trains_once(page, api):
@@ -30,6 +35,26 @@ def test_a_double_click_uploads_and_trains_once(page, api):
     assert steps.train_button(page).evaluate(CLICK_TWICE) == "true"
     page.wait_for_url("**/ui/jobs/*")
     assert (len(posts), len(steps.jobs_on(api, dataset["id"]))) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "script"),
+    [
+        ("models/{id}", "sending.js"),
+        ("models/{id}/use", "new_rows.js"),
+        ("datasets/{dataset}/train", "train.js"),
+        ("jobs/{job}", "job.js"),
+    ],
+)
+def test_nothing_shows_until_the_scripts_have_run(page, api, path, script):
+    def arrive_late(route):
+        page.wait_for_timeout(500)
+        route.continue_()
+
+    page.route(f"**/{script}", arrive_late)
+    page.add_init_script("requestAnimationFrame(() => window.firstFrame = performance.now())")
+    page.goto(f"/ui/{path.format(**api.fit())}")
+    assert page.evaluate(ARRIVED_BEFORE_FIRST_FRAME, script)
 
 
 def test_without_script_a_repeat_makes_nothing_unless_it_differs(each_api, visit):
