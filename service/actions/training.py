@@ -52,7 +52,7 @@ def fit(backend: Backend, job: JobRecord, history: History) -> Model:
     if job.lapses >= MAX_LAPSES:
         raise ThetaError(
             "worker_lost",
-            f"{job.lapses} workers in turn died or froze during this job, limit likely for lack of "
+            f"{job.lapses} workers in turn died or froze during this job, most likely for lack of "
             "memory. Give the workers more, or train on fewer terms.",
         )
     held_out = job.validation_dataset_id
