@@ -44,6 +44,11 @@ class Moments:
             spread = span * np.sqrt(np.dot(np.square(cells, out=cells), weights))
         return Moments(weight, mean, spread, low, high, missing)
 
+    @staticmethod
+    def joined(parts: Sequence[Moments]) -> Moments:
+        """Of other columns of the same rows."""
+        return Moments(*np.hstack([list(vars(part).values()) for part in parts]))
+
     def __add__(self, other: Moments) -> Moments:
         weight = self.weight + other.weight
         share = other.weight / np.where(weight > 0, weight, 1)

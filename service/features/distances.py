@@ -15,13 +15,14 @@ class Remoteness:
     """How far each row is from the average one, whatever the columns' units and order."""
 
     def __init__(self, plan: Plan) -> None:
-        self._average = plan.average[: plan.dense_width, None]
-        self._weights = np.sqrt(np.abs(plan.average))
-        self._weights[: plan.dense_width] = 0
-        self._weights[: plan.numbers.width] = plan.numbers.metric(standardize=True)
+        own = self._own = slice(1 + len(plan.numbers.quantities))
+        self._average = plan.average[own, None]
+        levels = np.sqrt(np.abs(plan.average[plan.dense_width :]))
+        self._weights = np.append(plan.numbers.metric(standardize=True)[own], levels)
 
     def __call__(self, design: Design) -> Floats:
-        return Design((design.dense - self._average) ** 2, design.sparse).scores(self._weights)
+        squares = (design.dense[self._own] - self._average) ** 2
+        return Design(squares, design.sparse).scores(self._weights)
 
 
 class Centres:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,8 @@ from service.blocks.moments import Moments
 from service.descent.basis import Basis
 from service.features.plan import Plan
 from service.features.terms.powers import expand, expansion
+
+TERMS_AT_ONCE = 64
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Scaling:
         raw = Scaling._of_affine_columns(plan, np.zeros_like(sizes), sizes)
         # The constant is kept apart while moments are summed, lest a large offset drown the rest.
         constants, varying = raw.to_design[[0]].toarray()[0], raw.to_design[1:]
-        moments = source.reduce(partial(_term_moments, varying.T.tocsr()))
+        moments = _term_moments(varying.T.tocsr(), source)
         sds = moments.spread * np.sqrt(rows / moments.weight / max(rows - 1, 1))
         muted = sds <= 1e-14 * np.abs(moments.mean)
         muted |= [
@@ -88,9 +90,7 @@ class Scaling:
             (1 / sizes, -origins / sizes),
             (sizes, origins),
         )
-        return Scaling(
-            plan, *(expansion(plan.numbers.monomials, a.tolist(), b.tolist()) for a, b in changes)
-        )
+        return Scaling(plan, *(expansion(plan.numbers.monomials, *each) for each in changes))
 
     @cached_property
     def basis(self) -> Basis:
@@ -123,18 +123,28 @@ def report_exactly(plan: Plan, coefficients: Floats, remainder: Floats) -> Float
     """The user's θ from the design's coefficients in two parts, rounded only once, at the end."""
     stretch = [1 / Fraction(quantity.scale) for quantity in plan.numbers.quantities]
     shift = [-Fraction(q.centre) / Fraction(q.scale) for q in plan.numbers.quantities]
-    exact = dict.fromkeys(plan.numbers.monomials, Fraction(0))
-    for position, polynomial in enumerate(expand(plan.numbers.monomials, stretch, shift).values()):
-        coefficient = Fraction(coefficients[position]) + Fraction(remainder[position])
-        for monomial, share in polynomial.items():
-            exact[monomial] += share * coefficient
+    shares, (terms, owners) = expand(plan.numbers.monomials, np.array(stretch), np.array(shift))
+    count = plan.numbers.width
+    fractions = np.frompyfunc(Fraction, 1, 1)
+    whole = fractions(coefficients[:count]) + fractions(remainder[:count])
+    exact = np.zeros(count, object)
+    np.add.at(exact, terms, shares * whole[owners])
     by_position = coefficients + remainder
-    by_position[: len(exact)] = [float(value) for value in exact.values()]
+    by_position[:count] = exact
     return by_position[plan.shown_positions]
 
 
-def _term_moments(varying: csr_array, block: Block) -> Moments:
-    return Moments.of(varying @ block.design.dense[1 : varying.shape[1] + 1], block.weights)
+def _term_moments(varying: csr_array, source: Source[Block]) -> Moments:
+    """A few terms at a time, so that each is still in the cache while it is summed."""
+    starts = range(0, varying.shape[0], TERMS_AT_ONCE)
+    groups = [varying[start : start + TERMS_AT_ONCE] for start in starts]
+
+    def measure(block: Block) -> tuple[Moments, ...]:
+        dense = block.design.dense[1 : varying.shape[1] + 1]
+        each = Source.of(groups).map(lambda terms: Moments.of(terms @ dense, block.weights))
+        return tuple(each.gather())
+
+    return Moments.joined(source.reduce(measure))
 
 
 def _standardising(diagonal: Floats, top: Floats) -> csr_array:

@@ -31,7 +31,8 @@ def _slopes_agree(model: Model) -> bool:
     numbers = plan.numbers
     stretch = [1 / quantity.scale for quantity in numbers.quantities]
     shift = [-quantity.centre / quantity.scale for quantity in numbers.quantities]
-    to_user, count = expansion(numbers.monomials, stretch, shift), len(numbers.monomials)
+    to_user = expansion(numbers.monomials, np.array(stretch), np.array(shift))
+    count = len(numbers.monomials)
     sizes = np.abs(found) + np.abs(found).max()
     sizes[:, :count] = (abs(to_user) @ sizes[:, :count].T).T
     found[:, :count] = (to_user @ found[:, :count].T).T

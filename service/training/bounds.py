@@ -7,6 +7,7 @@ of rows give the first two, and each group borrows the shape of its tails from i
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from service.blocks import Floats
 from service.model.intervals import Bounds, along
@@ -31,15 +32,16 @@ def learn_bounds(outcomes: Outcomes, nonnegative: bool) -> Bounds:
     shapes = errors / np.maximum(ends[1] - ends[0], sizes.min())
 
     share = min(max(SHAPE_SHARE, MIN_SHAPE_ROWS / outcomes.worth), 1)
-    window, lows, highs = math.ceil(share * count), [], []
-    for rows, centre, size in zip(groups, centres, sizes, strict=True):
-        start = min(max((rows.start + rows.stop - window) // 2, 0), count - window)
-        near, worth = np.sort(shapes[start : start + window]), share * outcomes.worth
-        # Where a tail would lie among the zeros, they are all covered and the other tail gets it.
-        is_zero = nonnegative & (np.mean(targets[rows] == 0) >= MISSES / 2)
-        above = np.where(is_zero, np.minimum(MISSES, 0.5), MISSES / 2)
-        lows.append(np.where(is_zero, 0, centre - size * _exceeded(-near[::-1], MISSES / 2, worth)))
-        highs.append(np.maximum(centre + size * _exceeded(near, above, worth), lows[-1]))
+    window, worth = math.ceil(share * count), share * outcomes.worth
+    starts = np.clip([(rows.start + rows.stop - window) // 2 for rows in groups], 0, count - window)
+    near = np.sort(sliding_window_view(shapes, window)[starts])
+    # Where a tail would lie among the zeros, they are all covered and the other tail gets it.
+    zeros = np.array([np.count_nonzero(own := targets[rows] == 0) / len(own) for rows in groups])
+    is_zero = nonnegative & (zeros[:, None] >= MISSES / 2)
+    below = _exceeded(-near[:, ::-1], MISSES[None] / 2, worth)
+    above = _exceeded(near, np.where(is_zero, np.minimum(MISSES, 0.5), MISSES / 2), worth)
+    lows = np.where(is_zero, 0, centres[:, None] - sizes[:, None] * below)
+    highs = np.maximum(centres[:, None] + sizes[:, None] * above, lows)
     # A higher level's interval holds every lower one's.
     nested = np.minimum.accumulate(lows, axis=1), np.maximum.accumulate(highs, axis=1)
     return Bounds(knots, 1 - MISSES, *(np.ascontiguousarray(end.T) for end in nested))
@@ -59,13 +61,22 @@ def _groups(outcomes: Outcomes) -> list[slice]:
 def _exceeded(values: Floats, chances: Floats, worth: float) -> Floats:
     """What a new value exceeds with each chance. Past the largest seen, the tail is exponential.
 
-    The `values` are in order.
+    Each group has a row of `values`, in order.
     """
     # Of n values, the k-th largest is exceeded by a new one with a chance of k / (n + 1).
-    ranks = chances * (worth + 1)
-    places = np.append(1 - (ranks - 1) / (worth - 1), 0.9) * (len(values) - 1)
-    quantiles = np.interp(places, np.arange(len(values)), values)
-    seen, edge = quantiles[:-1], quantiles[-1]
-    excess = (values[int(places[-1]) :] - edge).clip(0).sum() / (0.1 * len(values))
+    ranks, count = chances * (worth + 1), values.shape[1]
+    seen = _quantiles(values, 1 - (ranks - 1) / (worth - 1))
+    beyond = values[:, int(0.9 * (count - 1)) :] - _quantiles(values, np.array([[0.9]]))
+    excess = beyond.clip(0).sum(axis=1, keepdims=True) / (0.1 * count)
     found: Floats = seen - excess * np.log(np.minimum(ranks, 1))
     return found
+
+
+def _quantiles(values: Floats, shares: Floats) -> Floats:
+    """Unlike numpy's, these need no sorting, and may differ from row to row."""
+    places = shares.clip(0, 1) * (values.shape[1] - 1)
+    under, over = (
+        np.take_along_axis(values, whole(places).astype(np.intp), 1)
+        for whole in (np.floor, np.ceil)
+    )
+    return np.asarray(under + places % 1 * (over - under))

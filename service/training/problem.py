@@ -9,7 +9,9 @@ import numpy as np
 from service.blocks import Block, Floats, Source
 from service.descent import ridge
 from service.descent.basis import Basis
+from service.descent.dual import DualNewton
 from service.descent.hessian import MAX_EXACT
+from service.descent.kernel import Kernel, Rows
 from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
 from service.descent.mean_loss import Extent, MeanLoss
 from service.descent.ridge import RidgePath
@@ -20,6 +22,8 @@ ONE_BLOCK_CELLS = 2**18
 # A θ with more entries makes a Hessian dear, and a job then looks for ways around it.
 WIDE = 200
 MAX_PATH_ROWS, MAX_PATH_CELLS = 2500, 2**23
+# Factoring a square costs as much as a descent once its side³ is this many times the cells.
+FACTOR_SPEED = 100
 
 
 @dataclass
@@ -40,7 +44,7 @@ class Problem:
     _losses: dict[int, MeanLoss] = field(default_factory=dict, init=False)
     _factors: dict[tuple[int, ...], GramFactor] = field(default_factory=dict, init=False)
     _paths: dict[int, RidgePath | None] = field(default_factory=dict, init=False)
-    _held_rows: dict[int, ridge.Rows] = field(default_factory=dict, init=False)
+    _held_rows: dict[int, Rows] = field(default_factory=dict, init=False)
 
     def mean_loss(self, basis: Basis) -> MeanLoss:
         if id(basis) not in self._losses:
@@ -104,7 +108,7 @@ class Problem:
 
     def ridge_path(self, basis: Basis) -> RidgePath | None:
         """None where it does not apply, or where one descent for each strength is quicker."""
-        if not (self.family.is_least_squares and basis.has_even_penalty and basis.size > WIDE):
+        if not (basis.has_even_penalty and basis.size > WIDE):
             return None
         if id(basis) not in self._paths:
             self._paths[id(basis)] = self._ridge_path(basis)
@@ -112,18 +116,26 @@ class Problem:
 
     def _ridge_path(self, basis: Basis) -> RidgePath | None:
         rows, cells, interrupt = self.extent.rows, self.extent.cells, self.source.runner.interrupt
-        # A step reads a square of the shorter side, where a descent's reads the cells twice.
         is_short = rows <= MAX_PATH_ROWS and rows * basis.size <= MAX_PATH_CELLS
+        if not (family := self.family).is_least_squares:
+            is_tame = family.outputs == 1 and math.isfinite(family.max_curvature)
+            if is_tame and is_short and rows < basis.size and rows**3 < FACTOR_SPEED * cells:
+                return DualNewton(self._kernel(basis), family, interrupt).theta
+            return None
+        # A step reads a square of the shorter side, where a descent's reads the cells twice.
         if is_short and rows < 1.3 * basis.size and rows**2 < 4 * cells:
-            parts = self.source.here(self.parts or [self]).map(lambda part: part._rows(basis))
-            return ridge.on_rows(parts.gather(), interrupt)
+            return ridge.on_rows(self._kernel(basis), interrupt)
         if basis.size <= MAX_EXACT and basis.size**2 < 4 * cells:
             return ridge.on_terms(self._summed_gram(), self.central_score, basis, interrupt)
         return None
 
-    def _rows(self, basis: Basis) -> ridge.Rows:
+    def _kernel(self, basis: Basis) -> Kernel:
+        parts = self.source.here(self.parts or [self]).map(lambda part: part._rows(basis))
+        return Kernel(parts.gather())
+
+    def _rows(self, basis: Basis) -> Rows:
         if id(basis) not in self._held_rows:
-            rows = ridge.Rows(Block.join(self.source.gather()), basis)
+            rows = Rows(Block.join(self.source.gather()), basis)
             self._held_rows.setdefault(id(basis), rows)
         return self._held_rows[id(basis)]
 

@@ -31,7 +31,13 @@ MIN_RUNNING_ROWS = 100
 
 
 @np.errstate(all="ignore")
-def profile(model: Model, data: TrainingSet, table_rows: int, drops_missing: bool) -> Profile:
+def profile(
+    model: Model,
+    importance: Sequence[float],
+    data: TrainingSet,
+    table_rows: int,
+    drops_missing: bool,
+) -> Profile:
     rows = _sample(model, data)
     filled, scores = counting.rows_at_positions(rows), counting.scores_of(model, rows)
     layout = model.layout(_positions(model, filled, rows.design.rows))
@@ -39,7 +45,7 @@ def profile(model: Model, data: TrainingSet, table_rows: int, drops_missing: boo
     marks, vector = _marks(layout, values), np.zeros(layout.size)
     counter, tally = counting.Counter(model, layout, marks), layout.view(vector)
     counter.count(tally, rows, values, scores)
-    if not _take_importance(model, data, layout, tally):
+    if not _take_importance(model, importance, data, layout, tally):
         counter.add_contributions(tally, rows)
     dropped = np.zeros(len(layout.wanted))
     for column in data.roles.features:
@@ -163,15 +169,17 @@ def _own_words(counter: counting.Counter, rows: Rows, scores: Floats) -> Floats:
     return below.ravel()
 
 
-def _take_importance(model: Model, data: TrainingSet, layout: Layout, tally: Tally) -> bool:
+def _take_importance(
+    model: Model, importance: Sequence[float], data: TrainingSet, layout: Layout, tally: Tally
+) -> bool:
     """In a plain model, each column's contributions have a mean of 0, and a size that is known."""
     is_plain = model.plan.degree == 1 and not (model.plan.shapes or model.plan.has_text)
-    if not (is_plain and model.importance) or data.weighting.weights or data.target.denominator:
+    if not (is_plain and importance) or data.weighting.weights or data.target.denominator:
         return False
     if data.class_factors is not None:
         return False
     places = [layout.places[part.columns[0]] for part in model.parts]
-    tally.sizes[places] = np.multiply(model.importance, tally.rows)
+    tally.sizes[places] = np.multiply(importance, tally.rows)
     return True
 
 

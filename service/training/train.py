@@ -61,15 +61,16 @@ def train(
                 spare = memory_bytes - data.held_bytes
                 model = ShapedJob(data, options, wishes, history, spare).run(model, validator)
     history.begin("fitting")
-    model = replace(
+    sizes = importance(model, data)
+    return replace(
         model,
         warnings=[*notices, *model.warnings],
         nonnegative=model.task == "regression" and _is_nonnegative(roles.target, data),
         options=options.given(),
-        importance=importance(model, data),
+        importance=sizes,
         encoding=_named_encoding(description),
+        profile=profile(model, sizes, data, description.rows, options.missing == "drop"),
     )
-    return replace(model, profile=profile(model, data, description.rows, options.missing == "drop"))
 
 
 def _is_nonnegative(target: ColumnProfile | None, data: TrainingSet) -> bool:

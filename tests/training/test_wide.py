@@ -11,6 +11,7 @@ from service.blocks import Block, Design, Source
 from service.descent.basis import Basis
 from service.descent.history import History
 from service.descent.mean_loss import Extent
+from service.families.binomial import Binomial
 from service.families.gaussian import Gaussian
 from service.training.problem import Problem
 from tests.fitting import fit, standardised, synthetic, warning
@@ -31,6 +32,22 @@ def test_the_ridge_path_solves_the_normal_equations(rows, l2):
     stacked = np.vstack([(x * np.sqrt(weights)).T, ridge])
     expected = np.linalg.lstsq(stacked, np.append(y * np.sqrt(weights), np.zeros(width - 1)))[0]
     assert_allclose(path(l2, 1e-12), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_newtons_method_on_the_rows_finds_the_optimum_from_any_earlier_fit(seed):
+    random, rows, width = np.random.default_rng(seed), 60, 250
+    x = np.vstack([np.ones(rows), random.uniform(-0.5, 1, (width - 1, rows))])
+    y, weights = (random.random(rows) < 0.3) * 1.0, random.uniform(0.2, 3, rows)
+    whole = Block(Design(x), y, weights, offsets=random.normal(size=rows))
+    sources = [Source.of([whole.take(np.arange(at, rows, 3))]) for at in range(3)]
+    parts = [Problem(each, Extent.of(each), Binomial()) for each in sources]
+    path = Problem.union(parts).ridge_path(Basis.plain(width))
+    for l2 in random.permutation([1e-3, 0.1, 10, 1e4, 1e9]):
+        theta = path(l2, 1e-12)
+        slopes = x @ (weights * (expit(whole.scores(theta)) - y))
+        assert_allclose(slopes, -l2 * np.append(0, theta[1:]), atol=1e-6)
+    assert path(1e-12, 1e-4) is None
 
 
 @pytest.mark.parametrize("classes", [0, 2])

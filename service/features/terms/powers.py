@@ -1,13 +1,15 @@
 """Products of quantities, and how they change when each quantity is shifted and stretched."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import combinations_with_replacement
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from service.blocks import Floats
 
 # The indexes of the quantities that are multiplied, in order: (0, 0, 1) is a²·b, and () is 1.
 Monomial = tuple[int, ...]
@@ -23,34 +25,42 @@ def products(indexes: Sequence[int], degree: int) -> list[Monomial]:
 
 
 def spell(monomial: Monomial, names: Sequence[str]) -> str:
-    factors = (names[i] + (f"^{n}" if n > 1 else "") for i, n in Counter(monomial).items())
-    return "*".join(factors)
+    powers = {index: monomial.count(index) for index in monomial}
+    return "*".join([f"{names[i]}^{n}" if n > 1 else names[i] for i, n in powers.items()])
 
 
-def expand[Number: float | Fraction](
-    monomials: Sequence[Monomial], stretch: Sequence[Number], shift: Sequence[Number]
-) -> dict[Monomial, dict[Monomial, Number]]:
-    """Each monomial of (stretch·x + shift) as a polynomial in x. The first must be ()."""
-    polynomials: dict[Monomial, dict[Monomial, Any]] = {(): {(): 1}}
-    for monomial in monomials[1:]:
-        last = monomial[-1]
-        polynomial: dict[Monomial, Any] = defaultdict(int)
-        for term, coefficient in polynomials[monomial[:-1]].items():
-            polynomial[(*term, last)] += coefficient * stretch[last]
-            polynomial[term] += coefficient * shift[last]
-        polynomials[monomial] = polynomial
-    return polynomials
+@np.errstate(all="ignore")
+def expand(
+    monomials: Sequence[Monomial], stretch: NDArray[Any], shift: NDArray[Any]
+) -> tuple[NDArray[Any], tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """Each monomial of (stretch·x + shift) as a polynomial in x, in doubles or in exact fractions.
+
+    Gives the coefficients, and for each the positions of its term and of the monomial expanded.
+    """
+    size, position = len(monomials), {monomial: at for at, monomial in enumerate(monomials)}
+    # Each is an earlier one times a quantity. They come by degree, so their keys are in order.
+    parents = np.array([-1, *(position[each[:-1]] for each in monomials[1:])])
+    lasts = np.array([0, *(each[-1] for each in monomials[1:])])
+    keys = parents * size + lasts
+    values, terms, owners = np.ones(1, stretch.dtype), np.zeros(1, np.intp), np.zeros(1, np.intp)
+    found = [(values, terms, owners)]
+    while len(new := np.flatnonzero((parents >= owners[0]) & (parents <= owners[-1]))):
+        starts = owners.searchsorted(parents[new])
+        counts = owners.searchsorted(parents[new], "right") - starts
+        own = np.arange(counts.sum()) + (starts + counts - counts.cumsum()).repeat(counts)
+        values, terms, owners = values[own], terms[own], new.repeat(counts)
+        raised = keys.searchsorted(terms * size + lasts[owners])
+        addends = np.append(values * shift[lasts[owners]], values * stretch[lasts[owners]])
+        cells = np.append(owners * size + terms, owners * size + raised)
+        order = cells.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+        values = np.add.reduceat(addends[order], firsts)
+        owners, terms = np.divmod(cells[order[firsts]], size)
+        found.append((values, terms, owners))
+    values, terms, owners = map(np.concatenate, zip(*found, strict=True))
+    return values, (terms, owners)
 
 
-def expansion(
-    monomials: Sequence[Monomial], stretch: Sequence[float], shift: Sequence[float]
-) -> csr_array:
+def expansion(monomials: Sequence[Monomial], stretch: Floats, shift: Floats) -> csr_array:
     """`expand` as a matrix, from coefficients on the changed monomials to those on plain ones."""
-    position = {monomial: index for index, monomial in enumerate(monomials)}
-    entries = [
-        (float(coefficient), position[term], position[monomial])
-        for monomial, polynomial in expand(monomials, stretch, shift).items()
-        for term, coefficient in polynomial.items()
-    ]
-    values, rows, columns = zip(*entries, strict=True)
-    return csr_array((values, (rows, columns)), shape=(len(monomials),) * 2)
+    return csr_array(expand(monomials, stretch, shift), shape=(len(monomials),) * 2)

@@ -1,7 +1,8 @@
 """Names values that stand in for "unknown", such as -999, or are far enough to sway the fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import batched
 
 import numpy as np
 
@@ -13,12 +14,22 @@ from service.notices import Notice
 from service.remedies import query
 from service.table import Chunk
 from service.training.diagnostics.blanks import Blanks
-from service.training.diagnostics.stand_ins import CODE, FAR_IF_RECURRING, MIN_VALUES, Ends
+from service.training.diagnostics.stand_ins import (
+    CODE,
+    FAR_IF_RECURRING,
+    MIN_VALUES,
+    Ends,
+    are_compact,
+)
 from service.training.training_set import TrainingSet
 
 MAX_NOTICES = 10
 # As a share of a column's range, what the design's cells may be off by.
 ROUNDING = 1e-14
+COLUMNS_AT_ONCE = 32
+
+# A numeric column's name, its values in the sample, and its lowest and highest in all rows.
+Sampled = tuple[str, Floats, float, float]
 
 
 def outliers(data: TrainingSet, trained: Evaluation | None = None) -> list[Notice]:
@@ -27,8 +38,9 @@ def outliers(data: TrainingSet, trained: Evaluation | None = None) -> list[Notic
     target = data.target.column.name
     names = [
         name
-        for name, values, low, high in _sampled(data, trained)
-        if _is_doubtful(values, low, high, name not in dates, name == target)
+        for columns in batched(_sampled(data, trained), COLUMNS_AT_ONCE, strict=False)
+        for name, values, rounding in _not_compact(columns)
+        if _is_doubtful(Ends.of(values), rounding, name not in dates, name == target)
     ]
     if not names:
         return []
@@ -40,10 +52,7 @@ def outliers(data: TrainingSet, trained: Evaluation | None = None) -> list[Notic
     return [notice for notice in notices if notice][:MAX_NOTICES]
 
 
-def _sampled(
-    data: TrainingSet, trained: Evaluation | None
-) -> Iterator[tuple[str, Floats, float, float]]:
-    """Each numeric column's name, some of its values, and its lowest and highest."""
+def _sampled(data: TrainingSet, trained: Evaluation | None) -> Iterator[Sampled]:
     sample, numbers, blanks = data.sample, data.plan.numbers, Blanks.of(data.plan)
     # Successes are bounded by their trials.
     if isinstance(trained, RegressionMetrics) and data.target.family.denominator != "trials":
@@ -55,7 +64,9 @@ def _sampled(
         yield per.column.name, sizes, sizes.min(), float(np.exp(high))
     columns = numbers.of_quantities(sample.design.dense)
     for each, cells in zip(numbers.quantities, columns, strict=True):
-        values = cells[~blanks.rows(sample.design, each.column)] * each.scale + each.centre
+        values = cells * each.scale + each.centre
+        if each.column in blanks.positions:
+            values[blanks.rows(sample.design, each.column)] = np.nan
         yield each.column, values, each.low, each.high
 
 
@@ -64,14 +75,19 @@ def _highest_offset(block: Block) -> float:
     return float(block.offsets.max())
 
 
-def _is_doubtful(
-    values: Floats, low: float, high: float, may_be_codes: bool, is_target: bool
-) -> bool:
+def _not_compact(columns: Sequence[Sampled]) -> Iterator[tuple[str, Floats, float]]:
+    """With their values, ends included, and what those may be off by."""
+    names, cells, lows, highs = zip(*columns, strict=True)
+    values = np.column_stack([cells, lows, highs])
+    low, high = values[:, [-2]], values[:, [-1]]
     rounding = ROUNDING * (high - low)
-    values = np.append(values, [low, high])
     for exact in (0, low, high):
-        values[np.abs(values - exact) <= rounding] = exact
-    ends = Ends.of(values)
+        np.copyto(values, exact, where=np.abs(values - exact) <= rounding)
+    for at in np.flatnonzero(~are_compact(values)):
+        yield names[at], values[at], rounding[at, 0]
+
+
+def _is_doubtful(ends: Ends, rounding: float, may_be_codes: bool, is_target: bool) -> bool:
     # Beside a value such as 1e30, the design rounds all others to one.
     if len(ends.values) < MIN_VALUES and rounding > 1e-3:
         return True

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from service.blocks import Floats
+from service.blocks import Floats, Mask
 
 # At each end.
 MAX_STAND_INS = 4
@@ -54,8 +54,6 @@ class Ends:
         """What is left without the most values that each stand apart from it."""
         values, counts = self.values.tolist(), self.counts.tolist()
         best = slice(0, len(values))
-        if _is_compact(values):
-            return best
         is_apart = _is_beyond_tail if has_tail else _stands_apart
         for start, cut in product(range(MAX_STAND_INS + 1), repeat=2):
             stop = len(values) - cut
@@ -67,19 +65,25 @@ class Ends:
         return best
 
 
-def _is_compact(values: list[float]) -> bool:
-    """Spares most columns the search: no end is a code, or farther than the middle is wide."""
-    middle = values[MAX_STAND_INS:-MAX_STAND_INS]
-    if len(middle) < MIN_VALUES:
-        return False
-    ends = values[:MAX_STAND_INS] + values[-MAX_STAND_INS:]
-    gap = max(middle[0] - values[0], values[-1] - middle[-1])
-    return gap <= middle[-1] - middle[0] and not any(
-        _is_code(value) or NINES.fullmatch(f"{value:.12g}")
-        for value in ends
-        # Codes are whole or end in nines, and spelling all the rest would take most of the time.
-        if not 0.01 < abs(value) % 1 < 0.89 or abs(value) > 1e9
-    )
+def are_compact(columns: Floats) -> Mask:
+    """Which need no search: no end is a code, or lies farther out than the middle is wide."""
+    ordered = np.sort(columns, axis=1)
+    is_new = np.ones(ordered.shape, dtype=bool)
+    np.greater(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
+    distinct, counts = ordered[is_new], is_new.sum(axis=1)
+    stops, inwards = counts.cumsum(), np.arange(MAX_STAND_INS + 1)[:, None]
+    lows = distinct.take(stops - counts + inwards, mode="clip")
+    highs = distinct.take(stops - 1 - inwards, mode="clip")
+    compact = np.maximum(lows[-1] - lows[0], highs[0] - highs[-1]) <= highs[-1] - lows[-1]
+    compact &= counts >= MIN_VALUES + 2 * MAX_STAND_INS
+    ends = np.vstack([lows[:-1], highs[:-1]])
+    # Codes are whole or end in nines, and spelling all the rest would take most of the time.
+    fractions = np.abs(ends) % 1
+    are_round = (fractions <= 0.01) | (fractions >= 0.89) | (np.abs(ends) > 1e9)
+    for place, column in np.argwhere(are_round & compact).tolist():
+        if _is_code(value := float(ends[place, column])) or NINES.fullmatch(f"{value:.12g}"):
+            compact[column] = False
+    return np.asarray(compact)
 
 
 def _is_code(value: float) -> bool:

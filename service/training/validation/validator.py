@@ -8,13 +8,13 @@ from functools import lru_cache, partial, reduce
 import numpy as np
 
 from service.blocks import Block, Floats, Source, add
-from service.blocks.aside import beside
+from service.blocks.aside import Aside, beside
 from service.descent.hessian import MAX_EXACT
 from service.descent.history import History
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
 from service.families import Evaluation, Family
-from service.training.problem import Problem
+from service.training.problem import MAX_PATH_ROWS, Problem
 from service.training.solution import Solution
 from service.training.solver import Solver, along_ridge
 from service.training.splits.partition import Partition
@@ -67,8 +67,18 @@ class Validator:
 
     def held_out_loss(self, splits: Sequence[Split], penalty: Penalty) -> float:
         """The mean loss over all the splits' test rows."""
-        total = sum(self._loss(split, penalty) for split in splits)
+        with beside(self.data.problem.source.runner) as aside:
+            start = (aside if self._fits_side_by_side(penalty) else Aside()).start
+            losses = [start(self._loss, split, penalty) for split in splits]
+            # This thread works from the other end.
+            total = sum(loss() for loss in reversed(losses))
         return total / sum(self.problem(split.test).extent.weight for split in splits)
+
+    def _fits_side_by_side(self, penalty: Penalty) -> bool:
+        """A ridge path makes no pass over blocks, so alone it would leave a core idle."""
+        whole = self._whole
+        is_path = whole.family.is_least_squares and self.solver.is_wide and not penalty.l1
+        return is_path and whole.held and whole.extent.rows <= MAX_PATH_ROWS
 
     def loss_difference(
         self, splits: Sequence[Split], first: Penalty, second: Penalty
@@ -130,13 +140,16 @@ class Validator:
 
     def _loss(self, split: Split, penalty: Penalty) -> float:
         if (split, penalty) not in self._losses:
-            test = self.problem(split.test)
-            loss = test.mean_loss(self.solver.scaling(penalty).basis)
-            # A wide factor would cost more than all the passes that it saves.
-            loss = loss.loosened() if self.solver.is_wide else loss
-            mean = loss.evaluate(self.theta(split.train, penalty))[0]
-            self._losses[split, penalty] = mean * test.extent.weight
+            self._losses[split, penalty] = self._measured_loss(split, penalty)
         return self._losses[split, penalty]
+
+    def _measured_loss(self, split: Split, penalty: Penalty) -> float:
+        test, basis = self.problem(split.test), self.solver.scaling(penalty).basis
+        theta = self.theta(split.train, penalty)
+        # A wide factor would cost more than all the passes that it saves.
+        if test.family.is_least_squares and not self.solver.is_wide:
+            return test.mean_loss(basis).evaluate(theta)[0] * test.extent.weight
+        return test.source.reduce(partial(_total_loss, test.family, basis.coefficients(theta)))
 
     def theta(self, parts: Parts, penalty: Penalty) -> Floats:
         if (parts, penalty) not in self._thetas:
@@ -220,6 +233,11 @@ class Validator:
 def _gap(first: Penalty, second: Penalty) -> float:
     pairs = ((first.l2, second.l2), (first.l1, second.l1))
     return sum(abs(math.log((a + 1e-9) / (b + 1e-9))) for a, b in pairs)
+
+
+def _total_loss(family: Family, coefficients: Floats, block: Block) -> float:
+    losses = family.losses_and_slopes(block.targets, block.scores(coefficients))[0]
+    return float(block.weighted(losses).sum())
 
 
 def _difference_sums(family: Family, both: Sequence[Floats], block: Block) -> Floats:
