@@ -20,10 +20,12 @@ DENSE_ADVANTAGE = 20
 SLAB_CELLS = 2**17
 # In a dense product's multiplications: counting a row in a pair of groups, adding a dense cell to
 # a group, the calls for a pair, and making a sparse cell dense.
-PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 500_000, 110
+PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 500_000, 150
 # With fewer rows, one sparse product is quicker than a call for each group of levels.
 MIN_INDEXED_ROWS = 2000
 CALL_ROWS = 1200
+# A dense product with fewer multiplications is over before the levels have been found.
+SMALL_WORK = 2**25
 
 
 @dataclass
@@ -82,7 +84,8 @@ class Design:
         """Xᵀ·diag(weights)·X."""
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
-        levels = self.levels or Levels.of(self.sparse)
+        is_small = self.rows < MIN_INDEXED_ROWS and self.rows * self.width**2 < SMALL_WORK
+        levels = None if is_small else self.levels or Levels.of(self.sparse)
         if levels and self._counting_is_quicker(len(levels.groups)):
             return levels.gram(self.dense, np.ones(self.rows) if weights is None else weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
@@ -146,8 +149,7 @@ class Design:
             if self.sparse is None:
                 yield rows, self.dense[:, rows]
             else:
-                sparse = self.sparse if self.rows <= step else self.sparse[rows]
-                yield rows, np.vstack([self.dense[:, rows], sparse.toarray("F").T])
+                yield rows, _filled_in(self.dense[:, rows], self.sparse, start)
 
     def take(self, rows: Selection) -> Design:
         """A slice is a view."""
@@ -243,6 +245,20 @@ class Block:
     def take(self, rows: Selection) -> Block:
         taken = {name: field[rows] for name, field in self.by_row().items()}
         return Block(self.design.take(rows), **taken)
+
+
+def _filled_in(dense: Floats, sparse: csr_array, first: int) -> Floats:
+    """The `dense` terms, and under them the sparse ones of as many rows from the `first` on."""
+    split, rows = dense.shape
+    starts = sparse.indptr[first : first + rows + 1]
+    cells = slice(starts[0], starts[-1])
+    places = np.arange(split * rows, (split + 1) * rows).repeat(np.diff(starts))
+    places += sparse.indices[cells] * np.intp(rows)
+    # With no cell to count, the result would be of integers.
+    flat = np.bincount(places, sparse.data[cells], (split + sparse.shape[1]) * rows)
+    terms = flat.astype(np.float64, copy=False).reshape(-1, rows)
+    terms[:split] = dense
+    return terms
 
 
 def _squared(terms: csr_array) -> csr_array:

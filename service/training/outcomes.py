@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,7 @@ class Outcomes:
         order = moved.argsort()
         return Outcomes(moved[order], self.targets[order], self.worth)
 
-    @property
+    @cached_property
     def errors(self) -> Floats:
         return self.targets - self.predictions
 

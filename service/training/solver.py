@@ -170,8 +170,8 @@ class Solver:
         """A quick fit to compare with others. With no penalty, one-sided levels get a light one."""
         basis = self.scaling(penalty).basis
         levels = self.one_sided(problem) if not penalty and self.can_hold_back else None
-        if not penalty and self.is_wide:
-            # It spares a dear Hessian the search for directions that have no curvature.
+        if not penalty and (self.is_wide or levels):
+            # It spares each Hessian the search for directions that have no curvature.
             share = TRACE if problem.family.can_separate else TRACE**2
             penalty = self.light_ridge.scaled(share)
         if (found := along_ridge(problem, basis, penalty, RIDGE_TRIAL_TOLERANCE)) is not None:

@@ -18,6 +18,8 @@ from service.training.validation.validator import Validator
 # A model that was not asked to be penalised is, only if that saves one of these shares of the
 # held-out loss by at least that many standard errors. A few far rows make a vast gain noisy.
 CLEAR_GAINS = {0.05: 3.0, 0.1: 2.0, 0.25: 1.0}
+# A ridge gains over several decades, so the best power of ten gets well over half of the gain.
+PROMISING_GAIN = min(CLEAR_GAINS) / 2
 AMPLE_ROWS = 20
 LIGHT_SHARES = (1, 0.1)
 # Strengths are powers of ten, in steps of these exponents, within these of where a walk starts.
@@ -77,11 +79,13 @@ class Search:
         rows = sum(validator.problem(split.test).observations for split in splits)
         if self.must_pay and _no_penalty_can_pay(validator, splits, rows):
             return Penalty()
-        penalty = self._walk(
-            validator,
-            loss,
-            MIN_GAIN_PER_DECADE / rows if validator.data.target.classes else 0,
-        )
+        min_gain = MIN_GAIN_PER_DECADE / rows if validator.data.target.classes else 0
+        walk = partial(self._walk, validator, loss, min_gain)
+        # A wide fit with no penalty would cost more than the finer steps do.
+        may_give_up = self.must_pay and not validator.solver.is_wide
+        if may_give_up and loss(walk(STEPS[:1])) > (1 - PROMISING_GAIN) * loss(Penalty()):
+            return Penalty()
+        penalty = walk(STEPS[:-1] if self.is_coarse else STEPS)
         # A lighter l2 could win only by letting those terms go further.
         is_moot = self.holds_back and penalty.l2 < 10.0**self.unit_exponent
         if self.must_pay and (is_moot or _beaten(validator, splits, penalty) is None):
@@ -89,9 +93,13 @@ class Search:
         return penalty
 
     def _walk(
-        self, validator: Validator, loss: Callable[[Penalty], float], min_gain: float
+        self,
+        validator: Validator,
+        loss: Callable[[Penalty], float],
+        min_gain: float,
+        steps: Sequence[float],
     ) -> Penalty:
-        penalty, steps = self.given, STEPS[:-1] if self.is_coarse else STEPS
+        penalty = self.given
         if self.tunes_l2:
             unit, first = self.unit_exponent, self.unit_exponent + _decades_of_terms(validator)
             l2 = _downhill(lambda l2: loss(replace(penalty, l2=l2)), unit, first, steps, min_gain)
