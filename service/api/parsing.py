@@ -1,10 +1,8 @@
 """What JSON will take in memory, told before it is parsed: `[[]]` takes 40 times its length."""
 
 import re
-from collections import Counter
 
-import numpy as np
-
+from service.table.formats.bitmasks import between, bitmask, count
 from service.table.parsed_columns import TooLargeToParseError
 
 MAX_PARSED_BYTES = 256 * 2**20
@@ -12,8 +10,8 @@ MAX_PARSED_MODEL_BYTES = 288 * 2**20
 # A model's levels get room beyond that: training can make millions, and an export must open.
 BYTES_PER_LEVEL, MAX_LEVEL_BYTES = 600, 2**30
 # For the objects that each mark stands for, and the parser's own notes. Two quotes make a string.
-BYTES_BY_MARK = {b",": 48, b"[": 144, b"{": 160, b":": 24, b'"': 20}
-PIECE_BYTES = 2**20
+BYTES_BY_MARK = {b",": 48, b"[": 144, b"{": 160, b":": 24}
+BYTES_PER_QUOTE = 20
 # One such character makes Python spend four bytes on every other in its string.
 _WIDEST = re.compile(rb"\\u[dD][89abAB]")
 
@@ -24,10 +22,7 @@ def is_affordable(body: bytes) -> bool:
     # The body, the parser's copy of it, and the strings in it.
     if (text := len(body) * (1 + 2 * _character_bytes(body))) > MAX_PARSED_BYTES:
         return False
-    # To tell the marks inside strings from the others takes longer than parsing does.
-    return text + _bytes_at_most(body) <= MAX_PARSED_BYTES or (
-        text + _measure(body)[0] <= MAX_PARSED_BYTES
-    )
+    return text + _measure(body)[0] <= MAX_PARSED_BYTES
 
 
 def is_affordable_model(body: bytes) -> bool:
@@ -50,23 +45,12 @@ def _character_bytes(body: bytes) -> int:
     return 1 if body.isascii() and not is_escaped else 2
 
 
-def _bytes_at_most(body: bytes) -> int:
-    whole = np.frombuffer(body, np.uint8)
-    return sum(
-        size * int(np.count_nonzero(whole[start : start + PIECE_BYTES] == ord(mark)))
-        for start in range(0, len(body), PIECE_BYTES)
-        for mark, size in BYTES_BY_MARK.items()
-    )
-
-
 def _measure(body: bytes) -> tuple[int, int]:
     """The bytes of the objects that its marks stand for, and the length of its strings."""
-    plain, marks = body.replace(b"\\\\", b"").replace(b'\\"', b""), Counter[bytes]()
-    quoted = len(body)
-    for start in range(0, len(plain), PIECE_BYTES):
-        parts = plain[start : start + PIECE_BYTES].split(b'"')
-        outside = b"".join(parts[marks[b'"'] % 2 :: 2])
-        quoted -= len(outside) + len(parts) - 1
-        marks.update({mark: outside.count(mark) for mark in BYTES_BY_MARK})
-        marks[b'"'] += len(parts) - 1
-    return sum(BYTES_BY_MARK[mark] * count for mark, count in marks.items()), quoted
+    plain = body.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in body else body
+    quotes = bitmask(plain, ord('"'))
+    quoted = between(quotes) & ~quotes
+    objects = BYTES_PER_QUOTE * count(quotes) + sum(
+        size * count(bitmask(plain, ord(mark)) & ~quoted) for mark, size in BYTES_BY_MARK.items()
+    )
+    return objects, count(quoted) + len(body) - len(plain)

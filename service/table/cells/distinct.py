@@ -18,7 +18,7 @@ _MISSING = f"(?i)^(?:{'|'.join(map(re.escape, sorted(numerals.MISSING_WORDS)))})
 _NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
 _MORE_THAN_A_WORD = "(?i)" + "|".join(pattern.removeprefix("(?i)") for pattern in _NO_WORDS)
 # Each call of Polars has a fixed cost, which a table of thousands of columns multiplies.
-_FEW, _SHORT, _MANY_DATES = 16, 64, 200
+_FEW, _SHORT, _MANY_DATES = 48, 64, 200
 _COMPACT = dates.COMPACT.removeprefix("(?i)")
 
 

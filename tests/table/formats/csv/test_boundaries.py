@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from service.table.formats.csv import boundaries
+from service.table.formats import bitmasks
 from service.table.formats.csv.boundaries import find_boundaries
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_records_end_where_a_parser_ends_them(seed, monkeypatch):
-    monkeypatch.setattr(boundaries, "_PIECE_BYTES", 24)
+    monkeypatch.setattr(bitmasks, "_PIECE_BYTES", 24)
     r = random.Random(seed)
     cell = lambda: "".join(r.choices('ab,"\né', k=r.choice([1, 2, 70])))  # noqa: E731
     rows = [[cell() for _ in range(r.randint(1, 4))] for _ in range(r.randint(1, 30))]
