@@ -234,13 +234,18 @@ def _partial_curvature(
     family: Family, coefficients: Floats | None, with_core: bool, is_standard: bool, block: Block
 ) -> tuple[Floats, Floats]:
     design = block.design
-    curvatures = np.ones(block.rows)
+    curvatures = cautious = np.ones(block.rows)
     if coefficients is not None:
-        curvatures = family.curvatures(block.targets, block.scores(coefficients))
-    curvatures = np.atleast_2d(block.weighted(curvatures))
+        scores = block.scores(coefficients)
+        curvatures = cautious = family.curvatures(block.targets, scores)
+        if family.task == "classification" and design.sparse is not None:
+            # A row on the wrong side has a slope but hardly any curvature, so a rare word in it
+            # would take a wild step. |p − y| is never below p(1 − p).
+            cautious = np.abs(family.losses_and_slopes(block.targets, scores)[1])
+    curvatures, cautious = (np.atleast_2d(block.weighted(each)) for each in (curvatures, cautious))
     core = Design(design.dense if with_core else design.dense[:0])
     grams = np.array([core.gram(np.asarray(row)) for row in curvatures])
     if not is_standard:
-        return grams, design.squares(curvatures)
-    squares = Design(design.dense[:1], design.sparse).squares(curvatures)
+        return grams, design.squares(cautious)
+    squares = Design(design.dense[:1], design.sparse).squares(cautious)
     return grams, np.insert(squares, np.ones(len(design.dense) - 1, np.intp), 0, axis=1)

@@ -172,9 +172,12 @@ class _Descent:
     def _advance(self, step: Floats) -> float:
         """Moves as far along `step` as lowers the cost enough, and returns that share of it."""
         start, length = self._point, self._trusted_share(step)
-        sizes = np.abs(start.theta + step) - np.abs(start.theta)
-        slope = float(start.gradient @ step + self._objective.lasso @ sizes)
-        scores = self._objective.loss.unit + self._precise * np.abs(start.theta).sum() / 50
+        slope, scores = float(start.gradient @ step), self._objective.loss.unit
+        if self._objective.penalty.l1:
+            sizes = np.abs(start.theta + step) - np.abs(start.theta)
+            slope += float(self._objective.lasso @ sizes)
+        if self._precise:
+            scores += float(np.abs(start.theta).sum()) / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
         for _ in range(MAX_BACKTRACKS):
             point = self._objective.at(start.theta + length * step)

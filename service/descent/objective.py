@@ -35,8 +35,10 @@ class Objective:
         self.loss.source.runner.interrupt()  # A factored loss makes no pass that would.
         cost, gradient = self.loss.evaluate(theta)
         if self.penalty:
-            cost += float(self.regulariser.value(theta))
-            gradient += self.regulariser.gradient(theta)
+            pull = self.regulariser.gradient(theta)
+            cost += float(pull @ theta) / 2
+            cost += float(np.abs(theta) @ self.lasso) if self.penalty.l1 else 0
+            gradient += pull
         return Point(theta, cost, gradient)
 
     def hessian(self, theta: Floats, precise: bool = False) -> Hessian:

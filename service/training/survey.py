@@ -14,6 +14,7 @@ from service.features import planning
 from service.features.plan import Plan
 from service.features.survey import Tally, profiled_moments
 from service.features.terms.term import Request
+from service.model.model import MAX_THETA
 from service.model.rows import block_sized, usable_chunks, with_events_possible, with_trials
 from service.model.target import NO_TARGET, Target, learn_classes
 from service.notices import Notice
@@ -23,6 +24,8 @@ from service.training.options import Options
 from service.training.roles import ColumnRoles, want
 
 LARGEST_TARGET = 1e150
+# A text is not cut down to a smaller vocabulary.
+MIN_WORDS = 1000
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,17 @@ def survey(
         notices.append(Notice("rows_left_out", detail, names[:1]))
     plan, cells = planning.freeze(request, found, observations)
     target, unit = _learn_target(roles, options, targets, previous_classes)
+    if max_words := _words_that_fit(plan, target.family.outputs):
+        plan, cells = planning.freeze(replace(request, max_words=max_words), found, observations)
     return Surveyed(chunks, outline, rows, weight, observations, cells, plan, target, unit, notices)
+
+
+def _words_that_fit(plan: Plan, outputs: int) -> int | None:
+    """For each text, if θ is too long as it is, and would not be without the rarest words."""
+    if not plan.has_text or (excess := plan.size - MAX_THETA // outputs) <= 0:
+        return None
+    words = (int(plan.is_word.sum()) - excess) // len(plan.texts)
+    return words if words >= MIN_WORDS else None
 
 
 def _unprofiled(roles: ColumnRoles) -> list[ColumnSpec]:

@@ -10,7 +10,8 @@ from scipy.special import expit
 from service.blocks import Block, Design, Source
 from service.descent.basis import Basis
 from service.descent.history import History
-from service.descent.mean_loss import Extent
+from service.descent.mean_loss import Extent, MeanLoss
+from service.errors import InvalidInputError
 from service.families.binomial import Binomial
 from service.families.gaussian import Gaussian
 from service.training.problem import Problem
@@ -108,3 +109,30 @@ def test_classes_that_many_terms_separate_are_named_as_that(weighted):
 def test_a_penalty_that_is_taken_without_a_first_fit_is_announced():
     model = fit(synthetic(400, 250, 2))
     assert f"An l2 of {model.fit.l2:g} was chosen" in warning(model, "penalised").detail
+
+
+def rare_words(rows, classes):
+    """Each class has rare words of its own, among some that all share."""
+    random, y = np.random.default_rng(0), np.arange(rows) % classes
+    ranks = random.zipf(1.3, (rows, 20)) % 2000
+    words = np.where(random.random(ranks.shape) < 0.3, (ranks + 61 * y[:, None]) % 2000, ranks)
+    texts = [" ".join(f"word{number}" for number in row) for row in words]
+    return pd.DataFrame({"story": texts, "y": [f"class {number}" for number in y]})
+
+
+def test_rare_words_in_many_classes_take_few_passes(monkeypatch):
+    passes, evaluate = [], MeanLoss.evaluate
+    monkeypatch.setattr(MeanLoss, "evaluate", lambda *given: passes.append(1) or evaluate(*given))
+    assert fit(rare_words(900, 30), l2=1e-4, validation="none").fit.converged
+    assert len(passes) < 150
+
+
+def test_the_rarest_words_make_room_for_many_classes(monkeypatch):
+    for module in ("profile", "survey", "training_set"):
+        monkeypatch.setattr(f"service.training.{module}.MAX_THETA", 30 * 1103)
+    table = rare_words(1800, 30).assign(length=np.arange(1800) % 7, age=np.arange(1800) % 11)
+    model = fit(table, validation="none")
+    assert model.theta.shape == (30, 1103)
+    assert any("word61" in term for term in model.terms)
+    with pytest.raises(InvalidInputError, match="θ would have"):
+        fit(rare_words(1800, 60), validation="none")

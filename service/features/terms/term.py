@@ -34,6 +34,8 @@ class Request:
     known_moments: Moments | None = None
     # By category, the level that its others are compared with.
     references: Mapping[str, str] = field(default_factory=dict)
+    # Of each text, where θ has no room for the usual number.
+    max_words: int | None = None
 
     def named(self, *types: ColumnType) -> list[str]:
         return [column.name for column in self.columns if column.type in types]

@@ -86,16 +86,17 @@ class Text(SparseTerm, frozen=True, tag="text"):
         cls, request: Request, seen: Sequence[WordCounts], rows: float, earlier: Sequence[Term]
     ) -> list[Text]:
         groups = zip(_groups(request), seen, strict=True)
-        return [cls._of_counts(*group, topical=request.for_distances) for group in groups]
+        return [cls._of_counts(*group, request) for group in groups]
 
     @classmethod
-    def _of_counts(cls, columns: list[str], seen: WordCounts, topical: bool) -> Text:
+    def _of_counts(cls, columns: list[str], seen: WordCounts, request: Request) -> Text:
         """A word seen once teaches nothing. With a target, even "not" may matter."""
         counts = {w: n for w, n in seen.counts.items() if n > 1 and len(w) <= LONGEST_WORD}
-        if topical:
+        if topical := request.for_distances:
             most = COMMONPLACE * seen.rows
             counts = {w: n for w, n in counts.items() if n <= most and tells_of_a_topic(w)}
-        words = sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:MAX_WORDS])
+        commonest = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
+        words = sorted(commonest[: request.max_words or MAX_WORDS])
         idf = [math.log((1 + seen.rows) / (1 + counts[word])) + 1 for word in words]
         return cls(columns, words, idf, [0.0] * len(words), topical)
 
