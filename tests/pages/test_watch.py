@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from service.pages.wording import figure
 from tests.pages.month import as_file, customers, fits_a_phone, two_versions
+from tests.pages.training import trained
 from tests.running import KEY, ok
 
 RELEASED = Path(__file__).parents[1] / "releases" / "0.1.0" / "documents"
@@ -75,6 +76,16 @@ def test_new_rows_are_measured_by_segment_compared_and_kept(page, api, name):
     page.on("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete").click()
     expect(page.locator("#scores")).to_contain_text("None yet")
+
+
+def test_training_again_adds_the_checked_rows_to_the_earlier_ones(page, api):
+    name, _, second = two_versions(api)
+    check(page, name, customers(100, 6))
+    page.wait_for_url("**/watch/dataset_*")
+    checked = page.url.rpartition("/")[2]
+    page.get_by_role("link", name="Train again").click()
+    job = trained(page, api)
+    assert (job["datasets"], job["version"]) == ([second["dataset"], checked], 3)
 
 
 def test_rows_with_no_outcome_get_their_drift(page, name):

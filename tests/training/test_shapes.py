@@ -233,3 +233,12 @@ def test_the_diagnosis_of_a_line_measures_what_shapes_would_gain():
 def test_what_cannot_work_is_refused(options, words):
     with pytest.raises(InvalidInputError, match=words):
         fit(wavy(50), **options)
+
+
+def test_with_many_rows_a_half_fitted_pair_brings_in_few_false_ones():
+    table = synthetic(60_000, 20)
+    x = (table - table.mean()) / table.std()
+    bent = table.assign(y=table.y + np.sin(2 * x.x0) + x.x1 * x.x2 + abs(x.x3))
+    pairs = fit(bent, shape="auto", validation="none").outline()["pairs"]
+    assert ["x1", "x2"] in pairs
+    assert len(pairs) <= 16

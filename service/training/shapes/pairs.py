@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Collection, Sequence
-from itertools import combinations
+from itertools import batched, combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from service.blocks import Floats
+from service.blocks import Floats, Mask
 from service.features.terms.axes import Axis, LevelAxis
 from service.features.terms.shapes import MAX_GRID, Shape
 
-BINS, COARSENINGS = 12, (1, 2, 4)
+BINS, COARSENINGS, PAIRS_AT_ONCE = 12, 2, 32
 # A cell counts as if it also had this many rows with no residual.
 PRIOR_ROWS = 8
 MAX_OUTPUTS = 6
@@ -42,28 +42,45 @@ def ranked(
     squares = (slopes**2 + dispersion * curvatures) / 2
     bins = {at: _binned(axes[at], places[at]) for at in {at for pair in pairs for at in pair}}
     padding = PRIOR_ROWS * curvatures.mean(axis=1)[:, None, None]
-    values, found = np.concatenate([slopes, curvatures, squares]), []
-    for pair in pairs:
-        (first, height), (other, across) = (bins[at] for at in pair)
-        cells, width = (first, 1) if pair[0] == pair[1] else (first * across + other, across)
-        table = np.array([np.bincount(cells, each, height * width) for each in values])
-        table = table.reshape(-1, height, width)
-        scores = []
-        for factor in COARSENINGS:
-            for side, at in enumerate(pair, 1):
-                if factor > 1 and not isinstance(axes[at], LevelAxis) and table.shape[side] > 3:
-                    table = np.add.reduceat(table, range(0, table.shape[side], 2), axis=side)
-            sums, totals, noise = table.reshape(3, len(outputs), *table.shape[1:])
-            shrink = 1 / (totals + padding + 1e-300) / dispersion
-            # The columns' own terms have already taken the noise out of the table's margins.
-            filled = totals[0] > 0
-            margins = filled.any(axis=0).sum() + filled.any(axis=1).sum() - 1
-            left = 1 - margins / filled.sum() if pair[0] != pair[1] else 1
-            gain = float(((sums**2 - left * noise) * shrink).sum())
-            scores.append((gain, gain / math.sqrt(2 * ((noise * shrink) ** 2).sum() + 1e-9)))
-        gain, evidence = map(max, *scores, strict=True)
-        found.append(Candidate(gain, evidence, pair))
+    values, found = np.concatenate([slopes, curvatures, squares]), list[Candidate]()
+    # Tables are filled up to one size with empty cells, which count for nothing.
+    size = max((count for _, count in bins.values()), default=0)
+    merges = {at: _merges(axes[at], count, size) for at, (_, count) in bins.items()}
+    for some in batched(pairs, PAIRS_AT_ONCE, strict=False):
+        cells = (bins[first][0] * size + bins[other][0] for first, other in some)
+        counted = [[np.bincount(own, each, size**2) for each in values] for own in cells]
+        tables: Floats = np.reshape(counted, (len(some), 3, len(outputs), size, size))
+        down, across = (np.array([merges[pair[side]] for pair in some]) for side in (0, 1))
+        are_two = np.array([first != other for first, other in some])
+        scores = [_scores(tables, are_two, padding, dispersion)]
+        for step in range(COARSENINGS):
+            tables = down[:, step, None, None] @ tables @ across[:, step, None, None].mT
+            scores.append(_scores(tables, are_two, padding, dispersion))
+        found += map(Candidate, *np.max(scores, axis=0).tolist(), some, strict=True)
     return sorted(found, reverse=True)
+
+
+def _merges(axis: Axis, count: int, size: int) -> Floats:
+    """For each coarsening, the matrix that adds up neighbouring bins. Levels stay apart."""
+    merges, bins = [], np.arange(size)
+    for _ in range(COARSENINGS):
+        width = 1 if isinstance(axis, LevelAxis) or count <= 3 else 2
+        merges.append(bins[:, None] == bins // width)
+        count = math.ceil(count / width)
+    return np.array(merges, np.float64)
+
+
+def _scores(tables: Floats, are_two: Mask, padding: Floats, dispersion: float) -> Floats:
+    """Each pair's gain, and its evidence."""
+    sums, totals, noise = tables.swapaxes(0, 1)
+    shrink = 1 / (totals + padding + 1e-300) / dispersion
+    # The columns' own terms have already taken the noise out of the table's margins.
+    filled = totals[:, 0] > 0
+    margins = filled.any(axis=1).sum(axis=1) + filled.any(axis=2).sum(axis=1) - 1
+    left = np.where(are_two, 1 - margins / filled.sum(axis=(1, 2)), 1)
+    found, by_chance = ((each * shrink).reshape(len(tables), -1) for each in (sums**2, noise))
+    gains = found.sum(axis=1) - left * by_chance.sum(axis=1)
+    return np.array([gains, gains / np.sqrt(2 * np.vecdot(by_chance, by_chance) + 1e-9)])
 
 
 def all_pairs(chosen: Sequence[int]) -> list[tuple[int, int]]:
