@@ -15,9 +15,9 @@ from benchmarks.large_files import PIECE_ROWS, WIDTH, read, read_piece
 
 # Of constant rates from 0.0001 to 0.1, with and without averaging, this did best overall.
 TUNED = {"learning_rate": "constant", "eta0": 0.003, "average": True, "penalty": None}
+# dask-glm's lbfgs passes SciPy an argument that it no longer takes.
 SOLVERS = {
     "newton": {},
-    "lbfgs": {"regularizer": None},
     "admm": {"regularizer": "l2", "lamduh": 0, "max_iter": 20},
 }
 
