@@ -174,7 +174,8 @@ class Solver:
             # It spares each Hessian the search for directions that have no curvature.
             share = TRACE if problem.family.can_separate else TRACE**2
             penalty = self.light_ridge.scaled(share)
-        if (found := along_ridge(problem, basis, penalty, RIDGE_TRIAL_TOLERANCE)) is not None:
+        found = None if levels else along_ridge(problem, basis, penalty, RIDGE_TRIAL_TOLERANCE)
+        if found is not None:
             return found
         loss = problem.mean_loss(basis)
         if levels:
