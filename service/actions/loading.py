@@ -22,6 +22,4 @@ def load(backend: Backend, model_id: str) -> ServedModel:
         heap.release_freed_memory()
     model = from_document(document)
     watch = Watch(record.id, model, backend.recorder.enlist) if model.profile else None
-    served = ServedModel(record.id, record.name, record.version, model, watch)
-    served.warm_up()
-    return served
+    return ServedModel(record.id, record.name, record.version, model, watch)

@@ -58,7 +58,7 @@ class ServedModel:
         self._name_characters = sum(len(column.name) for column in model.wanted)
         plan = model.plan
         levels = [text for term in plan.terms for text in term.strings()]
-        self.is_warm = len(levels) <= MAX_WARMED_LEVELS
+        self.is_warm, self._may_warm_up = False, len(levels) <= MAX_WARMED_LEVELS
         self.bytes = (
             BYTES_PER_MODEL
             + BYTES_PER_COLUMN * (len(model.wanted) + len(model.warnings))
@@ -85,11 +85,12 @@ class ServedModel:
         return design + warnings + CELLS_PER_VALUE * self._outputs + label
 
     def warm_up(self) -> None:
-        """Does the imports and builds the tables that a first prediction would wait for."""
-        if self.is_warm:
+        """Does the imports and builds the tables that the event loop must not wait for."""
+        if self._may_warm_up and not self.is_warm:
             row = {c.name: None if c.type in ("number", "date") else "?" for c in self.model.wanted}
             with suppress(InvalidInputError):
                 predict(self.model, self.reader.read([row]), PredictOptions())
+            self.is_warm = True
 
     def values_per_row(self, options: PredictOptions, kept: int = 0) -> int:
         """As the limit on a reply counts them."""

@@ -54,6 +54,7 @@ _STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
 def predict(query: dict[str, Any], ref: str) -> Response:
     """Predict for the rows of a JSON table, of any file that a dataset may be, or of a dataset"""
     served = predictions.serve(backend(), ref)
+    served.warm_up()
     if "dataset" in query:
         if request.content_length or "Transfer-Encoding" in request.headers:
             raise invalid_option("Give either ?dataset= or a body, not both.")

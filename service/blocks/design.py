@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
-from service.blocks.levels import Levels
+from service.blocks.levels import Levels, one_hot
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -18,12 +18,14 @@ Selection = slice | NDArray[np.intp]
 # A dense product beats a sparse one until fewer than one cell in this many is filled.
 DENSE_ADVANTAGE = 20
 SLAB_CELLS = 2**17
-# In a dense product's multiplications: counting a row in a pair of groups, adding a dense cell to
-# a group, the calls for a pair, and making a sparse cell dense.
+# In a dense product's multiplications: counting a row in a pair of tables, adding a dense cell to
+# a table, the calls for a pair, and making a sparse cell dense.
 PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 500_000, 150
-# With fewer rows, one sparse product is quicker than a call for each group of levels.
+# With fewer rows, one sparse product is quicker than a call for each table of levels.
 MIN_INDEXED_ROWS = 2000
 CALL_ROWS = 1200
+# More vectors share one sparse product.
+FEW_VECTORS = 4
 # A dense product with fewer multiplications is over before the levels have been found.
 SMALL_WORK = 2**25
 
@@ -46,7 +48,7 @@ class Design:
         if self.sparse is None or self.levels or self.rows < MIN_INDEXED_ROWS:
             return self
         levels = Levels.of(self.sparse)
-        is_quicker = levels and len(levels.groups) * (self.rows + CALL_ROWS) < 1.5 * self.sparse.nnz
+        is_quicker = levels and len(levels.tables) * (self.rows + CALL_ROWS) < 1.5 * self.sparse.nnz
         return replace(self, levels=levels) if is_quicker else self
 
     @property
@@ -65,8 +67,11 @@ class Design:
         """X·w: (..., width) to (..., rows)."""
         split = len(self.dense)
         scores: Floats = np.dot(coefficients[..., :split], self.dense)
-        if self.levels and coefficients.size == self.width:
-            self.levels.add_scores(coefficients[..., split:].ravel(), scores)
+        if self.levels and coefficients.ndim == 1:
+            self.levels.add_scores(coefficients[split:], scores)
+        elif self.levels and coefficients.size <= FEW_VECTORS * self.width:
+            for own, into in zip(coefficients[:, split:], scores, strict=True):
+                self.levels.add_scores(own, into)
         elif self.sparse is not None:
             scores += (self.sparse @ coefficients[..., split:].T).T
         return scores
@@ -76,8 +81,10 @@ class Design:
         sums: Floats = np.dot(values, self.dense.T)
         if self.sparse is None:
             return sums
-        if self.levels and values.size == self.rows:
-            return np.append(sums, self.levels.sums(values.ravel())).reshape(*values.shape[:-1], -1)
+        if self.levels and values.ndim == 1:
+            return np.concatenate([sums, self.levels.sums(values)])
+        if self.levels and 0 < values.size <= FEW_VECTORS * self.rows:
+            return np.hstack([sums, [*map(self.levels.sums, values)]])
         return np.concatenate([sums, (self._sparse_transposed @ values.T).T], axis=-1)
 
     def gram(self, weights: Floats | None = None) -> Floats:
@@ -86,8 +93,8 @@ class Design:
             return _dense_gram(self.dense, weights)
         is_small = self.rows < MIN_INDEXED_ROWS and self.rows * self.width**2 < SMALL_WORK
         levels = None if is_small else self.levels or Levels.of(self.sparse)
-        if levels and self._counting_is_quicker(len(levels.groups)):
-            return levels.gram(self.dense, np.ones(self.rows) if weights is None else weights)
+        if levels and self._counting_is_quicker(len(levels.tables)):
+            return levels.gram(self.dense, weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
             parts = (
                 _dense_gram(slab, None if weights is None else weights[rows])
@@ -101,10 +108,10 @@ class Design:
         corner = (weighted @ self.sparse).toarray()
         return np.block([[_dense_gram(self.dense, weights), across.T], [across, corner]])
 
-    def _counting_is_quicker(self, groups: int) -> bool:
-        counting = PAIR_COST * groups**2 + LEVEL_COST * (groups + 1) * len(self.dense)
+    def _counting_is_quicker(self, tables: int) -> bool:
+        counting = PAIR_COST * tables**2 + LEVEL_COST * (tables + 1) * len(self.dense)
         products = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
-        return CALL_COST * groups * (groups - 1) < (products - counting) * self.rows
+        return CALL_COST * tables * (tables - 1) < (products - counting) * self.rows
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""
@@ -154,7 +161,16 @@ class Design:
     def take(self, rows: Selection) -> Design:
         """A slice is a view."""
         dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, 1)
-        return Design(dense, None if self.sparse is None else self.sparse[rows])
+        if self.sparse is None:
+            return Design(dense)
+        if self.levels is None:
+            return Design(dense, self.sparse[rows])
+        by_row = self.sparse.indices.reshape(self.rows, -1)
+        columns = by_row[rows] if isinstance(rows, slice) else by_row.take(rows, 0)
+        return Design(dense, one_hot(columns, self.sparse.shape[1]))
+
+    def with_dense(self, dense: Floats) -> Design:
+        return Design(dense, self.sparse, self.levels)
 
     def only(self, columns: NDArray[np.intp]) -> Design:
         """Those columns, which are in order."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from service.blocks import Floats, Mask
-from service.descent.inverse import Inverse, invert
+from service.descent.inverse import Inverse, invert, pseudo_inverse, regular_inverse
 
 # The longest θ whose whole Hessian is formed.
 MAX_EXACT = 1500
@@ -32,7 +32,17 @@ class Hessian:
 
     @cached_property
     def inverses(self) -> list[Inverse]:
-        return [invert(core, self.root) for core in self.cores]
+        pairs = zip(self.cores, self._regular_inverses, strict=True)
+        return [found or pseudo_inverse(core, self.root) for core, found in pairs]
+
+    @cached_property
+    def _regular_inverses(self) -> list[Inverse | None]:
+        return [regular_inverse(core, self.root is not None) for core in self.cores]
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether it is far from `singular`, which is much quicker to tell."""
+        return all(self._regular_inverses)
 
     def own(self) -> Floats:
         """The whole diagonal."""

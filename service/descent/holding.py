@@ -38,6 +38,8 @@ class HeldBack:
     # Orthonormal columns.
     free: Floats
     separated_rows: float
+    # Of the cost with the ridge, along the `free` directions.
+    curvature: Floats
 
 
 def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | None:
@@ -64,8 +66,8 @@ def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | Non
     root = directions[:, ~is_free] / np.sqrt(shares[~is_free])
     inverse = Inverse(root, np.kron(contrasts, rows.null))
     limit = runaway - inverse.solve(loss.evaluate(runaway)[1])
-    theta = _least_along(Objective(replace(loss, source=moved), ridge), limit, free.T)
-    return HeldBack(theta, limit, inverse, free, count)
+    theta, curvature = _least_along(Objective(replace(loss, source=moved), ridge), limit, free.T)
+    return HeldBack(theta, limit, inverse, free, count, curvature)
 
 
 def _unsaturated(loss: MeanLoss, theta: Floats) -> Hessian:
@@ -93,8 +95,8 @@ def _moved_rows(change: Floats, block: Block) -> Iterator[Block]:
         yield block.take(rows)
 
 
-def _least_along(objective: Objective, theta: Floats, directions: Floats) -> Floats:
-    """By Newton's method, from where the ridge alone is least."""
+def _least_along(objective: Objective, theta: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """By Newton's method, from where the ridge alone is least. With the curvature there."""
     loss, ridge = objective.loss, objective.regulariser.gradient
     stiffness = ridge(directions) @ directions.T
     shift = np.linalg.lstsq(stiffness, directions @ ridge(theta))[0]
@@ -107,4 +109,4 @@ def _least_along(objective: Objective, theta: Floats, directions: Floats) -> Flo
         point = reached
         if np.abs(step).max() < 1e-9:
             break
-    return point.theta
+    return point.theta, curvature

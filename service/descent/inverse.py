@@ -66,9 +66,18 @@ def inverse_root(matrix: Floats) -> Floats:
 
 def invert(matrix: Floats, root: Floats | None = None) -> Inverse:
     """The pseudo-inverse of `matrix`. Its `root` (matrix = rootᵀ·root) doubles the digits."""
-    factor = cholesky(matrix, 1e-12 if root is None else min(1e-6, WEAK / max(len(matrix), 1)))
-    if factor is not None:
-        return Inverse(lapack.dtrtri(factor)[0], np.empty((len(matrix), 0)))
+    return regular_inverse(matrix, root is not None) or pseudo_inverse(matrix, root)
+
+
+def regular_inverse(matrix: Floats, has_root: bool) -> Inverse | None:
+    """None if `pseudo_inverse` would be more accurate."""
+    factor = cholesky(matrix, min(1e-6, WEAK / max(len(matrix), 1)) if has_root else 1e-12)
+    if factor is None:
+        return None
+    return Inverse(lapack.dtrtri(factor)[0], np.empty((len(matrix), 0)))
+
+
+def pseudo_inverse(matrix: Floats, root: Floats | None) -> Inverse:
     scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
     if root is None:
         values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])

@@ -25,6 +25,8 @@ MAX_UNINTERRUPTED_WORK = 2**33
 # A sample stands in for all rows only if it has this many, and this many for each entry of θ.
 MIN_SAMPLE_ROWS = 2000
 MIN_SAMPLE_ROWS_PER_ENTRY = 15
+# Below this, a sample's passes are mostly calls, and cost as much as those that they save.
+MIN_SAMPLED_WORK = 2**19
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class MeanLoss:
         """The loss on short runs from all over every block; None where those are too few rows."""
         share = min(SAMPLE_SHARE, MAX_SAMPLE_CELLS / self.extent.cells)
         needed = max(MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_ENTRY * self.size)
-        if not self.exact or share * self.extent.rows < needed:
+        if not self.exact or share * self.extent.rows < needed or self.work < MIN_SAMPLED_WORK:
             return None
         source = self.source.map(partial(_runs_of, share)).keep(_joined, STRETCHES_PER_BLOCK)
         return replace(self, source=source, extent=Extent.of(source))
@@ -151,11 +153,14 @@ class MeanLoss:
     def _pieces(self, rows: int) -> Source[Block]:
         return self.source.derive(partial(_cut, rows + 1))
 
+    def pieces_for_scores(self, per_row: int) -> Source[Block]:
+        """Blocks so short that this many scores for each row take little memory."""
+        return self._pieces(MAX_PRODUCT_SCORES // per_row)
+
     def along(self, coefficients: Floats, directions: Floats) -> tuple[Floats, Floats]:
         """V·H and V·H·Vᵀ for the directions V, from the rows themselves."""
         changes = np.array([self.basis.coefficients(direction) for direction in directions])
-        pieces = self._pieces(MAX_PRODUCT_SCORES // (len(changes) * self.family.outputs))
-        across, within = pieces.reduce(
+        across, within = self.pieces_for_scores(len(changes) * self.family.outputs).reduce(
             partial(_hessian_products, self.family, coefficients, changes)
         )
         across = self.basis.pull(across).reshape(directions.shape)
@@ -180,8 +185,8 @@ class MeanLoss:
 
 def loss_and_gradient(family: Family, coefficients: Floats, block: Block) -> tuple[float, Floats]:
     """Both summed over the block's rows, while they are still in the cache."""
-    losses, slopes = family.losses_and_slopes(block.targets, block.scores(coefficients))
-    return float(block.weighted(losses).sum()), block.design.sums(block.weighted(slopes))
+    loss, slopes = family.total_loss_and_slopes(block, block.scores(coefficients))
+    return loss, block.design.sums(slopes)
 
 
 def curvature_bounds(family: Family, central_score: float, block: Block) -> Floats:

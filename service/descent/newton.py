@@ -7,21 +7,26 @@ that sample's Hessian, and measures the Hessian on all rows only when progress s
 import math
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
 from service.blocks import Floats
+from service.descent.collinearity import collinear_directions, pins_along
 from service.descent.curvature import Curvature
 from service.descent.hessian import Hessian
 from service.descent.history import History
 from service.descent.lasso import lasso_step
 from service.descent.loop import Iterate, Limits, Stop, descend
+from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective, Point
 from service.descent.separation import runs_away
 
-SAMPLE_LIMITS = Limits(iterations=30, tolerance=2e-3)
+SAMPLE_STEPS = 30
+# A sample's fit stops at this share of its own error, within these tolerances.
+SAMPLE_ERROR_SHARE, SAMPLE_TOLERANCES = 0.2, (2e-3, 3e-2)
 # A sample has missed something if its fit costs this many times as much on all rows.
 MISLEADING = 1.5
 # As a share of the most that the loss can have.
@@ -35,6 +40,8 @@ TRUSTED_MOVE = 5.0
 SLOW = 0.3
 # Within this decrement, a direction that seems to have no curvature gets a closer look.
 NEAR = 3e-3
+# Within this one, a Hessian that is due in any case is not damped.
+DAMPED_UNTIL = 1e-2
 # Within this decrement, a true Newton step that gains nothing has met rounding error.
 ROUNDING_DECREMENT = 1e-5
 # Only a job's own fit goes on from the first of these decrements, as a rule to the second.
@@ -46,11 +53,14 @@ TRIVIAL_WORK = 2**21
 DEAR_PRICE = 20
 
 
-def iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
-    warm = _warm_start(objective) if start is None else None
-    if warm is None:
-        warm = objective.at(objective.loss.origin() if start is None else start), None
-    return _Descent(objective, *warm).iterates()
+def iterates(
+    objective: Objective, start: Floats | None = None, push: Floats | float = 0.0
+) -> Iterator[Iterate]:
+    """With no `start` it finds its own, and adds `push` to that."""
+    if start is None and (descent := _from_sample(objective, push)):
+        return descent.iterates()
+    start = objective.loss.origin() + push if start is None else start
+    return _Descent(objective, objective.at(start)).iterates()
 
 
 def thrifty_iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
@@ -69,27 +79,49 @@ def thrifty_iterates(objective: Objective, start: Floats | None = None) -> Itera
     yield from iterates(objective, start)
 
 
-def _warm_start(objective: Objective) -> tuple[Point, Hessian | None] | None:
+def _from_sample(objective: Objective, push: Floats | float) -> _Descent | None:
     sample = objective.sample()
     if sample is None:
         return None
-    outcome = descend(iterates(sample.with_levels_held()), SAMPLE_LIMITS, History())
+    outcome = descend(iterates(sample.with_levels_held()), _sample_limits(sample.loss), History())
     if outcome.stop is not Stop.CONVERGED:
         return None
-    point = objective.at(outcome.last.theta)
+    point = objective.at(outcome.last.theta + push)
     if not point.cost < MISLEADING * outcome.last.cost:
         return None
     hessian = sample.hessian(point.theta)
-    # A direction that the sample cannot see, such as a rare level, would pass for converged.
-    return point, None if hessian.singular else hessian
+    if objective.penalty.l1 or not objective.loss.family.can_separate:
+        # A direction that the sample cannot see would pass for converged.
+        return _Descent(objective, point, None if hessian.singular else hessian)
+    if hessian.own().min() > sample.damping and hessian.is_regular:
+        return _Descent(objective, point, hessian)
+    damped = hessian.plus(np.full(len(point.theta), sample.damping))
+    return _Descent(objective, point, damped, is_damped=True)
+
+
+def _sample_limits(loss: MeanLoss) -> Limits:
+    error = 0 if loss.family.has_dispersion else math.sqrt(loss.size / loss.extent.rows)
+    return Limits(SAMPLE_STEPS, float(np.clip(SAMPLE_ERROR_SHARE * error, *SAMPLE_TOLERANCES)))
 
 
 class _Descent:
-    def __init__(self, objective: Objective, start: Point, hint: Hessian | None) -> None:
+    """A sample's fit is far off in rare terms, where Newton's step is wild. Such a descent is
+    damped until it is near, and only an undamped Hessian may call it converged.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        start: Point,
+        hint: Hessian | None = None,
+        is_damped: bool = False,
+    ) -> None:
         self._objective = objective
         self._point = start
+        self._is_damped = is_damped
         # Whether the last Hessian had no curvature in some direction, and whether to look closer.
         self._blind = self._precise = False
+        self._may_be_collinear = objective.loss.exact and not objective.penalty
         self._curvature = Curvature(hint or self._hessian())
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
@@ -105,6 +137,8 @@ class _Descent:
             step, newton_decrement = self._newton_step()
             slow = shortened or newton_decrement > SLOW * previous
             is_due = slow and self._age >= max(self._patience, 1)
+            if self._is_damped and newton_decrement < (DAMPED_UNTIL if is_due else NEAR):
+                self._is_damped, is_due = False, True
             if is_due or self._last_digits_are_far(newton_decrement, previous):
                 self._remeasure()
                 step, newton_decrement = self._newton_step()
@@ -210,10 +244,25 @@ class _Descent:
     def _hessian(self) -> Hessian:
         """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
         hessian = self._objective.hessian(self._point.theta, self._precise)
-        if self._precise or self._objective.loss.family.is_least_squares or not hessian.singular:
+        if self._is_damped:
+            return hessian.plus(np.full(len(self._point.theta), self._objective.damping))
+        if self._precise or self._objective.loss.family.is_least_squares:
+            return hessian
+        if self._may_be_collinear and not hessian.is_regular:
+            hessian = self._pin_collinear(hessian)
+        if not hessian.singular:
             return hessian
         self._blind = hessian.exact and not self._objective.penalty.l1
         return hessian.floored(self._floor) if self._point.theta.any() else hessian
+
+    def _pin_collinear(self, hessian: Hessian) -> Hessian:
+        """Of all θ with the same scores it moves to the smallest, and stays there."""
+        self._may_be_collinear, loss, theta = False, self._objective.loss, self._point.theta
+        if not len(directions := collinear_directions(loss)):
+            return hessian
+        self._point = replace(self._point, theta=theta - directions @ theta @ directions)
+        self._objective = self._objective.with_pins(pins := pins_along(loss, directions))
+        return hessian.with_rows(pins)
 
     @cached_property
     def _floor(self) -> Hessian:

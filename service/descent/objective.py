@@ -45,6 +45,10 @@ class Objective:
         hessian = self._pinned(self.regulariser.added_to(self.loss.hessian(theta, precise)))
         return hessian if self.pins is None else hessian.with_rows(self.pins)
 
+    def with_pins(self, pins: Floats) -> Objective:
+        every = pins if self.pins is None else np.vstack([self.pins, pins])
+        return Objective(self.loss, self.penalty, every)
+
     def bound(self) -> Hessian:
         """A curvature of one output's θ that J exceeds nowhere."""
         return self._regulariser(1).added_to(self.loss.bound())
@@ -58,14 +62,20 @@ class Objective:
             return None
         return Objective(loss, self.penalty.scaled(loss.extent.weight / self.loss.extent.weight))
 
+    @property
+    def damping(self) -> float:
+        """The curvature of a light ridge, which keeps a rare term's step short."""
+        return LIGHT_RIDGE * self.loss.unit**2 / self.loss.extent.rows
+
     def with_levels_held(self) -> Objective:
         """For a sample, where a level that is merely rare would run away and spoil the start."""
         loss, basis, l2 = self.loss, self.loss.basis, self.penalty.l2
-        if self.penalty.l1 or not loss.family.can_separate or basis.dense == basis.size:
+        # Among standardised numbers there may be rare flags. Others could have any scale.
+        first = int(basis.intercept) if basis.is_standard else basis.dense
+        if self.penalty.l1 or not loss.family.can_separate or first == basis.size:
             return self
-        light = LIGHT_RIDGE * loss.unit**2 * loss.extent.weight / loss.extent.rows
-        diagonal = np.maximum(l2 * basis.penalty.diagonal, light)
-        diagonal[: basis.dense] = l2 * basis.penalty.diagonal[: basis.dense]
+        diagonal = l2 * basis.penalty.diagonal
+        diagonal[first:] = diagonal[first:].clip(self.damping * loss.extent.weight)
         basis = replace(basis, penalty=PenaltyMatrix(diagonal))
         return Objective(replace(loss, basis=basis), Penalty(l2=1))
 

@@ -28,7 +28,7 @@ def correction(loss: MeanLoss, theta: Floats) -> Floats:
 def _residual_sums(coefficients: Floats, block: Block) -> Floats:
     """Xᵀ(y − X·w)"""
     dense = block.design.dense
-    coarse = Design(_coarse(dense, 1.0), block.design.sparse)
+    coarse = block.design.with_dense(_coarse(dense, 1.0))
     fine = Design(dense - coarse.dense)
 
     head = _coarse(coefficients, np.abs(coefficients).max())

@@ -76,6 +76,14 @@ class Family(Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
     def losses_and_slopes(self, targets: Floats, scores: Floats) -> tuple[Floats, Floats]:
         raise NotImplementedError
 
+    def total_loss_and_slopes(self, block: Block, scores: Floats) -> tuple[float, Floats]:
+        """Both with the rows' weights."""
+        losses, slopes = self.losses_and_slopes(block.targets, scores)
+        return float(block.weighted(losses).sum()), block.weighted(slopes)
+
+    def total_loss(self, block: Block, scores: Floats) -> float:
+        return self.total_loss_and_slopes(block, scores)[0]
+
     def curvatures(self, targets: Floats, scores: Floats) -> Floats:
         raise NotImplementedError
 
@@ -168,7 +176,7 @@ class ValueFamily(Family, frozen=True):
             return RegressionMetrics.of(block, both)
         both[0] = scores.clip(-MAX_SCORE, np.minimum(both[1] + MAX_STRAY, MAX_SCORE))
         means = [self.response(z) for z in both]
-        losses = [block.weighted(self.losses_and_slopes(block.targets, z)[0]).sum() for z in both]
+        losses = [self.total_loss(block, z) for z in both]
         pearson = (block.targets - means[0]) ** 2 / np.maximum(self.variance(means[0]), 1e-300)
         return RegressionMetrics.of(block, means, losses, block.weighted(pearson).sum())
 
@@ -199,9 +207,6 @@ class ClassFamily(Family, frozen=True):
 
     def shunning(self) -> Floats:
         return -np.eye(self.outputs) if self.outputs > 1 else np.array([[1.0], [-1.0]])
-
-    def total_loss(self, block: Block, scores: Floats) -> float:
-        return float(block.weighted(self.losses_and_slopes(block.targets, scores)[0]).sum())
 
     def figures(self, fit: Deviances) -> dict[str, Any]:
         if fit.log_weights is not None:

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from service.blocks import Block, Floats
 from service.families.family import Baseline, ClassFamily, Evaluation
+from service.families.links import quick_exp
 from service.families.metrics.classification import ClassificationMetrics
 from service.families.metrics.ranking import Ranking
 
@@ -32,7 +33,7 @@ class Multinomial(ClassFamily, frozen=True, tag="multinomial"):
         own = targets.astype(np.intp) * len(targets) + np.arange(len(targets))
         slopes = np.subtract(scores, scores.max(axis=0), order="C")
         own_scores = slopes.take(own)
-        np.exp(slopes, out=slopes)
+        quick_exp(slopes, out=slopes)
         totals = slopes.sum(axis=0)
         slopes *= 1 / totals
         slopes.reshape(-1)[own] -= 1

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from service.blocks import Design, Floats
+from service.blocks.levels import one_hot
 from service.features.plan import Plan
 from service.features.terms.shapes import Shapes
 from service.features.terms.term import OUT_OF_RANGE, DenseTerm, LevelTerm, Oddity, SparseTerm
@@ -54,10 +55,8 @@ class Encoded:
         return Design(self.dense, sparse)
 
     def _one_hot(self, slots: NDArray[np.int32]) -> csr_array:
-        indexes = np.subtract(slots.T, len(self.dense), order="C").reshape(-1)
-        starts = np.arange(0, len(indexes) + 1, len(slots), dtype=np.int32)
-        shape = len(starts) - 1, self.slots_end - len(self.dense)
-        return csr_array((np.ones(len(indexes)), indexes, starts), shape)
+        split = len(self.dense)
+        return one_hot(np.subtract(slots.T, split, order="C"), self.slots_end - split)
 
 
 class Encoder:

@@ -12,7 +12,7 @@ from service.blocks import Block, Floats, Source
 from service.blocks.moments import Moments
 from service.descent.basis import Basis
 from service.features.plan import Plan
-from service.features.terms.powers import expand, expansion
+from service.features.terms.powers import expand, expansions
 
 TERMS_AT_ONCE = 64
 
@@ -85,12 +85,10 @@ class Scaling:
         """The solver's monomials are those of (x − origin) / size."""
         centres = np.array([quantity.centre for quantity in plan.numbers.quantities])
         scales = np.array([quantity.scale for quantity in plan.numbers.quantities])
-        changes = (
-            (scales / sizes, (centres - origins) / sizes),
-            (1 / sizes, -origins / sizes),
-            (sizes, origins),
-        )
-        return Scaling(plan, *(expansion(plan.numbers.monomials, *each) for each in changes))
+        stretches = np.array([scales / sizes, 1 / sizes, sizes])
+        shifts = np.array([(centres - origins) / sizes, -origins / sizes, origins])
+        to_design, to_user, from_user = expansions(plan.numbers.monomials, stretches, shifts)
+        return Scaling(plan, to_design, to_user, from_user)
 
     @cached_property
     def basis(self) -> Basis:

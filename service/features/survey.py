@@ -20,7 +20,7 @@ class Tally(dict[Any, float]):
     @staticmethod
     def of(column: Numbers | Words, weights: Floats | None) -> Tally:
         codes, values = coded(column)
-        totals = np.bincount(codes + 1, weights, len(values) + 1)
+        totals = np.bincount(np.add(codes, 1, dtype=np.intp), weights, len(values) + 1)
         tally, labels = Tally(), [None, *values]
         for code in np.flatnonzero(totals).tolist():
             tally[labels[code]] += float(totals[code])
@@ -40,12 +40,13 @@ def coded(column: Numbers | Words) -> tuple[NDArray[np.integer], Sequence[Any]]:
     """Any column as codes into a list of values, with -1 for a missing cell."""
     if isinstance(column, Words):
         return column.codes, column.values
+    # Most are targets with two classes, which need no sorting.
+    low, high = column.min(initial=np.inf), column.max(initial=-np.inf)
+    if low < high and ((is_high := column == high) | (column == low)).all():
+        return is_high.astype(np.intp), [float(low), float(high)]
     values = np.unique(column)
     values = values[~np.isnan(values)]
-    if len(values) == 2:
-        codes = (column > values[0]).astype(np.intp)
-    else:
-        codes = np.searchsorted(values, column)
+    codes = np.searchsorted(values, column)
     codes[np.isnan(column)] = -1
     return codes, values.tolist()
 

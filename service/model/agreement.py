@@ -6,7 +6,7 @@ from service.blocks import Floats
 from service.descent.kmeans import Space
 from service.features.distances import Centres
 from service.features.terms.category import MAX_POOLED, Category
-from service.features.terms.powers import expansion
+from service.features.terms.powers import expansions
 from service.model.document import require
 from service.model.model import Model
 
@@ -31,7 +31,7 @@ def _slopes_agree(model: Model) -> bool:
     numbers = plan.numbers
     stretch = [1 / quantity.scale for quantity in numbers.quantities]
     shift = [-quantity.centre / quantity.scale for quantity in numbers.quantities]
-    to_user = expansion(numbers.monomials, np.array(stretch), np.array(shift))
+    [to_user] = expansions(numbers.monomials, np.array([stretch]), np.array([shift]))
     count = len(numbers.monomials)
     sizes = np.abs(found) + np.abs(found).max()
     sizes[:, :count] = (abs(to_user) @ sizes[:, :count].T).T

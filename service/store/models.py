@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
-from sqlalchemy import Select, null, select
+from sqlalchemy import Select, String, bindparam, null, select
 from sqlalchemy.orm import defer
 
 from service.errors import NotFoundError
@@ -16,12 +17,12 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 ALIAS = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,63}")
 VERSION = re.compile(r"[0-9]{1,9}")
 
+Form = Literal["id", "latest", "version", "alias"]
+
 
 def find(session: Session, ref: str, lock: bool = False, *unread: Any) -> ModelRecord | None:
-    if (query := _select(ref)) is None:
-        return None
-    query = query.options(*map(defer, unread))
-    return session.scalar(query.with_for_update(of=ModelRecord) if lock else query)
+    form, given = _parsed(ref)
+    return session.scalar(_records(form, lock, *unread), given) if form else None
 
 
 def get(session: Session, ref: str, lock: bool = False) -> ModelRecord:
@@ -33,10 +34,9 @@ def get(session: Session, ref: str, lock: bool = False) -> ModelRecord:
 
 def resolve(session: Session, ref: str) -> tuple[str, float | None]:
     """The model's id, and the alias's threshold. In one statement, since both move together."""
-    threshold = AliasRecord.threshold if ALIAS.fullmatch(ref.partition("@")[2]) else null()
-    if (query := _select(ref)) is not None:
-        for row in session.execute(query.with_only_columns(ModelRecord.id, threshold)).all():
-            return row[0], row[1]
+    form, given = _parsed(ref)
+    if form and (row := session.execute(_targets(form), given).first()):
+        return row[0], row[1]
     raise not_found(ref)
 
 
@@ -50,20 +50,47 @@ def existing(session: Session, ids: Sequence[str]) -> set[str]:
         return set(session.scalars(select(ModelRecord.id).where(ModelRecord.id.in_(ids))))
 
 
-def _select(ref: str) -> Select[ModelRecord] | None:
-    if ID.fullmatch(ref):
-        return select(ModelRecord).where(ModelRecord.id == ref)
+def _parsed(ref: str) -> tuple[Form | None, dict[str, str | int]]:
+    """Its form, if it has one, and the parameters of that form's statement."""
     name, at, tag = ref.partition("@")
+    if ID.fullmatch(ref):
+        return "id", {"id": ref}
     if not NAME.fullmatch(name):
-        return None
-    versions = select(ModelRecord).where(ModelRecord.name == name)
+        return None, {}
     if not at:
-        return versions.order_by(ModelRecord.version.desc()).limit(1)
+        return "latest", {"name": name}
     if VERSION.fullmatch(tag):
-        return versions.where(ModelRecord.version == int(tag))
-    if ALIAS.fullmatch(tag):
-        return versions.join(AliasRecord).where(AliasRecord.name == name, AliasRecord.alias == tag)
-    return None
+        return "version", {"name": name, "version": int(tag)}
+    return "alias" if ALIAS.fullmatch(tag) else None, {"name": name, "alias": tag}
+
+
+@cache
+def _records(form: Form, lock: bool, *unread: Any) -> Select[ModelRecord]:
+    """Building a statement takes longer than running it."""
+    query = _select(form).options(*map(defer, unread))
+    return query.with_for_update(of=ModelRecord) if lock else query
+
+
+@cache
+def _targets(form: Form) -> Select[Any, Any]:
+    threshold = AliasRecord.threshold if form == "alias" else null()
+    return _select(form).with_only_columns(ModelRecord.id, threshold)
+
+
+def _select(form: Form) -> Select[ModelRecord]:
+    versions = select(ModelRecord).where(
+        ModelRecord.name == (name := bindparam("name", type_=String))
+    )
+    match form:
+        case "id":
+            return select(ModelRecord).where(ModelRecord.id == bindparam("id"))
+        case "latest":
+            return versions.order_by(ModelRecord.version.desc()).limit(1)
+        case "version":
+            return versions.where(ModelRecord.version == bindparam("version"))
+        case "alias":
+            is_named = AliasRecord.name == name, AliasRecord.alias == bindparam("alias")
+            return versions.join(AliasRecord).where(*is_named)
 
 
 def next_version(session: Session, name: str) -> int:

@@ -23,7 +23,7 @@ def learn_bounds(outcomes: Outcomes, nonnegative: bool) -> Bounds:
     predictions, targets, count = outcomes.predictions, outcomes.targets, len(outcomes.targets)
     groups = _groups(outcomes)
     knots = np.array([predictions[(rows.start + rows.stop) // 2] for rows in groups])
-    centres = knots + [np.median(outcomes.errors[rows]) for rows in groups]
+    centres = knots + [_median(outcomes.errors[rows]) for rows in groups]
     errors = targets - along(knots, centres, predictions, nonnegative)
     sizes = np.array([np.abs(errors[rows]).mean() for rows in groups])
     sizes = np.maximum(sizes, max(1e-6 * sizes.max(), 1e-300))
@@ -34,7 +34,8 @@ def learn_bounds(outcomes: Outcomes, nonnegative: bool) -> Bounds:
     share = min(max(SHAPE_SHARE, MIN_SHAPE_ROWS / outcomes.worth), 1)
     window, worth = math.ceil(share * count), share * outcomes.worth
     starts = np.clip([(rows.start + rows.stop - window) // 2 for rows in groups], 0, count - window)
-    near = np.sort(sliding_window_view(shapes, window)[starts])
+    near = sliding_window_view(shapes, window)[starts]
+    near.sort()
     # Where a tail would lie among the zeros, they are all covered and the other tail gets it.
     zeros = np.array([np.count_nonzero(own := targets[rows] == 0) / len(own) for rows in groups])
     is_zero = nonnegative & (zeros[:, None] >= MISSES / 2)
@@ -56,6 +57,12 @@ def _groups(outcomes: Outcomes) -> list[slice]:
         predictions.searchsorted(predictions[(shares * len(predictions)).astype(int)])
     )
     return list(map(slice, starts.tolist(), [*starts[1:].tolist(), len(predictions)], strict=True))
+
+
+def _median(values: Floats) -> float:
+    """A fifth of the time that numpy's takes on a short group."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] / 2 + ordered[len(values) // 2] / 2)
 
 
 def _exceeded(values: Floats, chances: Floats, worth: float) -> Floats:

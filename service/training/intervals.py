@@ -70,28 +70,28 @@ def _judged(
             return outcomes, math.sqrt(np.mean(1 + terms / np.maximum(fitted - terms - 1, 1)))
     if rows < max(AMPLE_ROWS_PER_TERM * terms, MIN_ROWS):
         return None
-    outcomes = Outcomes.of(family, [(data.problem, solution.coefficients)])
+    outcomes = Outcomes.of(family, [(data.problem, solution.coefficients)], terms / rows)
     if outcomes.worth < MIN_ROWS:
         return None
-    return outcomes.left_out(terms / rows), math.sqrt(rows / (rows - terms))
+    return outcomes, math.sqrt(rows / (rows - terms))
 
 
 def _fails(textbook: PredictionVariance, outcomes: Outcomes, inflation: float) -> bool:
     """Whether too many or too few rows fall on a side of it, in all or in a fifth of the
     predictions, or the errors' size follows the prediction.
     """
-    errors, chances = outcomes.errors / inflation, []
+    errors = outcomes.errors / inflation
     reaches = {level: textbook.quantile(level) for level in TESTED_LEVELS}
     for part in (errors, *np.array_split(errors, 5)):
         worth = outcomes.worth * len(part) / len(errors)
         for level, reach in reaches.items():
             above, below = (np.count_nonzero(side > reach) / len(part) for side in (part, -part))
-            chances += [_chance(side, (1 - level) / 2, worth) for side in (above, below)]
-            chances.append(_chance(above + below, 1 - level, worth))
-    if min(chances) < SIGNIFICANCE:
-        return True
+            chances = [_chance(side, (1 - level) / 2, worth) for side in (above, below)]
+            if min(*chances, _chance(above + below, 1 - level, worth)) < SIGNIFICANCE:
+                return True
     # This one test sees the commonest failure soonest, so it gets the allowance of ten.
-    ranks = np.abs(errors).argsort(kind="stable").argsort()
+    ranks = np.empty(len(errors))
+    ranks[np.abs(errors).argsort(kind="stable")] = np.arange(len(errors))
     places = outcomes.predictions.searchsorted(outcomes.predictions)
     trend = np.corrcoef(ranks, places)[0, 1] if places[-1] else 0
     return bool(ndtr(-abs(trend) * math.sqrt(outcomes.worth)) / 10 < SIGNIFICANCE)

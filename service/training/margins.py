@@ -12,7 +12,7 @@ import numpy as np
 from service.blocks import Block, Design, Floats, Mask, Source
 from service.descent.inverse import row_lengths
 from service.families import Family
-from service.families.links import IDENTITY, LOG
+from service.families.links import IDENTITY, LOG, LOGIT, quick_exp
 from service.features.plan import Plan
 from service.features.terms.factor import Factor
 from service.fields import LARGEST
@@ -25,6 +25,8 @@ FREE_SWEEPS = 12
 MAX_CELLS, CELLS_PER_ROW = 2**26, 10
 MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 2000, 2**14
 MAX_PIECE_CELLS, CACHED_CELLS = 2**20, 2**16
+# With smaller coefficients, odds and their factors stay within a double's range.
+MAX_SHIFT = 200
 
 
 def marginal_effects(
@@ -132,10 +134,15 @@ class _Levels:
         if self.is_multiple:
             self.tried = [max(self.tried, key=lambda position: coefficients[0, position])]
 
-    def measure(self, family: Family, block: Block, scores: Floats) -> tuple[Floats, Floats]:
+    @property
+    def own(self) -> Floats:
+        """The coefficients, with 0 for all but its levels."""
         own = np.zeros_like(self.coefficients)
         own[:, self.span] = self.coefficients[:, self.span]
-        rest, totals, sums = scores - block.design.scores(own), [], []
+        return own
+
+    def measure(self, family: Family, block: Block, scores: Floats) -> tuple[Floats, Floats]:
+        rest, totals, sums = scores - block.design.scores(self.own), [], []
         outputs = len(scores)
         step = max(CACHED_CELLS // (block.rows * outputs**2), 1)
         for start in range(0, len(self.tried), step):
@@ -201,8 +208,39 @@ def _measure(
     else:
         changes = map(block.design.scores, numbers.directions)
         bends = [_swept(block, response.bend(each)) for each in changes]
-    levels = tuple(factor.measure(family, block, scores) for factor in factors)
+    if factors and _odds_multiply(family, numbers.coefficients):
+        levels = _logistic_levels(factors, block, scores)
+    else:
+        levels = tuple(factor.measure(family, block, scores) for factor in factors)
     return block.total_weight, jacobian, np.array(bends), levels
+
+
+def _odds_multiply(family: Family, coefficients: Floats) -> bool:
+    is_logistic = family.link is LOGIT and family.outputs == 1
+    return is_logistic and bool(np.abs(coefficients).max() < MAX_SHIFT)
+
+
+def _logistic_levels(
+    factors: list[_Levels], block: Block, scores: Floats
+) -> tuple[tuple[Floats, Floats], ...]:
+    """`_Levels.measure` for all at once. A level multiplies a row's odds, so it takes no exp."""
+    rests = block.design.scores(np.vstack([factor.own for factor in factors])) - scores
+    by_factor = quick_exp(rests.clip(-2 * MAX_SHIFT, 2 * MAX_SHIFT)).T.copy()
+    counts = [len(factor.tried) for factor in factors]
+    owners = np.arange(len(factors)).repeat(counts)
+    shifts = np.exp(-factors[0].coefficients[0, [at for each in factors for at in each.tried]])
+    weights, totals, sums = block.row_weights, [], []
+    step = max(4 * CACHED_CELLS // block.rows, 1)
+    for start in range(0, len(owners), step):
+        odds_against = by_factor.take(owners[start : start + step], axis=1, mode="clip")
+        odds_against *= shifts[start : start + step]
+        chances = odds_against + 1
+        totals.append(np.dot(weights, np.reciprocal(chances, out=chances)))
+        odds_against *= chances
+        sums.append(_swept(block, np.multiply(odds_against, chances, out=chances).T))
+    ends = np.cumsum(counts[:-1])
+    parts = np.concatenate(totals)[:, None], np.vstack(sums)[:, None, None]
+    return tuple(zip(*(np.split(each, ends) for each in parts), strict=True))
 
 
 def _swept(block: Block, values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from service.features.plan import Plan
 from service.training.problem import Problem
 
 # A row whose score is this far out has a loss that rounds away.
-SATURATING_SCORE = 36.0
+SATURATING_SCORE = 40.0
 # Of the most curvature that their rows could have.
 PIN_SHARE = 1e-4
 
@@ -57,13 +57,13 @@ class OneSided:
         used = abs(self.indicators.matrix[self.groups]).sum(axis=0)[self.plan.positions]
         return PenaltyMatrix(self.plan.penalty.diagonal * (used > 0))
 
-    def pushed(self, theta: Floats, basis: Basis) -> Floats:
-        """θ with their rows saturated, which a descent would take a step for each unit to reach."""
+    def push(self, basis: Basis) -> Floats:
+        """The change in θ that saturates their rows. A descent would take a step for each unit."""
         changes = self.indicators.matrix.T @ (self.lacking @ self.family.shunning())
-        return theta + SATURATING_SCORE * self._as_theta(changes, basis).T.ravel()
+        return SATURATING_SCORE * self._as_theta(changes, basis).T.ravel()
 
     def pins(self, loss: MeanLoss) -> Floats:
-        """A trace of curvature for the rows that are `pushed`, lest rounding error move them.
+        """A trace of curvature for the rows that get a `push`, lest rounding error move them.
 
         Each is a group's mean row, so it has no part in a direction in which terms are collinear.
         """

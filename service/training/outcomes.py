@@ -25,11 +25,18 @@ class Outcomes:
     worth: float
 
     @staticmethod
-    def of(family: Family, fits: Sequence[tuple[Problem, Floats]]) -> Outcomes:
-        """Each problem's rows are predicted from the coefficients beside it."""
+    def of(
+        family: Family, fits: Sequence[tuple[Problem, Floats]], leverage: float = 0.0
+    ) -> Outcomes:
+        """Each problem's rows are predicted from the coefficients beside it.
+
+        A fit leans towards its own rows by their `leverage`, which is taken out again.
+        """
         share = min(MAX_ROWS / sum(problem.extent.rows for problem, _ in fits), 1)
         drawn = (p.source.map(partial(_drawn, family, fit, share)).gather() for p, fit in fits)
         rows = np.hstack([part for parts in drawn for part in parts])
+        if leverage:
+            rows[0] = rows[1] - (rows[1] - rows[0]) / (1 - leverage)
         predictions, targets, weights, counts = rows.take(_order(rows[0], rows[1]), axis=1)
         weights = weights / weights.max()
         worth = weights.sum() ** 2 / (weights**2 / np.where(counts > 0, counts, 1)).sum()
@@ -39,12 +46,6 @@ class Outcomes:
             predictions, targets = predictions[taken], targets[taken]
         return Outcomes(predictions, targets, min(float(worth), MAX_ROWS))
 
-    def left_out(self, leverage: float) -> Outcomes:
-        """A fit leans towards its own rows. This puts each prediction where it would be without."""
-        moved = self.targets - self.errors / (1 - leverage)
-        order = moved.argsort()
-        return Outcomes(moved[order], self.targets[order], self.worth)
-
     @cached_property
     def errors(self) -> Floats:
         return self.targets - self.predictions
@@ -53,16 +54,22 @@ class Outcomes:
 @np.errstate(over="ignore", invalid="ignore")
 def _drawn(family: Family, coefficients: Floats, share: float, block: Block) -> Floats:
     predictions = family.response(block.scores(coefficients))
-    fields = predictions, block.targets, block.row_weights, block.row_counts
-    if share == 1:
-        return np.array(fields)
-    random = np.random.default_rng(block.rows)
-    rows = random.choice(block.rows, math.ceil(share * block.rows), replace=False)
-    return np.array([field[rows] for field in fields])
+    rows: slice | NDArray[np.int64] = slice(None)
+    if share < 1:
+        random = np.random.default_rng(block.rows)
+        rows = random.choice(
+            block.rows, math.ceil(share * block.rows), replace=False, shuffle=False
+        )
+    fields = predictions, block.targets, block.weights, block.counts
+    return np.array(np.broadcast_arrays(*(1.0 if each is None else each[rows] for each in fields)))
 
 
 def _order(predictions: Floats, targets: Floats) -> NDArray[np.intp]:
-    """By prediction and then target. Two quick sorts of ranks beat one stable sort."""
-    by_target = targets.argsort()
-    ranks = np.unique(predictions[by_target], return_inverse=True)[1]
-    return by_target[(ranks * len(ranks) + np.arange(len(ranks))).argsort()]
+    """By prediction and then target. Only the ties need the slow, stable sort."""
+    order = predictions.argsort()
+    ordered = predictions[order]
+    is_tie = ordered[1:] == ordered[:-1]
+    tied = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort([targets[rows], predictions[rows]])]
+    return order

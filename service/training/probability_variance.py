@@ -6,8 +6,6 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.inverse import invert
-from service.descent.objective import Objective
-from service.descent.penalty import Penalty
 from service.families.links import LOGIT
 from service.model.intervals import MAX_COVARIANCE_TERMS, ProbabilityVariance
 from service.model.uncertainty import ErrorKind
@@ -20,17 +18,18 @@ from service.training.training_set import TrainingSet
 
 
 def probability_variance(
-    solution: Solution, data: TrainingSet, kind: ErrorKind, root: Floats | None, ridge: Penalty
+    solution: Solution, data: TrainingSet, kind: ErrorKind, root: Floats | None
 ) -> ProbabilityVariance | None:
-    """`root` is that of the standard errors, if there are any. `ridge` is what holds terms back."""
+    """`root` is that of the standard errors, if there are any."""
     family, basis = data.target.family, solution.scaling.basis
     entries = basis.size * max(family.outputs - 1, 1)
     if family.link is not LOGIT or entries > MAX_COVARIANCE_TERMS or not solution.converged:
         return None
     if root is None and (root := _biased_root(solution, data, kind)) is None:
         return None
-    if solution.held_back:
-        root = np.hstack([root, _held_root(solution, data, solution.held_back.free.T, ridge)])
+    if held := solution.held_back:
+        # Where θ ran away, it is as unsure as the curvature that holds it back allows.
+        root = np.hstack([root, held.free @ invert(held.curvature).root / math.sqrt(_worth(data))])
     # A triangle has the fewest rows, and half of it is stored as zeros.
     stacked = np.vstack([*contrasts(solution, root)]).T
     triangle = np.linalg.qr(np.vstack([stacked, np.zeros(entries)]), mode="r")
@@ -55,14 +54,6 @@ def _biased_root(solution: Solution, data: TrainingSet, kind: ErrorKind) -> Floa
         meat = clustering.meat(data, sandwich.gradients) * clustering.count / (clustering.count - 1)
     prior = objective.regulariser.gradient(bread.T) @ bread
     return sandwich.root(meat + prior / _worth(data))
-
-
-def _held_root(solution: Solution, data: TrainingSet, free: Floats, ridge: Penalty) -> Floats:
-    """Along the directions in which θ ran away, from the curvature that holds it back."""
-    loss = solution.objective.loss
-    stiffness = Objective(loss, ridge).regulariser.gradient(free) @ free.T
-    curvature = stiffness + loss.along(solution.coefficients, free)[1]
-    return np.asarray(free.T @ invert(curvature).root / math.sqrt(_worth(data)))
 
 
 def _worth(data: TrainingSet) -> float:

@@ -100,7 +100,7 @@ def _report(
         warnings=[*collinearity.constant(data.plan), *collinear(), *warnings, *judged.warnings],
         inference=inference,
         statistics=statistics,
-        probability_variance=probability_variance(solution, data, kind, known, solver.light_ridge),
+        probability_variance=probability_variance(solution, data, kind, known),
         scatter=scatter(),
         dispersion=reported_dispersion(data, at_limit, rank),
         curves=curves,

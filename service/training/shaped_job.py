@@ -197,7 +197,6 @@ def _scatter(
     family, model = choice.target.family, choice.model
     if family.link is LOGIT:
         return None
-    outcomes = Outcomes.of(family, [fit.scored(problem) for fit, problem in tests])
-    if not is_held_out:
-        outcomes = outcomes.left_out(min(model.freedom / model.observations, 0.9))
+    leverage = 0.0 if is_held_out else min(model.freedom / model.observations, 0.9)
+    outcomes = Outcomes.of(family, [fit.scored(problem) for fit, problem in tests], leverage)
     return bounded(outcomes, None) if outcomes.worth >= MIN_ROWS else None

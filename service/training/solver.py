@@ -188,11 +188,12 @@ class Solver:
         self, problem: Problem, objective: Objective, start: Floats | None, history: History
     ) -> Solution:
         loss, levels = objective.loss, self.one_sided(problem)
-        pinned = objective
         if levels and start is None and self.may_start_anywhere:
-            start = levels.pushed(self.trial(problem, Penalty()), loss.basis)
-            pinned = Objective(loss, Penalty(), levels.pins(loss))
-        outcome = descend(newton.iterates(pinned, start), self._limits(loss), history)
+            pinned = objective.with_pins(levels.pins(loss))
+            iterates = newton.iterates(pinned, push=levels.push(loss.basis))
+        else:
+            iterates = newton.iterates(objective, start)
+        outcome = descend(iterates, self._limits(loss), history)
         converged, held_back = self._converged(outcome), None
         if is_wholly_separated(loss, outcome.last.theta, outcome.last.cost):
             converged = False

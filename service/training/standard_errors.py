@@ -87,7 +87,8 @@ def _figures(data: TrainingSet, train: Evaluation, rank: int) -> dict[str, Any]:
 
 def _takes_part(solution: Solution, directions: Floats, least_share: float) -> Mask:
     """By entry of the user's θ."""
-    reach = abs(solution.scaling.reporting).max(axis=1).toarray()
+    reporting = solution.scaling.reporting
+    reach = np.maximum.reduceat(np.abs(reporting.data), reporting.indptr[:-1])
     moves = np.abs(_reported(solution, directions)).max(axis=-1, initial=0)
     return np.asarray(moves >= least_share * reach).ravel()
 

@@ -55,14 +55,22 @@ class Wald:
             return ColumnTest(name, 0, None, UNDETERMINED)
         if terms > min(self._max_terms, root.shape[1]):
             return ColumnTest(name, terms, None, SINGULAR)
-        root, theta = (each / (np.abs(root).max() or 1) for each in (root, theta))
-        precision = invert(root @ root.T, root.T)
-        with np.errstate(over="ignore"):
-            chi_squared = float(np.square(theta.T @ precision.root).sum())
-        if precision.rank < terms or not chi_squared < LARGEST:
+        if not (chi_squared := _chi_squared(theta, root)) < LARGEST:
             return ColumnTest(name, terms, None, SINGULAR)
         return ColumnTest(name, terms, chi_squared, reason)
 
 
+@np.errstate(all="ignore")
+def _chi_squared(theta: Floats, root: Floats) -> float:
+    """Not finite where the covariance, root·rootᵀ, is singular."""
+    root, theta = (each / (np.abs(root).max() or 1) for each in (root, theta))
+    if len(theta) == 1:
+        return float(theta[0, 0] ** 2 / np.vdot(root, root))
+    precision = invert(root @ root.T, root.T)
+    is_regular = precision.rank == len(theta)
+    return float(np.square(theta.T @ precision.root).sum()) if is_regular else np.inf
+
+
 def _rows(by_contrast: Floats, entries: Sequence[int]) -> Floats:
-    return np.vstack([*by_contrast[:, entries]])
+    own = by_contrast.take(entries, axis=1)
+    return own.reshape(len(own) * len(entries), own.shape[2])

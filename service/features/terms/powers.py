@@ -36,31 +36,38 @@ def expand(
     """Each monomial of (stretch·x + shift) as a polynomial in x, in doubles or in exact fractions.
 
     Gives the coefficients, and for each the positions of its term and of the monomial expanded.
+    `stretch` and `shift` may have a row for each of several changes.
     """
     size, position = len(monomials), {monomial: at for at, monomial in enumerate(monomials)}
     # Each is an earlier one times a quantity. They come by degree, so their keys are in order.
     parents = np.array([-1, *(position[each[:-1]] for each in monomials[1:])])
     lasts = np.array([0, *(each[-1] for each in monomials[1:])])
     keys = parents * size + lasts
-    values, terms, owners = np.ones(1, stretch.dtype), np.zeros(1, np.intp), np.zeros(1, np.intp)
+    values, terms, owners = (
+        np.ones((*stretch.shape[:-1], 1), stretch.dtype),
+        *np.zeros((2, 1), np.intp),
+    )
     found = [(values, terms, owners)]
     while len(new := np.flatnonzero((parents >= owners[0]) & (parents <= owners[-1]))):
         starts = owners.searchsorted(parents[new])
         counts = owners.searchsorted(parents[new], "right") - starts
         own = np.arange(counts.sum()) + (starts + counts - counts.cumsum()).repeat(counts)
-        values, terms, owners = values[own], terms[own], new.repeat(counts)
+        values, terms, owners = values[..., own], terms[own], new.repeat(counts)
         raised = keys.searchsorted(terms * size + lasts[owners])
-        addends = np.append(values * shift[lasts[owners]], values * stretch[lasts[owners]])
+        addends = np.hstack([values * each[..., lasts[owners]] for each in (shift, stretch)])
         cells = np.append(owners * size + terms, owners * size + raised)
         order = cells.argsort(kind="stable")
         firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
-        values = np.add.reduceat(addends[order], firsts)
+        values = np.add.reduceat(addends[..., order], firsts, axis=-1)
         owners, terms = np.divmod(cells[order[firsts]], size)
         found.append((values, terms, owners))
-    values, terms, owners = map(np.concatenate, zip(*found, strict=True))
+    values, terms, owners = map(np.hstack, zip(*found, strict=True))
     return values, (terms, owners)
 
 
-def expansion(monomials: Sequence[Monomial], stretch: Floats, shift: Floats) -> csr_array:
-    """`expand` as a matrix, from coefficients on the changed monomials to those on plain ones."""
-    return csr_array(expand(monomials, stretch, shift), shape=(len(monomials),) * 2)
+def expansions(monomials: Sequence[Monomial], stretches: Floats, shifts: Floats) -> list[csr_array]:
+    """`expand` as matrices, from coefficients on the changed monomials to those on plain ones."""
+    values, (terms, owners) = expand(monomials, stretches, shifts)
+    size, order = len(monomials), terms.argsort(kind="stable")
+    starts = terms[order].searchsorted(np.arange(size + 1))
+    return [csr_array((each[order], owners[order], starts.copy()), (size, size)) for each in values]

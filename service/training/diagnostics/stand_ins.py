@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -86,6 +87,7 @@ def are_compact(columns: Floats) -> Mask:
     return np.asarray(compact)
 
 
+@lru_cache(256)
 def _is_code(value: float) -> bool:
     return value == -1 or bool(CODE.fullmatch(f"{abs(value):.12g}"))
 

@@ -201,7 +201,6 @@ class Additive:
 
 def _loss(family: Family, coefficients: Floats, rows: Rows) -> tuple[float, float, Floats]:
     block = rows.block
-    losses, slopes = family.losses_and_slopes(block.targets, rows.scores(coefficients))
-    slopes = block.weighted(slopes)
+    loss, slopes = family.total_loss_and_slopes(block, rows.scores(coefficients))
     squares = np.vdot(slopes, slopes if block.counts is None else slopes / block.counts)
-    return float(block.weighted(losses).sum()), float(squares), rows.sums(slopes)
+    return loss, float(squares), rows.sums(slopes)

@@ -82,7 +82,7 @@ def _expected(model: Additive, judge: Family, freedom: float) -> float:
     def total(rows: Rows) -> float:
         scores, block = rows.scores(model.coefficients), rows.block
         scores = scores if model.family == judge else model.family.response(scores)
-        return float(block.weighted(judge.losses_and_slopes(block.targets, scores)[0]).sum())
+        return judge.total_loss(block, scores)
 
     loss = model.rows.reduce(total)
     if judge.task == "classification":

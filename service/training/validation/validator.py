@@ -236,8 +236,7 @@ def _gap(first: Penalty, second: Penalty) -> float:
 
 
 def _total_loss(family: Family, coefficients: Floats, block: Block) -> float:
-    losses = family.losses_and_slopes(block.targets, block.scores(coefficients))[0]
-    return float(block.weighted(losses).sum())
+    return family.total_loss(block, block.scores(coefficients))
 
 
 def _difference_sums(family: Family, both: Sequence[Floats], block: Block) -> Floats:
