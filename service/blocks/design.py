@@ -47,9 +47,8 @@ class Design:
         """The same matrix, made ready for many passes."""
         if self.sparse is None or self.levels or self.rows < MIN_INDEXED_ROWS:
             return self
-        levels = Levels.of(self.sparse)
-        is_quicker = levels and len(levels.tables) * (self.rows + CALL_ROWS) < 1.5 * self.sparse.nnz
-        return replace(self, levels=levels) if is_quicker else self
+        most = 1.5 * self.sparse.nnz / (self.rows + CALL_ROWS)
+        return replace(self, levels=Levels.of(self.sparse, lambda tables: tables < most))
 
     @property
     def rows(self) -> int:
@@ -92,7 +91,9 @@ class Design:
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
         is_small = self.rows < MIN_INDEXED_ROWS and self.rows * self.width**2 < SMALL_WORK
-        levels = None if is_small else self.levels or Levels.of(self.sparse)
+        levels = (
+            None if is_small else self.levels or Levels.of(self.sparse, self._counting_is_quicker)
+        )
         if levels and self._counting_is_quicker(len(levels.tables)):
             return levels.gram(self.dense, weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:

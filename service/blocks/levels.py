@@ -1,7 +1,7 @@
 """Products of one-hot columns, by counting levels and their combinations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -102,8 +102,10 @@ class Levels:
     width: int
 
     @staticmethod
-    def of(terms: csr_array) -> Levels | None:
-        """None unless every row has a 1 in each of a few ranges of columns, and no more."""
+    def of(terms: csr_array, pays: Callable[[int], bool]) -> Levels | None:
+        """None unless every row has a 1 in each of a few ranges of columns, and no more, and the
+        number of tables `pays`.
+        """
         rows, width = terms.shape
         factors = terms.nnz // max(rows, 1)
         if not factors or (np.diff(terms.indptr) != factors).any() or (terms.data != 1).any():
@@ -113,7 +115,9 @@ class Levels:
         if (ends[:-1] > starts[1:]).any():
             return None
         sizes, tables = ends - starts, []
-        for axes in _arranged(sizes.tolist(), rows):
+        if not pays(len(arranged := _arranged(sizes.tolist(), rows))):
+            return None
+        for axes in arranged:
             groups = [Group.of(starts[own].tolist(), sizes[own].tolist()) for own in axes]
             first, *others = (at for own in axes for at in own)
             places = slots[first] - starts[first]
@@ -189,9 +193,12 @@ def _arranged(sizes: list[int], rows: int) -> list[list[list[int]]]:
             min(halves, key=size).append(factor)
         return [[half for half in halves if half]]
     groups: list[list[int]] = []
+    rooms: list[int] = []
     for factor in largest_first:
-        room = math.isqrt(2 * cells) // sizes[factor]
-        if (home := next((group for group in groups if size(group) <= room), None)) is None:
-            groups.append(home := [])
-        home.append(factor)
+        home = next((at for at, room in enumerate(rooms) if room >= sizes[factor]), len(rooms))
+        if home == len(rooms):
+            groups.append([])
+            rooms.append(math.isqrt(2 * cells))
+        groups[home].append(factor)
+        rooms[home] //= sizes[factor]
     return [[group] for group in groups]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -20,6 +20,7 @@ RUN_ROWS = 32
 SMALL_CORE, MAX_CORE_CELLS = 128, 2**23
 MAX_SAMPLE_CELLS = 2**23
 MAX_PRODUCT_SCORES = 2**20
+MAX_KEPT_HESSIAN = 400
 # Multiplications between two chances to cancel: a fraction of a second's worth.
 MAX_UNINTERRUPTED_WORK = 2**33
 # A sample stands in for all rows only if it has this many, and this many for each entry of θ.
@@ -57,6 +58,8 @@ class MeanLoss:
     central_score: float = 0.0
     # Whether its Hessians are rough ones, which cost no more than a few evaluations.
     is_loose: bool = False
+    # The last that was measured, if it is small. A search's next fit lies near its last.
+    latest_hessian: Hessian | None = field(default=None, init=False)
 
     @property
     def size(self) -> int:
@@ -110,6 +113,8 @@ class MeanLoss:
         """A `precise` one tells weak directions from those with no curvature, by a second pass."""
         coefficients = self.basis.coefficients(theta)
         hessian = self._hessian(coefficients)
+        if self.exact and self.size <= MAX_KEPT_HESSIAN:
+            self.latest_hessian = hessian
         if not (precise and self.exact) or sound_root(hessian.cores[0]) is not None:
             return hessian
         root = remeasured_root(hessian.cores[0], partial(self.along, coefficients))

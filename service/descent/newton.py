@@ -76,6 +76,8 @@ def thrifty_iterates(objective: Objective, start: Floats | None = None) -> Itera
             if iterate.stop:
                 break
             yield iterate
+    elif start is not None and objective.penalty and (known := objective.loss.latest_hessian):
+        yield from _Descent(objective, objective.at(start), objective.curvature(known)).iterates()
     yield from iterates(objective, start)
 
 

@@ -42,7 +42,10 @@ class Objective:
         return Point(theta, cost, gradient)
 
     def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
-        hessian = self._pinned(self.regulariser.added_to(self.loss.hessian(theta, precise)))
+        return self.curvature(self.loss.hessian(theta, precise))
+
+    def curvature(self, of_loss: Hessian) -> Hessian:
+        hessian = self._pinned(self.regulariser.added_to(of_loss))
         return hessian if self.pins is None else hessian.with_rows(self.pins)
 
     def with_pins(self, pins: Floats) -> Objective:

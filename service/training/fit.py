@@ -75,7 +75,12 @@ def fit(
         warnings.append(penalised_for_width(data.plan.dense_width - 1, data.observations, penalty))
     history.begin("validating")
     search = replace(search, is_coarse=solver.is_wide)
-    penalties = [search.choose(validator, split.inner) for split in validator.splits]
+    # A default job that found no use for a penalty is the textbook fit, and is judged as one.
+    is_textbook = search.must_pay and not penalty
+    penalties = [
+        penalty if is_textbook else search.choose(validator, split.inner)
+        for split in validator.splits
+    ]
     return Fitted(solution, separating, warnings, validator.evaluate(solution, penalties))
 
 

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 from service.descent.inverse import inverse_root
+from service.training.shapes.blockwise import times
 from service.training.shapes.inverses import Separable, Spectrum, Whole
 
 
@@ -25,5 +26,5 @@ def test_a_pair_of_independent_columns_is_inverted_exactly_by_its_sides():
     whole = Whole.of(np.kron(*grams) / 3, 0.2 * np.kron(*margins))
     separable = Separable.of(*map(Spectrum.of, grams, margins, strict=True), total=3, strength=0.2)
     values = np.random.default_rng(4).standard_normal((2, 24))
-    assert_allclose(separable.solve(values), whole.solve(values), atol=1e-12)
+    assert_allclose(times(separable.factor, values), times(whole.factor, values), atol=1e-12)
     assert separable.freedom == approx(whole.freedom)

@@ -91,8 +91,17 @@ def _follow(errors: Floats, terms: Floats) -> Mask:
 
 def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> Floats:
     dense = np.array([np.ones(sample.rows), *terms])
-    dense[1:] -= dense[1:].mean(axis=1, keepdims=True)
-    dense[1:] /= np.maximum(dense[1:].std(axis=1, keepdims=True), 1e-12 * data.problem.unit)
+    means, sds = (
+        dense[1:].mean(axis=1),
+        np.maximum(dense[1:].std(axis=1), 1e-12 * data.problem.unit),
+    )
+    dense[1:] = (dense[1:] - means[:, None]) / sds[:, None]
+    # With one output the first term is the model's own score, which is a good start.
+    start = (
+        np.pad([means[0], sds[0]], (0, len(terms) - 1))
+        if data.problem.family.outputs == 1
+        else None
+    )
     weights = None if sample.weights is None else sample.weights / sample.weights.mean()
     block, basis = replace(sample, design=Design(dense), weights=weights), Basis.plain(len(dense))
     folds = np.random.default_rng(0).permutation(block.rows) % FOLDS
@@ -102,7 +111,7 @@ def _held_out_losses(data: TrainingSet, sample: Block, terms: list[Floats]) -> F
         problem = replace(data.problem, rough=True).of_block(
             block.take(np.flatnonzero(folds != fold))
         )
-        coefficients = basis.coefficients(trial(problem.mean_loss(basis), RIDGE))
+        coefficients = basis.coefficients(trial(problem.mean_loss(basis), RIDGE, start))
         scores = block.take(held).scores(coefficients)
         losses[held] = problem.family.losses_and_slopes(block.targets[held], scores)[0]
     return losses

@@ -18,9 +18,10 @@ from service.descent.loop import Iterate, Limits, Outcome, Stop, descend
 from service.families import Family
 from service.features.terms.shapes import Shapes
 from service.training.shapes import curvature, monotone
+from service.training.shapes.blockwise import Blockwise, times
 from service.training.shapes.curvature import Grid, Noise
 from service.training.shapes.inverses import Separable, Spectrum, Whole, inverted
-from service.training.shapes.priors import Prior, times
+from service.training.shapes.priors import Prior
 from service.training.shapes.rows import Rows
 
 MAX_CHANGE = 30.0
@@ -30,6 +31,16 @@ OWN_FREEDOM = 0.7
 MIN_STRENGTH, MAX_STRENGTH, MONOTONE_STRENGTH = 1e-9, 1e4, 0.3
 TRUSTED_MOVE = 3.0
 MAX_BACKTRACKS = 30
+
+
+@dataclass(frozen=True)
+class _OwnHessians:
+    inverses: Blockwise
+    width: int
+    exact = False
+
+    def solve(self, gradient: Floats) -> Floats:
+        return self.inverses(gradient.reshape(-1, self.width)).ravel()
 
 
 @dataclass
@@ -50,9 +61,6 @@ class Additive:
     linear_grams: list[Floats] = field(default_factory=list)
     grams: dict[Grid, Floats] = field(default_factory=dict)
     inverses: list[Whole | Separable] = field(default_factory=list)
-
-    # With `solve`, this is what `QuasiNewton` needs of a Hessian.
-    exact = False
 
     @property
     def linear_groups(self) -> int:
@@ -125,13 +133,6 @@ class Additive:
             penalty += self._monotone_strength * (held.T @ held).toarray()
         return Whole.of(gram, penalty)
 
-    def solve(self, gradient: Floats) -> Floats:
-        by_output = gradient.reshape(self.coefficients.shape)
-        step = np.zeros_like(by_output)
-        for prior, inverse in zip(self.priors, self.inverses, strict=True):
-            step[..., prior.positions] = inverse.solve(by_output[..., prior.positions])
-        return step.ravel()
-
     def descend(self, limits: Limits, history: History) -> Outcome:
         outcome = descend(self._iterates(), limits, history)
         self.coefficients = outcome.last.theta.reshape(self.coefficients.shape)
@@ -146,22 +147,22 @@ class Additive:
         return MONOTONE_STRENGTH * self.noise.curvature
 
     def _iterates(self) -> Iterator[Iterate]:
-        own_pulls = [prior.pull() for prior in self.priors]
+        width, places = self.coefficients.shape[-1], [prior.positions for prior in self.priors]
+        pull = Blockwise(width, zip(places, (prior.factor for prior in self.priors), strict=True))
+        solve = Blockwise(width, zip(places, (each.factor for each in self.inverses), strict=True))
         ordered = [(p.positions, monotone.rises(p)) for p in self.priors if any(p.directions)]
 
         def at(theta: Floats) -> tuple[float, Floats]:
             coefficients = theta.reshape(self.coefficients.shape)
             self.loss, found, gradient = self.rows.reduce(partial(_loss, self.family, coefficients))
             self.noise = self.noise._replace(found=found)
-            pulls = np.zeros_like(gradient)
-            for prior, pull in zip(self.priors, own_pulls, strict=True):
-                pulls[..., prior.positions] = pull(coefficients[..., prior.positions])
+            pulls = pull(coefficients)
             for positions, rises in ordered:
                 wrong = np.minimum(rises @ coefficients[positions], 0)
                 pulls[positions] += self._monotone_strength * (wrong @ rises)
             return self.loss + float(np.vdot(pulls, coefficients)) / 2, (gradient + pulls).ravel()
 
-        theta, model = self.coefficients.ravel(), QuasiNewton(self)
+        theta, model = self.coefficients.ravel(), QuasiNewton(_OwnHessians(solve, width))
         cost, gradient = at(theta)
         while True:
             step = -model.solve(gradient)
@@ -187,7 +188,7 @@ class Additive:
             values = self.coefficients[..., prior.positions]
             # Each penalty's share of the term's freedom, and of its roughness.
             if isinstance(inverse, Separable) or len(prior.strengths) == 1:
-                shares = [(prior.freedom, np.vdot(prior.pull()(values), values))]
+                shares = [(prior.freedom, np.vdot(times(prior.factor, values), values))]
             else:
                 settled = (inverted(prior.total()) - inverse.matrix) * self._free_outputs
                 shares = [

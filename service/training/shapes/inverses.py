@@ -7,7 +7,7 @@ from scipy.linalg import eigh
 
 from service.blocks import Floats
 from service.descent.inverse import inverse_root
-from service.training.shapes.priors import times
+from service.training.shapes.blockwise import Factor
 
 
 class Whole(NamedTuple):
@@ -21,8 +21,9 @@ class Whole(NamedTuple):
         matrix = inverted(gram + penalty)
         return Whole(matrix, max(float(np.vdot(matrix, gram)), 0))
 
-    def solve(self, values: Floats) -> Floats:
-        return times(self.matrix, values)
+    @property
+    def factor(self) -> Factor:
+        return self.matrix
 
 
 class Spectrum(NamedTuple):
@@ -52,7 +53,11 @@ class Separable(NamedTuple):
         freedom = float(np.vdot(curvatures, variances))
         return Separable(first.directions, second.directions, variances, freedom)
 
-    def solve(self, values: Floats) -> Floats:
+    @property
+    def factor(self) -> Factor:
+        return self._solve
+
+    def _solve(self, values: Floats) -> Floats:
         turned = self.first.T @ values.reshape(-1, *self.variances.shape) @ self.second
         return np.asarray(
             (self.first @ (turned * self.variances) @ self.second.T).reshape(values.shape)

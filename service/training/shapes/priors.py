@@ -1,9 +1,9 @@
 """What each group of coefficients is expected to look like, as penalties ½·λ·θᵀSθ."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from service.features.terms.calendar import CYCLES, Calendar
 from service.features.terms.factor import Factor
 from service.features.terms.shapes import Shape
 from service.features.terms.term import DenseTerm, Indexes
+from service.training.shapes import blockwise
 
 # How much harder a shape's mean is held than its bends, so that it leaves that to other terms.
 CENTRING = 300.0
@@ -47,19 +48,15 @@ class Prior:
             return np.asarray(np.kron(self.strengths[0] * self.margins[0], self.margins[1]))
         return reduce(np.add, map(np.multiply, self.strengths, self.penalties, strict=True))
 
-    def pull(self) -> Callable[[Floats], Floats]:
-        """From values to their product with the total, at the present strengths."""
+    @property
+    def factor(self) -> blockwise.Factor:
+        """The total at the present strengths, in the form that is quickest to multiply by."""
         if not self.margins:
-            return partial(times, self.total())
+            return self.total()
         first, second = self.strengths[0] * self.margins[0], self.margins[1]
         return lambda values: (first @ values.reshape(-1, *self.sizes) @ second).reshape(
             values.shape
         )
-
-
-def times(matrix: Floats, values: Floats) -> Floats:
-    """`matrix` is symmetric, or a diagonal."""
-    return values * matrix if matrix.ndim == 1 else np.asarray(np.dot(values, matrix))
 
 
 def linear_priors(plan: Plan, curved: set[str], dense: Floats, start: float) -> Iterator[Prior]:

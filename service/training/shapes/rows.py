@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from service.blocks import Block, Floats
 from service.features.plan import Plan
@@ -47,7 +48,12 @@ class Rows:
         sums = self.block.design.sums(values)
         if self.matrix is None:
             return sums
-        return np.concatenate([sums, (self.matrix.T @ values.T).T], axis=-1)
+        return np.concatenate([sums, (self._transposed @ values.T).T], axis=-1)
+
+    @cached_property
+    def _transposed(self) -> csc_array:
+        assert self.matrix is not None
+        return self.matrix.T
 
     def __sizeof__(self) -> int:
         cells = 0 if self.matrix is None else self.matrix.nnz
