@@ -21,10 +21,10 @@ __all__ = [
     "Answers",
     "Batch",
     "ServedModel",
+    "kept_cells",
     "predict_dataset",
     "predict_file",
     "predict_rows",
-    "predict_table",
     "serve",
     "stored_rows",
 ]
@@ -44,13 +44,9 @@ class Answers:
     notices: Sequence[Notice] = ()
 
 
-def predict_table(
-    served: ServedModel, table: object, options: PredictOptions, keep: Sequence[str] = ()
-) -> Batch:
-    """All at once, for parsed JSON that is known to be little work."""
-    chunk = served.reader.read(table)
-    kept = {name: spelled(words) for name, words in _kept(table, keep).items()} if keep else {}
-    return Batch(0, chunk.rows, served.predict(chunk, options), kept)
+def kept_cells(table: object, keep: Sequence[str]) -> dict[str, list[str | None]]:
+    """For a `Batch` of all the rows of parsed JSON."""
+    return {name: spelled(words) for name, words in _kept(table, keep).items()}
 
 
 def predict_rows(

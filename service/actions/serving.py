@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from prometheus_client import Counter
 
 from service import abandonment, metrics
 from service.actions.watching import Watch
@@ -51,7 +53,6 @@ class ServedModel:
         self.used_at = 0.0
         self.watch = watch
         self._observe = watch.see if watch else None
-        self._counter = metrics.predictions(f"{name}@{version}" if name else id)
         self._texts = [column.name for column in model.wanted if column.type == "text"]
         self._outputs = len(np.atleast_2d(model.coefficients))
         self._plain_cells = self._count_plain_cells()
@@ -72,6 +73,11 @@ class ServedModel:
             + (BYTES_PER_LEVEL * model.theta.size if model.statistics else 0)
             + (4 * model.profile.tally.nbytes if model.profile else 0)
         )
+
+    @cached_property
+    def _counter(self) -> Counter:
+        """A series lasts as long as its process, so a model that is only looked at gets none."""
+        return metrics.predictions(f"{self.name}@{self.version}" if self.name else self.id)
 
     def _count_plain_cells(self) -> int:
         model = self.model

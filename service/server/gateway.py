@@ -12,6 +12,7 @@ from service.api.app import create_app
 from service.server.access_log import AccessLog
 from service.server.body_stream import BodyStream
 from service.server.exchange import Exchange, Header, Message, Receive, Request, Send
+from service.server.lockstep import Steps
 from service.server.pools import THREADS, pool_of
 from service.server.shortcut import Shortcut
 
@@ -32,11 +33,14 @@ class Gateway:
         self.access_log = AccessLog()
         sweeping.start(self._backend)
 
-    def answer_at_once(self, scope: Message, body: bytes) -> tuple[Sequence[Header], bytes] | None:
+    def answer_at_once(
+        self, scope: Message, body: bytes
+    ) -> Steps[tuple[Sequence[Header], bytes] | None]:
         """The headers and body of a 200, for a request that needs no waiting and so no task."""
         request = Request(scope, self.access_log.next_id(), body)
-        if not (reply := self._shortcut.answer_at_once(request)):
+        if not (reply := (yield from self._shortcut.answer_at_once(request))):
             return None
+        yield
         headers = request.accept(reply)
         self.access_log.record(request)
         return headers, reply

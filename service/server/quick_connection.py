@@ -1,4 +1,4 @@
-"""Answers a small prediction as it is parsed, which saves the cost of an ASGI task."""
+"""Answers a small prediction straight from the parser, which saves the cost of an ASGI task."""
 
 import asyncio
 import re
@@ -6,6 +6,7 @@ from typing import Any, ClassVar, cast
 
 from service.server.connection import Connection
 from service.server.gateway import Gateway
+from service.server.lockstep import Lockstep, Steps, finish
 from service.server.shortcut import ROUTE, SMALL_BYTES
 
 # A URL that is its own path, with nothing to unquote.
@@ -19,9 +20,10 @@ class QuickConnection(Connection):
     """
 
     gateway: ClassVar[Gateway]
+    _lockstep: ClassVar = Lockstep()
     _held: bytes | None = None
     _may_hold = _has_answered = False
-    _unsent = b""
+    _answering: Steps[None] | None = None
     # One timer outlasts many answers, since setting one for each is a large part of their cost.
     _keep_alive_timer: asyncio.TimerHandle | None = None
     _resting_since: float | None = None
@@ -32,11 +34,18 @@ class QuickConnection(Connection):
             self._keep_alive_timer.cancel()
 
     def shutdown(self) -> None:
-        self._send()
+        self._settle()
         super().shutdown()
 
+    def data_received(self, data: bytes | memoryview) -> None:
+        self._settle()
+        super().data_received(data)
+
+    def on_message_begin(self) -> None:
+        self._settle()
+        super().on_message_begin()
+
     def feed(self, data: bytes | memoryview) -> None:
-        self._send()
         self._resting_since = None
         self._may_hold, self._has_answered = len(data) <= SMALL_BYTES, False
         try:
@@ -67,11 +76,11 @@ class QuickConnection(Connection):
             self._held += body
 
     def end_request(self) -> None:
-        if self._held is not None and self._answer(self._held):
-            self._held, self._has_answered = None, True
-        else:
-            self._release()
+        if self._held is None:
             super().end_request()
+        else:
+            self._answering, self._held, self._has_answered = self._answer(self._held), None, True
+            self._lockstep.add(self._answering, self.loop)
 
     def _close_once_unused(self) -> None:
         self._keep_alive_timer = None
@@ -96,22 +105,26 @@ class QuickConnection(Connection):
             and b"content-length" in headers
         )
 
-    def _answer(self, body: bytes) -> bool:
+    def _answer(self, body: bytes) -> Steps[None]:
+        if self.transport.is_closing():
+            return
         scope = cast(dict[str, Any], self.scope)
         scope.update({"method": "POST", "path": self.url.decode(), "query_string": b""})
-        if not (answer := self.gateway.answer_at_once(scope, body)):
-            return False
+        if not (answer := (yield from self.gateway.answer_at_once(scope, body))):
+            self._held, self._has_answered, self._resting_since = body, False, None
+            self._release()
+            super().end_request()
+            return
+        yield
         headers, reply = answer
         lines = map(b": ".join, (*self.server_state.default_headers, *headers))
-        self._unsent += b"\r\n".join((b"HTTP/1.1 200 OK", *lines, b"", reply))
-        # Requests that came together are all computed before any is sent: caches stay warm.
-        self.loop.call_soon(self._send)
-        return True
+        self.transport.write(b"\r\n".join((b"HTTP/1.1 200 OK", *lines, b"", reply)))
 
-    def _send(self) -> None:
-        reply, self._unsent = self._unsent, b""
-        if reply and not self.transport.is_closing():
-            self.transport.write(reply)
+    def _settle(self) -> None:
+        """Before anything else happens on this connection, lest replies change their order."""
+        if steps := self._answering:
+            self._answering = None
+            finish(steps)
 
     def _release(self) -> None:
         if (body := self._held) is not None:

@@ -17,6 +17,8 @@ from service.api import access, predictions
 from service.api.routing import dumps
 from service.errors import ThetaError
 from service.server.exchange import Exchange, Request
+from service.server.lockstep import Steps, finish
+from service.table import Chunk
 
 ROUTE = "/v1/models/<ref>/predict"
 # Beyond this much work, a request would keep others waiting.
@@ -27,7 +29,7 @@ MAX_BODY_BYTES = 2**20
 # with each distinct cell counted once.
 SMALL_BYTES, SMALL_CELLS = 2**14, 500
 MAX_OPTIONS = 7
-AHEAD_SECONDS = 0.005
+AHEAD_SECONDS = 0.008
 CHECK_SECONDS = 1
 _PATH = re.compile(ROUTE.replace("<ref>", "([^/]+)"))
 _ACCEPTS_JSON = (None, b"*/*", b"application/json", b"application/json, text/plain, */*")
@@ -41,10 +43,10 @@ class Shortcut:
         self._checking: asyncio.Future[bool] | None = None
         self._turn = asyncio.Lock()
 
-    def answer_at_once(self, request: Request) -> bytes | None:
+    def answer_at_once(self, request: Request) -> Steps[bytes | None]:
         """For a small body, when the cache can be trusted as it is."""
         if (ref := self._ref_if_plain(request)) and (snapshot := self._peek(request.arrived_at)):
-            return self._try(snapshot, ref, request)
+            return (yield from self._try(snapshot, ref, request))
         return None
 
     async def answer(self, exchange: Exchange) -> bool:
@@ -54,14 +56,14 @@ class Shortcut:
         if not snapshot:
             return False
         if len(exchange.body) <= SMALL_BYTES:
-            body = self._try(snapshot, ref, exchange)
+            body = finish(self._try(snapshot, ref, exchange))
         else:
             # One for each round of the loop, so that a small request never waits for a row of them.
             async with self._turn:
                 await asyncio.sleep(0)
                 if exchange.is_gone:
                     return True
-                body = self._try(snapshot, ref, exchange)
+                body = finish(self._try(snapshot, ref, exchange))
         if body:
             await exchange.send_json(body)
         return bool(body)
@@ -82,10 +84,10 @@ class Shortcut:
         )
         return path[1] if path and is_plain else None
 
-    def _try(self, snapshot: Snapshot, ref: str, request: Request) -> bytes | None:
+    def _try(self, snapshot: Snapshot, ref: str, request: Request) -> Steps[bytes | None]:
         request.scope["is_tried"] = True
         try:
-            body = self._predict(snapshot, ref, request)
+            body = yield from self._predict(snapshot, ref, request)
         except Exception:
             return None
         if body:
@@ -117,13 +119,16 @@ class Shortcut:
             return bool(self._cache.get(time.monotonic() + AHEAD_SECONDS))
         return False
 
-    def _predict(self, snapshot: Snapshot, ref: str, request: Request) -> bytes | None:
+    def _predict(self, snapshot: Snapshot, ref: str, request: Request) -> Steps[bytes | None]:
         secret = access.bearer(request.headers.get(b"authorization", b"").decode("latin-1"))
         key = snapshot.keys.get(keys.digest(secret))
         if not (key and _NEEDED and key.allows(_NEEDED)):
             return None
         served = self._cache.served(snapshot, ref, key.models)
-        if not (served and served.is_warm) or not (table := predictions.json_table(request.body)):
+        if not (served and served.is_warm):
+            return None
+        yield
+        if not (table := predictions.json_table(request.body)):
             return None
         if isinstance(table, dict) and (
             len(table) > MAX_OPTIONS or len(table.get("keep", ())) > SMALL_CELLS
@@ -134,13 +139,17 @@ class Shortcut:
         cells = rows * (served.cells_per_row(options, len(keep)) + CELLS_PER_ROW)
         if cells + served.cells_per_call(options) > MAX_CELLS:
             return None
-        if (
-            len(request.body) <= SMALL_BYTES
-            and rows * (len(served.model.wanted) + len(keep)) <= SMALL_CELLS
-        ):
-            batch = actions.predict_table(served, table, options, keep)
-        elif not keep and (chunk := served.reader.read_quickly(table, SMALL_CELLS, SMALL_BYTES)):
-            batch = actions.Batch(0, rows, served.predict(chunk, options), {})
-        else:
+        yield
+        chunk: Chunk | None = None
+        is_small = rows * (len(served.model.wanted) + len(keep)) <= SMALL_CELLS
+        if is_small and len(request.body) <= SMALL_BYTES:
+            chunk = served.reader.read(table)
+        elif not keep:
+            chunk = served.reader.read_quickly(table, SMALL_CELLS, SMALL_BYTES)
+        if chunk is None:
             return None
+        kept = actions.kept_cells(table, keep) if keep else {}
+        yield
+        batch = actions.Batch(0, chunk.rows, served.predict(chunk, options), kept)
+        yield
         return dumps(predictions.render(served, batch))

@@ -4,6 +4,8 @@ import gc
 import logging
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable
 from typing import Any, ClassVar, NoReturn
 
@@ -23,6 +25,7 @@ from service.table import files  # noqa: F401 (loaded before the fork, not by th
 
 GRACE_SECONDS = 20
 LAST_FLUSH_SECONDS = 1
+ORPHAN_SECONDS = 0.5
 # A web process that is silent for this long is replaced.
 FROZEN_SECONDS = 30
 
@@ -100,8 +103,16 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def _started(self, process: Any) -> None:
         process.wsgi.begin()
+        threading.Thread(target=_stop_when_orphaned, args=[process.ppid], daemon=True).start()
         stops.unblock()
         gc.freeze()
         gc.set_threshold(20_000)  # A request makes hundreds of objects and almost no cycles.
         if process.age == 1:
             self._on_ready()
+
+
+def _stop_when_orphaned(parent: int) -> None:
+    """uvicorn's worker would outlive a killed gunicorn, and keep the port."""
+    while os.getppid() == parent:
+        time.sleep(ORPHAN_SECONDS)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,7 +1,8 @@
 """Consecutive rows of a table as typed columns: what every reader gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -29,6 +30,30 @@ class Words:
         return Words(self.codes[rows], self.values)
 
 
+class Stacked(Mapping[str, Numbers | Words]):
+    """Columns of which some are one matrix. For a single row, a view of each would be slow."""
+
+    __slots__ = ("matrix", "others", "places")
+
+    def __init__(
+        self,
+        places: Mapping[str, int],
+        matrix: Numbers,
+        others: Mapping[str, Numbers | Words],
+    ) -> None:
+        """`places` has the matrix's rows in order."""
+        self.places, self.matrix, self.others = places, matrix, others
+
+    def __getitem__(self, name: str) -> Numbers | Words:
+        return self.matrix[self.places[name]] if name in self.places else self.others[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self.places, self.others)
+
+    def __len__(self) -> int:
+        return len(self.places) + len(self.others)
+
+
 @dataclass(frozen=True, slots=True)
 class Chunk:
     rows: int
@@ -40,6 +65,13 @@ class Chunk:
         column = self.columns[name]
         assert not isinstance(column, Words)
         return column
+
+    def copy_numbers(self, names: tuple[str, ...], into: Numbers) -> None:
+        """Each of these columns to its row of a contiguous matrix."""
+        if type(columns := self.columns) is Stacked and names == (*columns.places,):
+            into[:] = columns.matrix
+        else:
+            np.concatenate([*map(self.numbers, names)], out=into.reshape(-1))
 
     def words(self, name: str) -> Words:
         column = self.columns[name]

@@ -11,7 +11,7 @@ from service.errors import InvalidInputError
 from service.notices import Notice
 from service.table.cells.names import fold, match, refuse_repeats
 from service.table.cells.values import Locate, Warn
-from service.table.chunk import Chunk, Numbers, Words
+from service.table.chunk import Chunk, Numbers, Stacked, Words
 from service.table.limits import check_sparse, check_width, no_rows
 from service.table.options import ColumnSpec
 from service.table.parsed_columns import (
@@ -43,7 +43,7 @@ class RowReader:
     def __init__(self, wanted: Sequence[ColumnSpec]) -> None:
         self._wanted = wanted
         self._names = [column.name for column in wanted]
-        self._plain = [column.name for column in wanted if is_plain(column)]
+        self._plain = {column.name: at for at, column in enumerate(filter(is_plain, wanted))}
         self._others = [column for column in wanted if not is_plain(column)]
         self._pickers = self._make_pickers(str)
         self._has_text = any(column.type == "text" for column in wanted)
@@ -102,12 +102,13 @@ class RowReader:
         """The usual request, whose numbers are JSON's own and are read in one sweep."""
         if (numbers := plain_numbers(plain)) is None:
             return None
-        numbers = numbers.reshape(rows, len(self._plain))
         notices: list[Notice] = []
-        columns: dict[str, Numbers | Words] = dict(zip(self._plain, numbers.T, strict=False))
-        for column, values in zip(self._others, others, strict=True):
-            columns[column.name] = read_cells(values, column, notices.append)
-        return Chunk(rows, columns, notices)
+        columns = {
+            column.name: read_cells(values, column, notices.append)
+            for column, values in zip(self._others, others, strict=True)
+        }
+        matrix = numbers.reshape(rows, len(self._plain)).T
+        return Chunk(rows, Stacked(self._plain, matrix, columns), notices)
 
     def _read_loose(
         self, given: Mapping[str, Cells], rows: int, warn: Warn

@@ -46,11 +46,15 @@ def opened(home, **settings):
     return backend
 
 
+def predict(served):
+    return served.predict(served.reader.read(ROWS), PredictOptions())
+
+
 def watched(backend):
     """A loaded model that has predicted the rows."""
     imports.import_model(backend, fit(TABLE), "watched")
     served = predictions.serve(backend, "watched")
-    predictions.predict_table(served, ROWS, PredictOptions())
+    predict(served)
     return served
 
 
@@ -65,7 +69,7 @@ def test_counts_wait_out_an_outage_and_are_saved_once(postgres, tmp_path):
             served = watched(backend)
             server.stop()
             for _ in range(2):
-                predictions.predict_table(served, ROWS, PredictOptions())
+                predict(served)
                 with pytest.raises(UnavailableError):
                     backend.recorder.flush()
             server.start()
@@ -89,5 +93,5 @@ def test_rows_that_are_tried_out_are_not_counted(backend):
     tried = served.predict_uncounted(ROWS, PredictOptions())
     backend.recorder.flush()
     assert report(backend)["rows"] == 40
-    counted = predictions.predict_table(served, ROWS, PredictOptions()).prediction
+    counted = predict(served)
     assert list(tried.predictions) == list(counted.predictions)

@@ -14,9 +14,14 @@ REQUEST = b"POST /v1/models/m/predict HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r
 KEEP_ALIVE_SECONDS = 0.05
 
 
+def answer_at_once(scope, body):
+    yield
+    return [], b"{}"
+
+
 class Answering(QuickConnection):
     head_seconds = 600
-    gateway = SimpleNamespace(answer_at_once=lambda scope, body: ([], b"{}"))
+    gateway = SimpleNamespace(answer_at_once=answer_at_once)
 
 
 @pytest.mark.parametrize("is_resting", [True, False])

@@ -1,6 +1,7 @@
 import json
 import random
 import socket
+from contextlib import ExitStack
 from http.client import parse_headers
 
 import pytest
@@ -62,3 +63,21 @@ def test_a_second_host_is_refused(api, model):
         for more, status in [("", 200)] * 5 + [("Host: b\r\n", 400)]:
             connection.sendall(message(model, 1, more))
             assert read_reply(file)[0] == status
+
+
+def test_requests_that_come_together_each_get_their_own_reply(api, model):
+    chance = random.Random(1)
+    with ExitStack() as stack:
+        connections = [stack.enter_context(connect(api)) for _ in range(24)]
+        files = [stack.enter_context(each.makefile("rb")) for each in connections]
+        for _ in range(20):
+            xs = [chance.choice([chance.random(), chance.random(), "bad"]) for _ in connections]
+            for connection, x in zip(connections, xs, strict=True):
+                connection.sendall(message(model, x))
+            with connect(api) as leaver:
+                leaver.sendall(message(model, "bad"))
+            for file, x in zip(files, xs, strict=True):
+                status, _, reply = read_reply(file)
+                assert status == (422 if x == "bad" else 200)
+                assert x == "bad" or reply["predictions"] == approx([2 * x + 1])
+    assert "Traceback" not in api.log()

@@ -64,7 +64,7 @@ def essence(reply):
 def shortcut_reply(backend, model, body, key=KEY, headers=()):
     """The body that the shortcut alone sends, or None if it declines."""
     keys.authorize(backend, KEY, "predict")
-    predictions.serve(backend, model)
+    predictions.serve(backend, model).warm_up()
     scope = {"method": "POST", "path": f"/v1/models/{model}/predict", "query_string": b""}
     scope["headers"] = [(b"authorization", f"Bearer {key}".encode()), *headers]
     sent = []

@@ -54,3 +54,13 @@ def test_an_unreachable_database_is_one_clear_line(tmp_path):
     [line] = result.stderr.splitlines()
     assert line.startswith("Error: Cannot reach the database")
     assert "hidden" not in line
+
+
+def test_no_web_process_outlives_a_killed_gunicorn(start):
+    service = start(THETA_WEB_PROCESSES=2)
+    [gunicorn] = [each for each in service.server.children() if each.children()]
+    until(lambda: len(gunicorn.children()) == 2)
+    processes = family(service.server)
+    gunicorn.kill()
+    until(lambda: not any(map(is_alive, processes)))
+    assert service.server.wait() == 1

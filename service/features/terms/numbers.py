@@ -119,17 +119,25 @@ class Polynomial(DenseTerm, frozen=True, tag="numbers"):
         if not (self.quantities and chunk.rows):
             return
         values = self.of_quantities(cells)
-        np.concatenate([chunk.numbers(name) for name in self.inputs], out=values.reshape(-1))
+        chunk.copy_numbers(self.inputs, values)
         values -= self._centres
         values *= self._shrink
-        holes = np.isnan(values)
-        if np.count_nonzero(holes):
-            np.copyto(values, self._fills, where=holes)
-            if oddities is not None:
-                oddities += (missing_cells(*marked) for marked in self._marked(holes))
+        if oddities is None or not self._are_ordinary(values):
+            self._fill_holes(values, oddities)
         self._multiply(cells)
+
+    def _are_ordinary(self, values: Floats) -> bool:
+        """Whether none is missing or out of range."""
+        lowest, highest = self._bounds
+        passed = np.count_nonzero(values >= lowest) + np.count_nonzero(values <= highest)
+        return bool(passed == 2 * values.size)
+
+    def _fill_holes(self, values: Floats, oddities: list[Oddity] | None) -> None:
+        if np.count_nonzero(holes := np.isnan(values)):
+            np.copyto(values, self._fills, where=holes)
         if oddities is not None:
             lowest, highest = self._bounds
+            oddities += (missing_cells(*marked) for marked in self._marked(holes))
             if np.count_nonzero(beyond := (values < lowest) | (values > highest)):
                 oddities += (_out_of_range(*marked) for marked in self._marked(beyond))
 
