@@ -26,6 +26,8 @@ MIN_INDEXED_ROWS = 2000
 CALL_ROWS = 1200
 # More vectors share one sparse product.
 FEW_VECTORS = 4
+# With this many, it pays to turn a wide sparse matrix round first.
+MANY_VECTORS = 24
 # A dense product with fewer multiplications is over before the levels have been found.
 SMALL_WORK = 2**25
 
@@ -72,7 +74,7 @@ class Design:
             for own, into in zip(coefficients[:, split:], scores, strict=True):
                 self.levels.add_scores(own, into)
         elif self.sparse is not None:
-            scores += (self.sparse @ coefficients[..., split:].T).T
+            scores += (self._for_products(coefficients) @ coefficients[..., split:].T).T
         return scores
 
     def sums(self, values: Floats) -> Floats:
@@ -84,7 +86,16 @@ class Design:
             return np.concatenate([sums, self.levels.sums(values)])
         if self.levels and 0 < values.size <= FEW_VECTORS * self.rows:
             return np.hstack([sums, [*map(self.levels.sums, values)]])
-        return np.concatenate([sums, (self._sparse_transposed @ values.T).T], axis=-1)
+        matrix = self._for_products(values)
+        transposed = self._sparse_transposed if matrix is self.sparse else matrix.T
+        return np.concatenate([sums, (transposed @ values.T).T], axis=-1)
+
+    def _for_products(self, vectors: Floats) -> csr_array | csc_array:
+        """A product walks one side in order and jumps about the other, which should be short."""
+        assert self.sparse is not None
+        is_many = vectors.ndim > 1 and len(vectors) >= MANY_VECTORS
+        is_wide = self.sparse.shape[1] > max(self.rows, SLAB_CELLS // max(len(vectors), 1))
+        return self.sparse.tocsc() if is_many and is_wide else self.sparse
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """Xᵀ·diag(weights)·X."""

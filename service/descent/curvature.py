@@ -13,7 +13,7 @@ from service.descent.hessian import Hessian
 
 MEMORY = 20
 # For a vast θ, each step that is remembered costs about as much as it saves.
-MIN_MEMORY, MAX_SECANT_CELLS = 5, 2**22
+MIN_MEMORY, MAX_SECANT_CELLS = 3, 2**22
 # A relative ridge that makes every subset of terms solvable, however collinear.
 DAMPING = 1e-9
 
@@ -50,7 +50,8 @@ class QuasiNewton[P: Preconditioner]:
         for secant in reversed(self.secants):
             shares.append(secant.step @ rest / secant.product)
             rest = daxpy(secant.change, rest, a=-shares[-1])
-        solution = self.hessian.solve(rest) / self._stiffness()
+        solution = self.hessian.solve(rest)
+        solution *= 1 / self._stiffness()
         for secant in self.secants:
             share = shares.pop() - secant.change @ solution / secant.product
             solution = daxpy(secant.step, solution, a=share)

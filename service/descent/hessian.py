@@ -133,7 +133,8 @@ class Hessian:
     def _reciprocals(self) -> Floats:
         """Of the `diagonal`, after a 1 for each entry of a core."""
         ones = np.ones(self.cores.shape[:2])
-        return np.asarray(1 / np.hstack([ones, np.where(self.diagonal > 0, self.diagonal, np.inf)]))
+        reciprocals = np.hstack([ones, self.diagonal.clip(0)])
+        return np.asarray(np.divide(1, reciprocals, out=reciprocals, where=reciprocals > 0))
 
     def _split(self, vector: Floats) -> tuple[Floats, Floats]:
         groups, core = self.cores.shape[:2]

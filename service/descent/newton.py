@@ -14,6 +14,7 @@ from itertools import islice
 import numpy as np
 
 from service.blocks import Floats
+from service.descent import continuation
 from service.descent.collinearity import collinear_directions, pins_along
 from service.descent.curvature import Curvature
 from service.descent.hessian import Hessian
@@ -59,7 +60,10 @@ def iterates(
     """With no `start` it finds its own, and adds `push` to that."""
     if start is None and (descent := _from_sample(objective, push)):
         return descent.iterates()
-    start = objective.loss.origin() + push if start is None else start
+    if start is None:
+        start = objective.loss.origin() + push
+        for stage in continuation.stages(objective):
+            start = descend(iterates(stage, start), continuation.STAGE, History()).last.theta
     return _Descent(objective, objective.at(start)).iterates()
 
 
@@ -216,7 +220,8 @@ class _Descent:
             scores += float(np.abs(start.theta).sum()) / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
         for _ in range(MAX_BACKTRACKS):
-            point = self._objective.at(start.theta + length * step)
+            taken = step if length == 1 else length * step
+            point = self._objective.at(start.theta + taken)
             if point.cost <= start.cost + SUFFICIENT_DECREASE * length * slope + rounding:
                 self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
                 self._point, self._age = point, self._age + 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from service.blocks import Block, Floats, Source, add
 from service.blocks.aside import Aside, beside
+from service.descent import continuation
 from service.descent.hessian import MAX_EXACT
 from service.descent.history import History
 from service.descent.mean_loss import Extent
@@ -175,10 +176,13 @@ class Validator:
     def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
         """A start, from a fit that saw no other rows: theirs could linger in it."""
         scaling = self.solver.scaling(penalty)
+        # Under a faint ridge, a fit to fewer rows is a worse start than none.
+        is_faint = continuation.is_faint(self.problem(parts).mean_loss(scaling.basis), penalty)
         known = [
-            key
-            for key in list(self._thetas)
-            if key[0] <= parts and self.solver.scaling(key[1]) is scaling
+            (rows, other)
+            for rows, other in list(self._thetas)
+            if (rows == parts if is_faint else rows <= parts)
+            and self.solver.scaling(other) is scaling
         ]
         if not known:
             return None
