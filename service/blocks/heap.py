@@ -1,4 +1,4 @@
-"""Keeps what one request freed from adding to the next one's peak. Only glibc needs telling."""
+"""When freed memory is kept for reuse, and when it is given back. Only glibc needs telling."""
 
 import ctypes
 import gc
@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+# Freed memory that a worker keeps during jobs, and once it is idle.
+BUSY_SPARE_BYTES, IDLE_SPARE_BYTES = 256 * 2**20, 64 * 2**20
 # A collection stops every thread for a moment, so a small process does without.
 COLLECTED_FROM_BYTES = 320 * 2**20
 
@@ -17,6 +19,19 @@ def share_one_heap() -> None:
     """Or each thread keeps its own, with up to 64 MiB of freed memory that no other can use."""
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def keep_freed_memory() -> None:
+    """Each step of a wide fit frees and takes several copies of θ. `give_back_spare` undoes it."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, BUSY_SPARE_BYTES)
+
+
+def give_back_spare() -> None:
+    """A small process keeps it all, for the next job."""
+    if _GLIBC and _resident_bytes() > COLLECTED_FROM_BYTES:
+        _GLIBC.malloc_trim(IDLE_SPARE_BYTES)
 
 
 def release_freed_memory() -> None:

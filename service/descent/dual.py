@@ -33,7 +33,7 @@ class DualNewton:
         self._weight = float(kernel.roots @ kernel.roots)
         self._ends: dict[float, Floats] = {}
 
-    def theta(self, l2: float, tolerance: float) -> Floats | None:
+    def solve(self, l2: float, tolerance: float) -> Floats | None:
         """None where it cannot be relied on, which leaves the fit to a descent on the terms."""
         if l2 < MIN_STRENGTH * self._matrix.trace():
             return None
@@ -44,8 +44,8 @@ class DualNewton:
         if outcome.stop is not Stop.CONVERGED:
             return None
         assert outcome.last.step is not None
-        end = self._ends[l2] = outcome.last.theta + outcome.last.step
-        return np.append(end[0], self._kernel.sum_of_rows(end[1:]))
+        self._ends[l2] = outcome.last.theta + outcome.last.step
+        return self._ends[l2]
 
     def _iterates(self, l2: float, point: Floats) -> Iterator[Iterate]:
         cost, scores, slopes = self._at(l2, point)

@@ -1,7 +1,8 @@
 """The products of rows with rows. Where terms outnumber rows, a ridge fit needs nothing else."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, combinations_with_replacement
 
 import numpy as np
@@ -21,18 +22,43 @@ class Rows:
         self.cells: Floats = (basis.matrix.T @ terms)[1:].T
         if block.weights is not None:
             self.cells *= self.roots[:, None]
+        # Any order that is the same in every run, so that rounding is too.
+        self._rank = block.rows, float(self.cells[0].sum())
         self._products: dict[int, Floats] = {}
-        self._multiplying = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
 
     def products(self, other: Rows) -> Floats:
-        with self._multiplying:
+        """(these rows, the other's). Each pair is multiplied once, whichever of them is asked."""
+        if other._rank < self._rank:
+            return other.products(self).T
+        with self._locks.setdefault(id(other), threading.Lock()):
             if id(other) not in self._products:
                 self._products[id(other)] = np.dot(self.cells, other.cells.T)
         return self._products[id(other)]
 
 
+@dataclass(frozen=True)
+class RowPath:
+    """A ridge fit whose slopes are a sum of the rows."""
+
+    kernel: Kernel
+    # From an l2 and a tolerance to the intercept followed by each row's factor, or to None.
+    solve: Callable[[float, float], Floats | None]
+
+    def __call__(self, l2: float, tolerance: float) -> Floats | None:
+        """θ"""
+        if (found := self.solve(l2, tolerance)) is None:
+            return None
+        return np.append(found[0], self.kernel.sum_of_rows(found[1:]))
+
+    def scores(self, l2: float, tolerance: float, rows: Rows) -> Floats | None:
+        if (found := self.solve(l2, tolerance)) is None:
+            return None
+        return np.asarray(found[0] + self.kernel.times_from(rows, found[1:]) + rows.offsets)
+
+
 class Kernel:
-    """Parts come in the same order in every union, so that they share their products."""
+    """Unions of the same parts share their products."""
 
     def __init__(self, parts: Sequence[Rows]) -> None:
         ends = list(accumulate(len(part.roots) for part in parts))
@@ -57,6 +83,11 @@ class Kernel:
         for rows, others, block in self._blocks:
             matrix[rows, others], matrix[others, rows] = block, block.T
         return matrix
+
+    def times_from(self, other: Rows, factors: Floats) -> Floats:
+        """The products of other rows with `sum_of_rows`, which is dearer to form."""
+        each = [np.dot(factors[span], part.products(other)) for part, span in self._parts]
+        return np.asarray(np.sum(each, axis=0) / other.roots)
 
     def sum_of_rows(self, factors: Floats) -> Floats:
         sums = [np.dot(factors[span], part.cells) for part, span in self._parts]

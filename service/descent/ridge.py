@@ -10,7 +10,7 @@ import numpy as np
 
 from service.blocks import Floats
 from service.descent.basis import Basis
-from service.descent.kernel import Kernel
+from service.descent.kernel import Kernel, RowPath
 from service.descent.shifted import ShiftedSystem
 
 # From an l2 and a tolerance to θ, or to None if that l2 needs an ordinary descent.
@@ -51,11 +51,11 @@ def on_rows(kernel: Kernel, interrupt: Callable[[], None]) -> RidgePath:
 
     system = ShiftedSystem(times, lambda: centred(centred(kernel.matrix()).T), centred(targets))
 
-    def theta(l2: float, tolerance: float) -> Floats:
+    def solve(l2: float, tolerance: float) -> Floats:
         factors = centred(system.solve(l2, tolerance))
-        return np.append(shares @ targets - overlaps @ factors, kernel.sum_of_rows(factors))
+        return np.append(shares @ targets - overlaps @ factors, factors)
 
-    return theta
+    return RowPath(kernel, solve)
 
 
 def _centred(roots: Floats, shares: Floats, values: Floats) -> Floats:

@@ -53,10 +53,8 @@ class Scaling:
         moments = _term_moments(varying.T.tocsr(), source)
         sds = moments.spread * np.sqrt(rows / moments.weight / max(rows - 1, 1))
         muted = sds <= 1e-14 * np.abs(moments.mean)
-        muted |= [
-            any(plan.numbers.quantities[i].constant for i in monomial)
-            for monomial in plan.numbers.monomials
-        ]
+        fixed = {at for at, quantity in enumerate(plan.numbers.quantities) if quantity.constant}
+        muted |= [not fixed.isdisjoint(monomial) for monomial in plan.numbers.monomials]
         sds = np.where(scaled & ~muted, sds, 1)
         shrink = np.where(muted & centred, 0, 1 / sds)
         shrink[0] = 1

@@ -52,8 +52,9 @@ class Piece:
     @cached_property
     def positions(self) -> Indexes:
         spans = [self.span, *(grid.span for grid in self.grids)]
-        own = np.fromiter(self.monomials, np.intp)
-        return np.concatenate([own, *(np.arange(span.start, span.stop) for span in spans)])
+        return np.array(
+            [*self.monomials, *(at for s in spans for at in range(s.start, s.stop))], np.intp
+        )
 
 
 @dataclass
@@ -72,11 +73,13 @@ class Part:
 
 
 def label_of(source: Source) -> str:
+    if isinstance(source, Quantity):
+        return source.column
     if isinstance(source, Factor):
         return source.stem
     if isinstance(source, MissingFlag):
         return f"{source.column}:missing"
-    return source.label if isinstance(source, Text) else source.column
+    return source.label
 
 
 def grids_of(plan: Plan) -> Iterator[Grid]:
@@ -104,8 +107,8 @@ def _pieces(plan: Plan) -> list[Piece]:
     pieces: dict[object, Piece] = {}
 
     def along(*sources: Source) -> Piece:
-        key = frozenset((type(source), label_of(source)) for source in sources)
-        return pieces.setdefault(key, Piece(sources))
+        key = frozenset([(type(source), label_of(source)) for source in sources])
+        return pieces.get(key) or pieces.setdefault(key, Piece(sources))
 
     quantities = plan.numbers.quantities
     for position, monomial in enumerate(plan.numbers.monomials[1:], 1):

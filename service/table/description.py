@@ -54,10 +54,6 @@ class ColumnProfile:
         fields = {name: value for name, value in vars(self).items() if value is not None}
         return fields | {"spelling": dict(vars(self.spelling))}
 
-    @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        return cls(**{**fields, "spelling": Spelling(**fields["spelling"])})
-
 
 @dataclass(frozen=True)
 class Description:
@@ -98,6 +94,4 @@ class Description:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        columns = [ColumnProfile.from_json(column) for column in fields["columns"]]
-        warnings = msgspec.convert(fields["warnings"], list[Notice])
-        return cls(fields["rows"], columns, fields["reading"], fields["preview"], warnings)
+        return msgspec.convert(fields, cls)

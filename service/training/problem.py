@@ -11,7 +11,7 @@ from service.descent import ridge
 from service.descent.basis import Basis
 from service.descent.dual import DualNewton
 from service.descent.hessian import MAX_EXACT
-from service.descent.kernel import Kernel, Rows
+from service.descent.kernel import Kernel, RowPath, Rows
 from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
 from service.descent.mean_loss import Extent, MeanLoss
 from service.descent.ridge import RidgePath
@@ -64,6 +64,11 @@ class Problem:
     def of_block(self, block: Block) -> Problem:
         """The same family on a few rows."""
         return self.on(self.source.here([block]))
+
+    def as_block(self) -> Block:
+        """All the rows, if they are few."""
+        blocks = self.source.gather()
+        return blocks[0] if len(blocks) == 1 else Block.join(blocks)
 
     def sample(self, rows: int) -> Block:
         """About this many rows, drawn evenly from every block."""
@@ -120,7 +125,8 @@ class Problem:
         if not (family := self.family).is_least_squares:
             is_tame = family.outputs == 1 and math.isfinite(family.max_curvature)
             if is_tame and is_short and rows < basis.size and rows**3 < FACTOR_SPEED * cells:
-                return DualNewton(self._kernel(basis), family, interrupt).theta
+                kernel = self._kernel(basis)
+                return RowPath(kernel, DualNewton(kernel, family, interrupt).solve)
             return None
         # A step reads a square of the shorter side, where a descent's reads the cells twice.
         if is_short and rows < 1.3 * basis.size and rows**2 < 4 * cells:
@@ -130,12 +136,12 @@ class Problem:
         return None
 
     def _kernel(self, basis: Basis) -> Kernel:
-        parts = self.source.here(self.parts or [self]).map(lambda part: part._rows(basis))
+        parts = self.source.here(self.parts or [self]).map(lambda part: part.held_rows(basis))
         return Kernel(parts.gather())
 
-    def _rows(self, basis: Basis) -> Rows:
+    def held_rows(self, basis: Basis) -> Rows:
         if id(basis) not in self._held_rows:
-            rows = Rows(Block.join(self.source.gather()), basis)
+            rows = Rows(self.as_block(), basis)
             self._held_rows.setdefault(id(basis), rows)
         return self._held_rows[id(basis)]
 

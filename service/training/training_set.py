@@ -51,7 +51,9 @@ class TrainingSet:
 
     @cached_property
     def sample(self) -> Block:
-        """The rows that the diagnosis looks at."""
+        """The rows that the diagnosis looks at, in no order that it may count on."""
+        if self.observations <= SAMPLE_ROWS and not self.problem.counted:
+            return self.problem.as_block()
         return self.problem.draw(SAMPLE_ROWS)
 
 

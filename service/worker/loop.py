@@ -10,7 +10,7 @@ from contextlib import suppress
 from service.actions import sweeping, training
 from service.actions.backend import Backend
 from service.actions.jobs import QUEUED
-from service.blocks.memory import reuse_freed_memory
+from service.blocks import heap
 from service.blocks.runners import pool
 from service.descent.history import History
 from service.errors import StorageFullError, ThetaError, UnavailableError
@@ -32,7 +32,7 @@ EXPRESS_IDLE_SECONDS = 60
 
 def work(settings: Settings, lane: Lane) -> None:
     os.nice(NICENESS)  # Predictions come first on a shared machine.
-    reuse_freed_memory()
+    heap.keep_freed_memory()
     backend = Backend(lane.share_of(settings))
     claims = Claims(backend, lane.express)
     claims.hand_back_on_stop()
@@ -56,8 +56,8 @@ def take_jobs(backend: Backend, claims: Claims, lane: Lane) -> None:
                 idle_since = time.monotonic()
             elif lane.express and time.monotonic() > idle_since + EXPRESS_IDLE_SECONDS:
                 return
-            else:
-                queued.wait(POLL_SECONDS if lane.is_open else BEAT_SECONDS)
+            elif not queued.wait(POLL_SECONDS if lane.is_open else BEAT_SECONDS):
+                heap.give_back_spare()
 
 
 def _claim(backend: Backend, claims: Claims) -> JobRecord | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ _MISSING = f"(?i)^(?:{'|'.join(map(re.escape, sorted(numerals.MISSING_WORDS)))})
 _NO_WORDS = (_MISSING, numerals.BOOLEAN, numerals.INFINITY, r"\d")
 _MORE_THAN_A_WORD = "(?i)" + "|".join(pattern.removeprefix("(?i)") for pattern in _NO_WORDS)
 # Each call of Polars has a fixed cost, which a table of thousands of columns multiplies.
-_FEW, _SHORT, _MANY_DATES = 48, 64, 200
+_FEW, _FEW_NUMBERS, _SHORT, _MANY_DATES = 48, 100, 64, 200
 _COMPACT = dates.COMPACT.removeprefix("(?i)")
 
 
@@ -96,7 +97,11 @@ class Distinct:
 
     def _read_numbers(self, mark: DecimalMark) -> Numbers:
         numbers = np.full(len(self.texts), np.nan)
-        if (fits := self.matches(numerals.GRAMMAR[mark])).any():
+        if (fits := self.matches(numerals.GRAMMAR[mark])).sum() <= _FEW_NUMBERS:
+            numbers[fits] = [
+                numerals.read_number(text, mark) for text in compress(self.texts, fits)
+            ]
+        else:
             texts = _rewritten(self._narrowed.filter(fits), numerals.REWRITES[mark])
             numbers[fits] = texts.cast(pl.Float64).to_numpy()
         return np.where(np.isinf(numbers), np.nan, numbers)

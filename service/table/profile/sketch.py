@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from service.table.chunk import Numbers
 
@@ -44,4 +44,4 @@ def hash_numbers(numbers: Numbers) -> NDArray[np.uint64]:
 
 
 def hash_words(words: Sequence[str]) -> NDArray[np.uint64]:
-    return pl.Series(words, dtype=pl.String).hash().to_numpy()
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, words)), np.uint64, len(words))

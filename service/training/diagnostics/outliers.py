@@ -26,7 +26,7 @@ from service.training.training_set import TrainingSet
 MAX_NOTICES = 10
 # As a share of a column's range, what the design's cells may be off by.
 ROUNDING = 1e-14
-COLUMNS_AT_ONCE = 32
+CELLS_AT_ONCE = 2**17
 
 # A numeric column's name, its values in the sample, and its lowest and highest in all rows.
 Sampled = tuple[str, Floats, float, float]
@@ -36,9 +36,10 @@ def outliers(data: TrainingSet, trained: Evaluation | None = None) -> list[Notic
     """A sample picks the columns that are worth a look at every row."""
     dates = {each.column for each in data.plan.numbers.quantities if each.is_date}
     target = data.target.column.name
+    at_once = max(CELLS_AT_ONCE // data.sample.rows, 1)
     names = [
         name
-        for columns in batched(_sampled(data, trained), COLUMNS_AT_ONCE, strict=False)
+        for columns in batched(_sampled(data, trained), at_once, strict=False)
         for name, values, rounding in _not_compact(columns)
         if _is_doubtful(Ends.of(values), rounding, name not in dates, name == target)
     ]

@@ -78,9 +78,10 @@ def are_compact(columns: Floats) -> Mask:
     compact = np.maximum(lows[-1] - lows[0], highs[0] - highs[-1]) <= highs[-1] - lows[-1]
     compact &= counts >= MIN_VALUES + 2 * MAX_STAND_INS
     ends = np.vstack([lows[:-1], highs[:-1]])
-    # Codes are whole or end in nines, and spelling all the rest would take most of the time.
-    fractions = np.abs(ends) % 1
-    are_round = (fractions <= 0.01) | (fractions >= 0.89) | (np.abs(ends) > 1e9)
+    # Codes are whole or all nines, and spelling all the rest would take most of the time.
+    sizes = np.abs(ends)
+    are_round = (np.abs(sizes - sizes.round()) < 1e-6) | (sizes > 1e6)
+    are_round |= sizes % 10 > 9.89
     for place, column in np.argwhere(are_round & compact).tolist():
         if _is_code(value := float(ends[place, column])) or NINES.fullmatch(f"{value:.12g}"):
             compact[column] = False

@@ -11,13 +11,14 @@ from service.blocks import Block, Floats, Source, add
 from service.blocks.aside import Aside, beside
 from service.descent import continuation
 from service.descent.hessian import MAX_EXACT
-from service.descent.history import History
+from service.descent.history import History, count_step
+from service.descent.kernel import RowPath
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
 from service.families import Evaluation, Family
 from service.training.problem import MAX_PATH_ROWS, Problem
 from service.training.solution import Solution
-from service.training.solver import Solver, along_ridge
+from service.training.solver import RIDGE_TRIAL_TOLERANCE, Solver, along_ridge
 from service.training.splits.partition import Partition
 from service.training.splits.scheme import EXTERNAL, Parts, Scheme, Split
 from service.training.training_set import TrainingSet
@@ -27,7 +28,7 @@ MAX_UNIONS = 32
 MAX_MEASURED_AHEAD = 300
 # Past this ratio of the strongest direction to the weakest, a Gram matrix would blur the weakest.
 MAX_ROUGH_CONDITION = 1e3
-LAST_DIGITS = 1e-12
+LAST_DIGITS = 1e-10
 
 
 class Validator:
@@ -146,11 +147,30 @@ class Validator:
 
     def _measured_loss(self, split: Split, penalty: Penalty) -> float:
         test, basis = self.problem(split.test), self.solver.scaling(penalty).basis
+        if (loss := self._loss_by_kernel(split, penalty)) is not None:
+            return loss
         theta = self.theta(split.train, penalty)
         # A wide factor would cost more than all the passes that it saves.
         if test.family.is_least_squares and not self.solver.is_wide:
             return test.mean_loss(basis).evaluate(theta)[0] * test.extent.weight
         return test.source.reduce(partial(_total_loss, test.family, basis.coefficients(theta)))
+
+    def _loss_by_kernel(self, split: Split, penalty: Penalty) -> float | None:
+        """Where terms outnumber rows, forming θ would take as long as the fit does."""
+        if penalty.l1 or not (penalty.l2 and self.solver.is_crowded) or EXTERNAL in split.test:
+            return None
+        basis = self.solver.scaling(penalty).basis
+        path = self.problem(split.train).ridge_path(basis)
+        if not isinstance(path, RowPath) or self._whole.extent.rows > MAX_PATH_ROWS:
+            return None
+        count_step()
+        total = 0.0
+        for part in (self._parts[each] for each in sorted(split.test)):
+            scores = path.scores(penalty.l2, RIDGE_TRIAL_TOLERANCE, part.held_rows(basis))
+            if scores is None:
+                return None
+            total += part.family.total_loss(part.as_block(), scores)
+        return total
 
     def theta(self, parts: Parts, penalty: Penalty) -> Floats:
         if (parts, penalty) not in self._thetas:

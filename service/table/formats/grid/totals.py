@@ -1,6 +1,7 @@
 """Rows that add up the others: at the foot of a table, or under each group."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -31,12 +32,18 @@ def labelled(batch: Batch, label: str = _TOTAL) -> Mask:
 
 def may_hold_totals(batch: Batch, is_last: bool) -> bool:
     """A quick look, which spares most files a second reading."""
-    if labelled(batch).any() or (is_last and labelled(batch, _MEAN)[-1]):
+    ends_in_mean = is_last and labelled(_last_row(batch), _MEAN)[0]
+    if labelled(batch).any() or (ends_in_mean and labelled(batch, _MEAN)[-1]):
         return True
     tails = (numbers(cells.tail(_TAIL_ROWS)) for cells in [*batch.columns.values()][:_MAX_COLUMNS])
     positive = (tail for tail in tails if 0 < tail[-1] < np.inf and not np.any(tail < 0))
     exceed = (2.01 * tail[-1] >= tail[tail < np.inf].sum() for tail in positive)
     return is_last and bool(next(exceed, False)) and all(exceed)
+
+
+def _last_row(batch: Batch) -> Batch:
+    first = islice(batch.columns.items(), _MAX_LABEL_COLUMNS)
+    return Batch({name: cells.tail(1) for name, cells in first}, batch.row_numbers[-1:])
 
 
 def find_totals(batches: Iterable[tuple[Batch, bool]]) -> list[int]:
