@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,11 +101,7 @@ class Design:
         """Xᵀ·diag(weights)·X."""
         if self.sparse is None:
             return _dense_gram(self.dense, weights)
-        is_small = self.rows < MIN_INDEXED_ROWS and self.rows * self.width**2 < SMALL_WORK
-        levels = (
-            None if is_small else self.levels or Levels.of(self.sparse, self._counting_is_quicker)
-        )
-        if levels and self._counting_is_quicker(len(levels.tables)):
+        if levels := self._levels_to_count():
             return levels.gram(self.dense, weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
             parts = (
@@ -119,6 +115,29 @@ class Design:
         across = weighted @ self.dense.T
         corner = (weighted @ self.sparse).toarray()
         return np.block([[_dense_gram(self.dense, weights), across.T], [across, corner]])
+
+    def crossed_grams(self, factors: Floats) -> Floats:
+        """Xᵀ·diag(fₖ·fₗ)·X in block (k, l), for each two different rows f of `factors`."""
+        count, width = len(factors), self.width
+        grams = np.zeros((count * width,) * 2)
+        if levels := self._levels_to_count():
+            blocks = grams.reshape(count, width, count, width)
+            for k, other in combinations(range(count), 2):
+                own = levels.gram(self.dense, factors[k] * factors[other])
+                blocks[k, :, other] = blocks[other, :, k] = own
+            return grams
+        for rows, slab in self.slabs():
+            stacked = (factors[:, None, rows] * slab).reshape(count * width, -1)
+            grams += np.dot(stacked, stacked.T)
+        return grams
+
+    def _levels_to_count(self) -> Levels | None:
+        """None where another product is quicker."""
+        is_small = self.rows < MIN_INDEXED_ROWS and self.rows * self.width**2 < SMALL_WORK
+        if self.sparse is None or is_small:
+            return None
+        levels = self.levels or Levels.of(self.sparse, self._counting_is_quicker)
+        return levels if levels and self._counting_is_quicker(len(levels.tables)) else None
 
     def _counting_is_quicker(self, tables: int) -> bool:
         counting = PAIR_COST * tables**2 + LEVEL_COST * (tables + 1) * len(self.dense)

@@ -8,6 +8,9 @@ from service.blocks import Block, Floats
 from service.descent.inverse import NULL_SINGULAR_VALUE
 from service.descent.mean_loss import MeanLoss
 
+# The most times that a standardised direction may be weaker than its terms.
+MAX_SPREAD = 1e4
+
 
 def collinear_directions(loss: MeanLoss) -> Floats:
     """Orthonormal rows. There are none if the Gram matrix took a merely weak one for such."""
@@ -18,6 +21,15 @@ def collinear_directions(loss: MeanLoss) -> Floats:
         if pieces.reduce(partial(_largest_move, changes), max) > NULL_SINGULAR_VALUE:
             null = null[:0]
     return np.kron(np.eye(loss.family.outputs), null)
+
+
+def has_no_weak_direction(loss: MeanLoss) -> bool:
+    """Whether its Gram matrix tells every direction that is not collinear from one that is."""
+    bound = loss.bound()
+    inverse = bound.inverses[0]
+    if inverse.null.size and not collinear_directions(loss).size:
+        return False
+    return bool(np.abs(inverse.root * np.sqrt(bound.own())[:, None]).max(initial=0) < MAX_SPREAD)
 
 
 def pins_along(loss: MeanLoss, directions: Floats) -> Floats:

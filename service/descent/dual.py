@@ -13,8 +13,8 @@ from scipy.linalg import lapack
 from service.blocks import Floats
 from service.descent.history import History
 from service.descent.kernel import Kernel
+from service.descent.line_search import MAX_BACKTRACKS, SUFFICIENT_DECREASE
 from service.descent.loop import Iterate, Limits, Stop, descend
-from service.descent.newton import MAX_BACKTRACKS, SUFFICIENT_DECREASE
 from service.families import Family
 
 MAX_STEPS = 40

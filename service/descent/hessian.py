@@ -25,6 +25,8 @@ class Hessian:
     diagonal: Floats
     exact: bool = False
     root: Floats | None = None
+    # By entry of a group: the true curvature along a shift that is common to all groups.
+    common: Floats | None = None
 
     @staticmethod
     def whole(matrix: Floats, root: Floats | None = None) -> Hessian:
@@ -68,7 +70,7 @@ class Hessian:
         """Plus `floor`, which is of one output, for each output."""
         repeats = self.cores.shape[1] // max(floor.cores.shape[1], 1)
         cores = self.cores + np.kron(np.eye(repeats), floor.cores[0])
-        return Hessian(cores, self.diagonal + floor.diagonal, self.exact)
+        return replace(self, cores=cores, diagonal=self.diagonal + floor.diagonal, root=None)
 
     @property
     def singular(self) -> bool:
@@ -83,6 +85,15 @@ class Hessian:
     def solve(self, gradient: Floats) -> Floats:
         if self.exact:
             return self.inverses[0].solve(gradient)
+        if self.common is None:
+            return self._solve_apart(gradient)
+        by_group = gradient.reshape(len(self.cores), -1)
+        mean = by_group.mean(axis=0)
+        solved = self._solve_apart((by_group - mean).ravel()).reshape(by_group.shape)
+        solved += mean / np.where(self.common > 0, self.common, np.inf) - solved.mean(axis=0)
+        return solved.ravel()
+
+    def _solve_apart(self, gradient: Floats) -> Floats:
         head = self._split(gradient)[0]
         if head.size:
             head = np.matvec(self._roots, np.vecmat(head, self._roots))

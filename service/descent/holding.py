@@ -26,6 +26,8 @@ NOTICEABLE_MOVE = 1e-5
 # Where classes are separated in more rows than this, it is no matter of a few terms.
 MAX_SEPARATED_SHARE = 0.5
 MAX_STEPS = 100
+# Along more directions, a whole Hessian is quicker than a product for each.
+MAX_SINGLY = 16
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def _unsaturated(loss: MeanLoss, theta: Floats) -> Hessian:
 def _moved_rows(change: Floats, block: Block) -> Iterator[Block]:
     moves = np.abs(np.atleast_2d(block.design.scores(change))).max(axis=0)
     if len(rows := np.flatnonzero(moves > NOTICEABLE_MOVE)):
-        yield block.take(rows)
+        yield block.take(rows).indexed()
 
 
 def _least_along(objective: Objective, theta: Floats, directions: Floats) -> tuple[Floats, Floats]:
@@ -102,7 +104,7 @@ def _least_along(objective: Objective, theta: Floats, directions: Floats) -> tup
     shift = np.linalg.lstsq(stiffness, directions @ ridge(theta))[0]
     point = objective.at(theta - shift @ directions)
     for _ in range(MAX_STEPS):
-        curvature = stiffness + loss.along(loss.basis.coefficients(point.theta), directions)[1]
+        curvature = stiffness + _curvature_along(loss, point.theta, directions)
         step = np.linalg.lstsq(curvature, directions @ point.gradient)[0] @ directions
         while (reached := objective.at(point.theta - step)).cost > point.cost * (1 + 1e-12):
             step /= 2
@@ -110,3 +112,9 @@ def _least_along(objective: Objective, theta: Floats, directions: Floats) -> tup
         if np.abs(step).max() < 1e-9:
             break
     return point.theta, curvature
+
+
+def _curvature_along(loss: MeanLoss, theta: Floats, directions: Floats) -> Floats:
+    if len(directions) <= MAX_SINGLY:
+        return loss.along(loss.basis.coefficients(theta), directions)[1]
+    return np.asarray(directions @ loss.hessian(theta).cores[0] @ directions.T)

@@ -18,6 +18,8 @@ SAMPLE_SHARE = 1 / 8
 STRETCHES_PER_BLOCK = 5
 RUN_ROWS = 32
 SMALL_CORE, MAX_CORE_CELLS = 128, 2**23
+# Up to this many terms, each class has its levels in its core too.
+MAX_WHOLE_CORE = 400
 MAX_SAMPLE_CELLS = 2**23
 MAX_PRODUCT_SCORES = 2**20
 MAX_KEPT_HESSIAN = 400
@@ -78,17 +80,26 @@ class MeanLoss:
         """Of measuring and inverting it, in evaluations by a pass. Costs are in nanoseconds."""
         rows, outputs = self.extent.rows, self.family.outputs
         side, groups = (self.size, 1) if self.exact else (self._core, outputs)
-        filled = self._filled if self.exact else side
-        hessian = groups * (rows * filled**2 / 100 + side**3 / 40 + 10 * side**2)
-        return hessian / (60_000 + outputs * (self.extent.cells / 2 + 5 * rows))
+        filled = self._filled if self.exact else min(side, self._cells_per_row)
+        evaluation = 60_000 + outputs * (self.extent.cells / 2 + 5 * rows)
+        measuring = groups * rows * filled**2 / 100
+        if self.exact and self.is_by_pairs:
+            measuring = 0.75 * (outputs - 1) * evaluation
+        return (measuring + groups * (side**3 / 40 + 10 * side**2)) / evaluation
+
+    @property
+    def is_by_pairs(self) -> bool:
+        """Whether its rows are so sparse that each two classes' Hessian is counted by levels."""
+        return self.family.outputs > 1 and self.basis.size > 2 * self._cells_per_row
 
     @property
     def _core(self) -> int:
         """The entries of each output that a Hessian which is not exact has whole."""
-        dense = self.basis.dense
+        dense, size, outputs = self.basis.dense, self.basis.size, self.family.outputs
+        if outputs > 1 and dense < size <= MAX_WHOLE_CORE and outputs * size**2 <= MAX_CORE_CELLS:
+            return size
         most = 0 if self.is_loose else min(MAX_EXACT, self.extent.rows)
-        is_large = self.family.outputs * dense**2 > MAX_CORE_CELLS
-        return 0 if is_large or dense > max(most, SMALL_CORE) else dense
+        return 0 if outputs * dense**2 > MAX_CORE_CELLS or dense > max(most, SMALL_CORE) else dense
 
     def origin(self) -> Floats:
         """Where a descent starts: at 0, unless the curvature can grow without bound from there."""
@@ -152,8 +163,13 @@ class MeanLoss:
 
     @property
     def _filled(self) -> int:
-        """The entries of θ that a row touches in a Hessian. Softmax takes its rows as dense."""
-        return self.size if self.family.outputs > 1 else self.extent.cells // self.extent.rows
+        """The entries of θ that a row touches in a Hessian."""
+        is_dense = self.family.outputs > 1 and not self.is_by_pairs
+        return self.size if is_dense else self.family.outputs * self._cells_per_row
+
+    @property
+    def _cells_per_row(self) -> int:
+        return self.extent.cells // self.extent.rows
 
     def _pieces(self, rows: int) -> Source[Block]:
         return self.source.derive(partial(_cut, rows + 1))
@@ -174,10 +190,15 @@ class MeanLoss:
     def _hessian(self, coefficients: Floats | None) -> Hessian:
         weight = self.extent.weight
         if self.exact:
-            pieces = self._pieces(MAX_UNINTERRUPTED_WORK // (self.size * self._filled + 1))
+            width = self._filled if self.is_by_pairs else self.size
+            pieces = self._pieces(MAX_UNINTERRUPTED_WORK // (self._filled * width + 1))
             gram = pieces.reduce(partial(_whole_curvature, self.family, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
         core, basis = self._core, self.basis
+        if core > basis.dense:
+            grams = self.source.reduce(partial(_own_curvatures, self.family, coefficients))
+            cores = np.array([basis.pull_gram(gram) for gram in grams]) / weight
+            return Hessian(cores, np.empty((len(cores), 0)))
         standard = basis.dense if basis.is_standard and not core else 0
         measure = partial(_partial_curvature, self.family, coefficients, core > 0, standard > 0)
         grams, squares = self.source.reduce(measure)
@@ -238,6 +259,14 @@ def _whole_curvature(family: Family, coefficients: Floats | None, block: Block) 
     if coefficients is None:
         return block.design.gram(block.weights)
     return family.hessian(block, block.scores(coefficients))
+
+
+def _own_curvatures(family: Family, coefficients: Floats | None, block: Block) -> Floats:
+    """Each output's, as if it were alone."""
+    if coefficients is None:
+        return block.design.gram(block.weights)[None]
+    curvatures = block.weighted(family.curvatures(block.targets, block.scores(coefficients)))
+    return np.array([*map(block.design.gram, curvatures)])
 
 
 def _partial_curvature(

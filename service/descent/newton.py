@@ -9,17 +9,18 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
 from service.blocks import Floats
 from service.descent import continuation
-from service.descent.collinearity import collinear_directions, pins_along
+from service.descent.collinearity import collinear_directions, has_no_weak_direction, pins_along
 from service.descent.curvature import Curvature
 from service.descent.hessian import Hessian
 from service.descent.history import History
 from service.descent.lasso import lasso_step
+from service.descent.line_search import Line
 from service.descent.loop import Iterate, Limits, Stop, descend
 from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective, Point
@@ -32,8 +33,6 @@ SAMPLE_ERROR_SHARE, SAMPLE_TOLERANCES = 0.2, (2e-3, 3e-2)
 MISLEADING = 1.5
 # As a share of the most that the loss can have.
 MIN_CURVATURE = 1e-12
-SUFFICIENT_DECREASE = 1e-4
-MAX_BACKTRACKS = 40
 MAX_IDLE_STEPS = 50
 # In a coefficient. One that is already larger may double.
 TRUSTED_MOVE = 5.0
@@ -43,6 +42,12 @@ SLOW = 0.3
 NEAR = 3e-3
 # Within this one, a Hessian that is due in any case is not damped.
 DAMPED_UNTIL = 1e-2
+# With the sample's. Damping also slows a θ that has far to go.
+MAX_DAMPED_HESSIANS = 3
+# A longer descent may have moved pinned rows out of saturation, and then the pins are in its way.
+MAX_PINNED_STEPS = 20
+# Within this one, a step that leaves much of its slope is one that saturates rows.
+TAIL = 1e-2
 # Within this decrement, a true Newton step that gains nothing has met rounding error.
 ROUNDING_DECREMENT = 1e-5
 # Only a job's own fit goes on from the first of these decrements, as a rule to the second.
@@ -124,10 +129,13 @@ class _Descent:
     ) -> None:
         self._objective = objective
         self._point = start
-        self._is_damped = is_damped
+        self._dampings_left = MAX_DAMPED_HESSIANS if is_damped else 0
+        # Whether some rows are known to be saturated, and the caller will look for all that are.
+        self._saturates = objective.pins is not None
         # Whether the last Hessian had no curvature in some direction, and whether to look closer.
         self._blind = self._precise = False
         self._may_be_collinear = objective.loss.exact and not objective.penalty
+        self._collinear_pins: Floats | None = None
         self._curvature = Curvature(hint or self._hessian())
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
@@ -136,15 +144,17 @@ class _Descent:
 
     def iterates(self) -> Iterator[Iterate]:
         previous, shortened = math.inf, False
-        while True:
+        for steps in count():
+            if steps == MAX_PINNED_STEPS and self._saturates:
+                self._objective = Objective(self._objective.loss, self._objective.penalty)
             trivial = self._patience == 0
             if trivial and self._age:
                 self._remeasure()
             step, newton_decrement = self._newton_step()
             slow = shortened or newton_decrement > SLOW * previous
             is_due = slow and self._age >= max(self._patience, 1)
-            if self._is_damped and newton_decrement < (DAMPED_UNTIL if is_due else NEAR):
-                self._is_damped, is_due = False, True
+            if self._dampings_left and newton_decrement < (DAMPED_UNTIL if is_due else NEAR):
+                self._dampings_left, is_due = 0, True
             if is_due or self._last_digits_are_far(newton_decrement, previous):
                 self._remeasure()
                 step, newton_decrement = self._newton_step()
@@ -212,22 +222,27 @@ class _Descent:
     def _advance(self, step: Floats) -> float:
         """Moves as far along `step` as lowers the cost enough, and returns that share of it."""
         start, length = self._point, self._trusted_share(step)
-        slope, scores = float(start.gradient @ step), self._objective.loss.unit
+        slope, scores = float(start.gradient @ step), (unit := self._objective.loss.unit)
         if self._objective.penalty.l1:
             sizes = np.abs(start.theta + step) - np.abs(start.theta)
             slope += float(self._objective.lasso @ sizes)
         if self._precise:
             scores += float(np.abs(start.theta).sum()) / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
-        for _ in range(MAX_BACKTRACKS):
-            taken = step if length == 1 else length * step
-            point = self._objective.at(start.theta + taken)
-            if point.cost <= start.cost + SUFFICIENT_DECREASE * length * slope + rounding:
-                self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
-                self._point, self._age = point, self._age + 1
-                return length
-            length *= _backtrack(start, point, length * slope)
-        return 0.0
+        line = Line(self._objective.at, start, step, slope, rounding)
+        if (reached := line.search(length, is_smooth=not self._objective.penalty.l1)) is None:
+            return 0.0
+        if (
+            self._saturates
+            and reached.length == 1
+            and not self._age
+            and -slope < (TAIL * unit) ** 2
+        ):
+            reached = line.along_tail(reached)
+        point = reached.point
+        self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
+        self._point, self._age = point, self._age + 1
+        return reached.length
 
     def _trusted_share(self, step: Floats) -> float:
         """Under a log link a loss is nearly straight on one side, where Newton's step is wild."""
@@ -251,12 +266,17 @@ class _Descent:
     def _hessian(self) -> Hessian:
         """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
         hessian = self._objective.hessian(self._point.theta, self._precise)
-        if self._is_damped:
+        if self._collinear_pins is not None:
+            hessian = hessian.with_rows(self._collinear_pins)
+        self._dampings_left = max(self._dampings_left - 1, 0)
+        if self._dampings_left:
             return hessian.plus(np.full(len(self._point.theta), self._objective.damping))
         if self._precise or self._objective.loss.family.is_least_squares:
             return hessian
         if self._may_be_collinear and not hessian.is_regular:
             hessian = self._pin_collinear(hessian)
+        if self._saturates and not hessian.is_regular and self._has_sound_design:
+            return hessian.floored(self._floor)
         if not hessian.singular:
             return hessian
         self._blind = hessian.exact and not self._objective.penalty.l1
@@ -268,8 +288,13 @@ class _Descent:
         if not len(directions := collinear_directions(loss)):
             return hessian
         self._point = replace(self._point, theta=theta - directions @ theta @ directions)
-        self._objective = self._objective.with_pins(pins := pins_along(loss, directions))
-        return hessian.with_rows(pins)
+        self._collinear_pins = pins_along(loss, directions)
+        return hessian.with_rows(self._collinear_pins)
+
+    @cached_property
+    def _has_sound_design(self) -> bool:
+        """Whether only saturated rows can leave a direction with no curvature."""
+        return has_no_weak_direction(self._objective.loss)
 
     @cached_property
     def _floor(self) -> Hessian:
@@ -282,10 +307,5 @@ class _Descent:
             return 2
         if loss.work * loss.size < TRIVIAL_WORK:
             return 0
-        return max(1 + loss.size // 60, round(loss.hessian_price / 3))
-
-
-def _backtrack(start: Point, reached: Point, slope: float) -> float:
-    """The least of the parabola through both points, as a share of the way, within bounds."""
-    excess = reached.cost - start.cost - slope
-    return min(max(-slope / (2 * excess), 0.01), 0.5) if excess > 0 else 0.01
+        side = loss.basis.size if loss.is_by_pairs else loss.size
+        return max(1 + side // 60, round(loss.hessian_price / 3))

@@ -48,10 +48,6 @@ class Objective:
         hessian = self._pinned(self.regulariser.added_to(of_loss))
         return hessian if self.pins is None else hessian.with_rows(self.pins)
 
-    def with_pins(self, pins: Floats) -> Objective:
-        every = pins if self.pins is None else np.vstack([self.pins, pins])
-        return Objective(self.loss, self.penalty, every)
-
     def bound(self) -> Hessian:
         """A curvature of one output's θ that J exceeds nowhere."""
         return self._regulariser(1).added_to(self.loss.bound())
@@ -92,9 +88,17 @@ class Objective:
 
     def _pinned(self, hessian: Hessian) -> Hessian:
         """Softmax ignores a shift common to all classes. Curvature there stops θ from drifting."""
-        classes = self.loss.family.outputs
-        if classes == 1 or not hessian.exact:
+        classes, size = self.loss.family.outputs, self.loss.basis.size
+        if classes == 1:
             return hessian
+        if not hessian.exact:
+            # Each class's own block overstates that curvature by far, unless its terms are rare.
+            has_blocks = 2 * hessian.cores.shape[1] >= size and not self.penalty.l1
+            return (
+                replace(hessian, common=self.regulariser.diagonal()[:size])
+                if has_blocks
+                else hessian
+            )
         typical = hessian.own().reshape(classes, -1).mean(axis=0) * self._unpenalised()
         return hessian.with_rows(np.tile(np.diag(np.sqrt(typical.clip(0) / classes)), classes))
 

@@ -56,10 +56,7 @@ class Multinomial(ClassFamily, frozen=True, tag="multinomial"):
         """Between classes k and l it is −Xᵀ·diag(pₖpₗ)·X."""
         roots = self.response(scores) * np.sqrt(block.row_weights)
         classes, width = self.classes, block.design.width
-        gram = np.zeros((classes * width, classes * width))
-        for rows, slab in block.design.slabs():
-            stacked = (roots[:, None, rows] * slab).reshape(classes * width, -1)
-            gram -= np.dot(stacked, stacked.T)
+        gram = -block.design.crossed_grams(roots)
         # Each row of blocks sums to zero, which gives a class's own block with no cancellation.
         blocks, own = gram.reshape(classes, width, classes, width), np.arange(classes)
         blocks[own, :, own] = 0

@@ -37,7 +37,8 @@ def fit(
     has_few_rows = data.plan.size > data.observations or _has_separable_classes(data)
     is_crowded = validator and search.open and has_few_rows
     has_rare_words = data.plan.has_text and data.target.family.can_separate
-    is_hopeless = is_crowded or has_rare_words or (levels and not solver.can_hold_back)
+    is_one_sided = levels and (not solver.can_hold_back or levels.are_most_rows(data.problem))
+    is_hopeless = is_crowded or has_rare_words or is_one_sided
     search = replace(search, needed=bool(is_hopeless))
     # Where a penalty is sure to be chosen, a first fit would only be thrown away.
     is_sure = validator and validator.tuning and search.open and not search.must_pay

@@ -8,6 +8,7 @@ from scipy.sparse.linalg import spsolve
 
 from service.blocks import Block, Floats, Mask
 from service.descent.basis import Basis
+from service.descent.holding import MAX_SEPARATED_SHARE
 from service.descent.mean_loss import MeanLoss
 from service.descent.penalty import PenaltyMatrix
 from service.families import Family
@@ -52,6 +53,14 @@ class OneSided:
     def columns(self) -> list[str]:
         return self.plan.in_order(self.indicators.columns[group] for group in self.groups)
 
+    def are_most_rows(self, problem: Problem) -> bool:
+        """Whether their rows are too many for their terms alone to be held back."""
+        if self.family.task != "classification":
+            return False
+        members = self.indicators.matrix[self.groups].sum(axis=0)
+        weight = problem.source.reduce(partial(_weight_in, members))
+        return weight > MAX_SEPARATED_SHARE * problem.extent.weight
+
     def penalty(self) -> PenaltyMatrix:
         """A ridge on their entries alone."""
         used = abs(self.indicators.matrix[self.groups]).sum(axis=0)[self.plan.positions]
@@ -86,3 +95,8 @@ class OneSided:
 def _outcome_sums(family: Family, block: Block) -> Floats:
     outcomes = family.outcomes(block.targets).astype(np.float64)
     return block.design.sums(outcomes if block.counts is None else outcomes * block.counts)
+
+
+def _weight_in(members: Floats, block: Block) -> float:
+    """`members` gives each row the number of groups that it is in."""
+    return float(block.weighted(block.design.scores(members).round().clip(max=1)).sum())

@@ -189,7 +189,7 @@ class Solver:
     ) -> Solution:
         loss, levels = objective.loss, self.one_sided(problem)
         if levels and start is None and self.may_start_anywhere:
-            pinned = objective.with_pins(levels.pins(loss))
+            pinned = Objective(loss, Penalty(), levels.pins(loss))
             iterates = newton.iterates(pinned, push=levels.push(loss.basis))
         else:
             iterates = newton.iterates(objective, start)

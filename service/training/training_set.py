@@ -85,7 +85,7 @@ def load(
         * (cells + rows * (plan.cells_per_row - plan.dense_width + ROW_FIELDS))
         * (2 if placer else 1)
     )
-    if size <= memory_bytes and target.family.outputs == 1:
+    if size <= memory_bytes:
         source = source.map(Block.indexed)
     source, held = _held(source, size, memory_bytes, spill_to)
     central_score = target.family.central_score(target.baseline)

@@ -223,7 +223,7 @@ class Validator:
                 self._parts[part] = replace(problem, held=held)
 
     def _kept(self, source: Source[Block]) -> Source[Block]:
-        return (source.map(Block.indexed) if self._whole.family.outputs == 1 else source).keep()
+        return source.map(Block.indexed).keep()
 
     def _measure_parts(self) -> None:
         """Their Gram matrices are nearly always needed, and one block leaves a core free."""
