@@ -1,8 +1,10 @@
 """The coordinates in which a solver descends and a penalty applies."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,13 @@ from service.descent.penalty import PenaltyMatrix
 
 SMALL_MATRIX_CELLS = 2**14
 MIN_TAIL = 128
+
+
+class Span(NamedTuple):
+    """Some entries of θ, and the design's columns that they act on."""
+
+    entries: NDArray[np.intp]
+    columns: NDArray[np.intp]
 
 
 @dataclass
@@ -29,6 +38,8 @@ class Basis:
     penalty: PenaltyMatrix
     # Whether each dense entry's column has a mean square near 1.
     is_standard: bool = False
+    # Those of each factor, which follow the dense columns.
+    factors: Sequence[Span] = ()
 
     @staticmethod
     def plain(width: int) -> Basis:

@@ -9,7 +9,7 @@ import numpy as np
 
 from service.blocks import Block, Floats
 from service.descent.loop import Iterate
-from service.descent.mean_loss import curvature_bounds, loss_and_gradient
+from service.descent.mean_loss import curvature_bounds
 from service.descent.objective import Objective, Point
 
 # The most cells that are shuffled together.
@@ -73,8 +73,11 @@ class MiniBatchDescent(BatchDescent):
         batch_weight = self._batch_size * loss.extent.weight / loss.extent.rows
         theta = point.theta
         for batch in self._batches():
-            change = loss_and_gradient(loss.family, loss.basis.coefficients(theta), batch)[1]
-            change -= loss_and_gradient(loss.family, anchor, batch)[1]
+            slopes, earlier = (
+                loss.family.losses_and_slopes(batch.targets, batch.scores(each))[1]
+                for each in (loss.basis.coefficients(theta), anchor)
+            )
+            change = batch.design.sums(batch.weighted(slopes - earlier))
             shared = point.gradient + regulariser.gradient(theta - point.theta)
             # A short last batch takes a step as much shorter.
             step = loss.basis.pull(change).ravel() / batch_weight
@@ -103,7 +106,7 @@ class MiniBatchDescent(BatchDescent):
             blocks = loss.source.blocks(range(hand, chunks, hands))
             shares = [b.take(np.flatnonzero(np.resize(turns == turn, b.rows))) for b in blocks]
             if shares:
-                yield Block.join(shares)
+                yield Block.join(shares).indexed()
 
 
 def _heaviest_row(dense_basis: Floats, bounds: Callable[[Block], Floats], block: Block) -> float:

@@ -1,5 +1,6 @@
 """The cost's curvature: whole for a θ of usual size, in blocks and a diagonal for a wide one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +28,8 @@ class Hessian:
     root: Floats | None = None
     # By entry of a group: the true curvature along a shift that is common to all groups.
     common: Floats | None = None
+    # Solves better for some entries: given the gradient, it overwrites those of the solution.
+    refine: Callable[[Floats, Floats], None] | None = None
 
     @staticmethod
     def whole(matrix: Floats, root: Floats | None = None) -> Hessian:
@@ -86,7 +89,10 @@ class Hessian:
         if self.exact:
             return self.inverses[0].solve(gradient)
         if self.common is None:
-            return self._solve_apart(gradient)
+            solved = self._solve_apart(gradient)
+            if self.refine:
+                self.refine(gradient, solved)
+            return solved
         by_group = gradient.reshape(len(self.cores), -1)
         mean = by_group.mean(axis=0)
         solved = self._solve_apart((by_group - mean).ravel()).reshape(by_group.shape)

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
@@ -46,6 +46,7 @@ DAMPED_UNTIL = 1e-2
 MAX_DAMPED_HESSIANS = 3
 # A longer descent may have moved pinned rows out of saturation, and then the pins are in its way.
 MAX_PINNED_STEPS = 20
+STEPS_BEFORE_BORDER = 12
 # Within this one, a step that leaves much of its slope is one that saturates rows.
 TAIL = 1e-2
 # Within this decrement, a true Newton step that gains nothing has met rounding error.
@@ -129,6 +130,7 @@ class _Descent:
     ) -> None:
         self._objective = objective
         self._point = start
+        self._steps = 0
         self._dampings_left = MAX_DAMPED_HESSIANS if is_damped else 0
         # Whether some rows are known to be saturated, and the caller will look for all that are.
         self._saturates = objective.pins is not None
@@ -144,8 +146,8 @@ class _Descent:
 
     def iterates(self) -> Iterator[Iterate]:
         previous, shortened = math.inf, False
-        for steps in count():
-            if steps == MAX_PINNED_STEPS and self._saturates:
+        while True:
+            if self._steps == MAX_PINNED_STEPS and self._saturates:
                 self._objective = Objective(self._objective.loss, self._objective.penalty)
             trivial = self._patience == 0
             if trivial and self._age:
@@ -178,6 +180,7 @@ class _Descent:
             if not length:
                 yield Iterate(point.theta, point.cost, newton_decrement, Stop.STALLED)
             previous, shortened = newton_decrement, length < 1
+            self._steps += 1
 
     def _last_digits_are_far(self, newton_decrement: float, previous: float) -> bool:
         """Whether the steps left at this pace cost more than a Hessian and the few after it."""
@@ -265,7 +268,11 @@ class _Descent:
 
     def _hessian(self) -> Hessian:
         """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
-        hessian = self._objective.hessian(self._point.theta, self._precise)
+        objective = self._objective
+        # Under a penalty, a wide descent often ends before a better Hessian has paid for itself.
+        is_long = not objective.penalty or self._steps >= STEPS_BEFORE_BORDER
+        precise = self._precise or (is_long and not objective.loss.exact)
+        hessian = objective.hessian(self._point.theta, precise)
         if self._collinear_pins is not None:
             hessian = hessian.with_rows(self._collinear_pins)
         self._dampings_left = max(self._dampings_left - 1, 0)
@@ -275,11 +282,11 @@ class _Descent:
             return hessian
         if self._may_be_collinear and not hessian.is_regular:
             hessian = self._pin_collinear(hessian)
-        if self._saturates and not hessian.is_regular and self._has_sound_design:
+        if hessian.exact and not hessian.is_regular and self._needs_only_a_floor:
             return hessian.floored(self._floor)
         if not hessian.singular:
             return hessian
-        self._blind = hessian.exact and not self._objective.penalty.l1
+        self._blind = hessian.exact
         return hessian.floored(self._floor) if self._point.theta.any() else hessian
 
     def _pin_collinear(self, hessian: Hessian) -> Hessian:
@@ -292,9 +299,12 @@ class _Descent:
         return hessian.with_rows(self._collinear_pins)
 
     @cached_property
-    def _has_sound_design(self) -> bool:
-        """Whether only saturated rows can leave a direction with no curvature."""
-        return has_no_weak_direction(self._objective.loss)
+    def _needs_only_a_floor(self) -> bool:
+        """Whether a direction with no curvature is known to need no closer look."""
+        objective = self._objective
+        return bool(objective.penalty.l1) or (
+            self._saturates and has_no_weak_direction(objective.loss)
+        )
 
     @cached_property
     def _floor(self) -> Hessian:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service.blocks import Floats
+from service.descent import border
 from service.descent.hessian import Hessian
 from service.descent.mean_loss import MeanLoss
 from service.descent.penalty import Penalty, PenaltyMatrix, Regulariser
@@ -42,7 +43,12 @@ class Objective:
         return Point(theta, cost, gradient)
 
     def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
-        return self.curvature(self.loss.hessian(theta, precise))
+        """A `precise` one takes further passes: for weak directions, or for a wide θ's border."""
+        hessian = self.curvature(self.loss.hessian(theta, precise))
+        if hessian.exact or self.penalty.l1 or not precise:
+            return hessian
+        found = border.measure(self.loss, theta, self.regulariser)
+        return replace(hessian, refine=found.fill) if found else hessian
 
     def curvature(self, of_loss: Hessian) -> Hessian:
         hessian = self._pinned(self.regulariser.added_to(of_loss))

@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 
 from service.blocks import Block, Floats, Source
 from service.blocks.moments import Moments
-from service.descent.basis import Basis
+from service.descent.basis import Basis, Span
 from service.features.plan import Plan
 from service.features.terms.powers import expand, expansions
+from service.features.terms.term import LevelTerm
 
 TERMS_AT_ONCE = 64
 
@@ -93,7 +94,11 @@ class Scaling:
         plan, positions = self.plan, self.plan.positions
         matrix = (_padded(self.to_design, plan.width) + plan.unknown_as_average)[:, positions]
         dense = int((positions < plan.dense_width).sum())
-        return Basis(matrix, dense, plan.intercept, plan.penalty, self.is_standard)
+        ends = ([span.start, span.stop] for _, span in plan.spans_of(LevelTerm))
+        factors = [
+            Span(np.arange(*positions.searchsorted(each)), np.arange(*each)) for each in ends
+        ]
+        return Basis(matrix, dense, plan.intercept, plan.penalty, self.is_standard, factors)
 
     @cached_property
     def reporting(self) -> csr_array:
