@@ -5,13 +5,16 @@
 The tables are not in this repository. FOLDER has them as CSV, each with a target `y`.
 
 Theta's time runs from the job's submission to the fetched model. Peers have their libraries
-imported and start from a pandas frame of strings and numbers, which they encode and fit.
+imported and start from a pandas frame of strings and numbers, which they encode and fit. The sides
+take turns, and each one's best time counts. A `y` of words or of two values has classes.
 """
 
 import sys
 import tempfile
+import time
 import warnings
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +26,16 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.harness import print_table, service
-from benchmarks.jobs import Bench, timed
+from benchmarks.files import BLAS_SPIN_SECONDS
+from benchmarks.harness import best_time, print_table, service
+from benchmarks.jobs import Bench
 
 # Peers need a trace of ridge where levels are collinear or separate the classes.
 TRACE = 1e-4
-AMPLE_ROWS = 200_000
+# A side has no further turn once it has taken this long.
+TURNS, AMPLE_SECONDS = 9, 3
+# With more levels, a dense matrix takes gigabytes.
+MAX_DENSE_LEVELS = 1000
 
 
 def encoder(x, is_dense):
@@ -50,10 +57,18 @@ def with_glum(x, y, has_classes):
     ).fit(x, y)
 
 
+def is_wide(x):
+    return x.select_dtypes(exclude="number").nunique().sum() > MAX_DENSE_LEVELS
+
+
 def with_scikit_learn(x, y, has_classes):
     logistic = LogisticRegression(alpha=TRACE, solver="newton-cholesky")
     last = logistic if has_classes else Ridge(TRACE, solver="cholesky")
     return make_pipeline(encoder(x, is_dense=not has_classes), last).fit(x, y)
+
+
+def with_conjugate_gradients(x, y, has_classes):
+    return make_pipeline(encoder(x, is_dense=False), Ridge(TRACE, solver="sparse_cg")).fit(x, y)
 
 
 def with_search(x, y, has_classes):
@@ -64,23 +79,44 @@ def with_search(x, y, has_classes):
     return make_pipeline(encoder(x, is_dense=not has_classes), last).fit(x, y)
 
 
+def plain_peers(x, y, has_classes):
+    if has_classes and y.nunique() > 2:
+        return {"scikit-learn": with_scikit_learn}
+    is_sparse = is_wide(x) and not has_classes
+    return {
+        "glum": with_glum,
+        "scikit-learn": with_conjugate_gradients if is_sparse else with_scikit_learn,
+    }
+
+
 SUITES = {
-    "plain": ({"validation": "none"}, {"glum": with_glum, "scikit-learn": with_scikit_learn}),
-    "default": ({}, {"scikit-learn": with_search}),
+    "plain": ({"validation": "none"}, plain_peers),
+    "default": ({}, lambda *_: {"scikit-learn": with_search}),
 }
+
+
+def take_turns(sides):
+    """The best time of each side that can be fitted."""
+    times = {name: [] for name in sides}
+    for _ in range(TURNS):
+        for name, action in sides.items():
+            if sum(times[name]) < AMPLE_SECONDS:
+                with suppress(np.linalg.LinAlgError):
+                    times[name].append(best_time(action, 1))
+        time.sleep(BLAS_SPIN_SECONDS)
+    return {name: min(own) for name, own in times.items() if own}
 
 
 def case(bench, path, options, peers):
     table = pd.read_csv(path)
-    x, y, has_classes = table.drop(columns="y"), table.y, table.y.nunique() == 2
-    y = (y == y.max()).astype(float) if has_classes else y
-    dataset, repeats = bench.upload(table), 5 if len(table) < AMPLE_ROWS else 2
-    ours, model = timed(lambda: bench.train(dataset, **options), 5)
-    seconds = {}
-    for name, fit in peers.items():
-        with suppress(np.linalg.LinAlgError):
-            seconds[name] = timed(lambda fit=fit: fit(x, y, has_classes), repeats)[0]
-    peer = min(seconds, key=seconds.get)
+    x, y = table.drop(columns="y"), table.y
+    has_classes = y.nunique() == 2 or not pd.api.types.is_numeric_dtype(y)
+    y = (y == y.max()).astype(float) if y.nunique() == 2 else y
+    train = partial(bench.train, bench.upload(table), **options)
+    model = train()
+    fits = {name: partial(fit, x, y, has_classes) for name, fit in peers(x, y, has_classes).items()}
+    seconds = take_turns({"Theta": train, **fits})
+    ours, peer = seconds.pop("Theta"), min(seconds, key=seconds.get)
     sizes = f"{len(table):,}", f"{len(model['terms']):,}"
     return (
         path.name.split(".")[0],

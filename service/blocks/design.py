@@ -120,7 +120,8 @@ class Design:
         """Xᵀ·diag(fₖ·fₗ)·X in block (k, l), for each two different rows f of `factors`."""
         count, width = len(factors), self.width
         grams = np.zeros((count * width,) * 2)
-        if levels := self._levels_to_count():
+        # Each two have their own calls, where one dense product serves them all.
+        if self.rows * width**2 > SMALL_WORK // 4 and (levels := self._levels_to_count()):
             blocks = grams.reshape(count, width, count, width)
             for k, other in combinations(range(count), 2):
                 own = levels.gram(self.dense, factors[k] * factors[other])

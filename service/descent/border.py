@@ -21,7 +21,7 @@ Indexes = NDArray[np.intp]
 
 MIN_LEVELS, MAX_CORE, MAX_CELLS = 200, 400, 2**21
 # Of the core's diagonal. Where levels nest in other terms, the complement is only rounding error.
-DAMPING = 1e-10
+DAMPING = 1e-12
 
 
 @dataclass(frozen=True)

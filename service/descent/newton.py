@@ -8,15 +8,14 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
 from service.blocks import Floats
 from service.descent import continuation
-from service.descent.collinearity import collinear_directions, has_no_weak_direction, pins_along
 from service.descent.curvature import Curvature
+from service.descent.gauge import Gauge
 from service.descent.hessian import Hessian
 from service.descent.history import History
 from service.descent.lasso import lasso_step
@@ -31,8 +30,6 @@ SAMPLE_STEPS = 30
 SAMPLE_ERROR_SHARE, SAMPLE_TOLERANCES = 0.2, (2e-3, 3e-2)
 # A sample has missed something if its fit costs this many times as much on all rows.
 MISLEADING = 1.5
-# As a share of the most that the loss can have.
-MIN_CURVATURE = 1e-12
 MAX_IDLE_STEPS = 50
 # In a coefficient. One that is already larger may double.
 TRUSTED_MOVE = 5.0
@@ -42,11 +39,6 @@ SLOW = 0.3
 NEAR = 3e-3
 # Within this one, a Hessian that is due in any case is not damped.
 DAMPED_UNTIL = 1e-2
-# With the sample's. Damping also slows a θ that has far to go.
-MAX_DAMPED_HESSIANS = 3
-# A longer descent may have moved pinned rows out of saturation, and then the pins are in its way.
-MAX_PINNED_STEPS = 20
-STEPS_BEFORE_BORDER = 12
 # Within this one, a step that leaves much of its slope is one that saturates rows.
 TAIL = 1e-2
 # Within this decrement, a true Newton step that gains nothing has met rounding error.
@@ -107,8 +99,7 @@ def _from_sample(objective: Objective, push: Floats | float) -> _Descent | None:
         return _Descent(objective, point, None if hessian.singular else hessian)
     if hessian.own().min() > sample.damping and hessian.is_regular:
         return _Descent(objective, point, hessian)
-    damped = hessian.plus(np.full(len(point.theta), sample.damping))
-    return _Descent(objective, point, damped, is_damped=True)
+    return _Descent(objective, point, sample.damped(hessian), is_damped=True)
 
 
 def _sample_limits(loss: MeanLoss) -> Limits:
@@ -117,10 +108,6 @@ def _sample_limits(loss: MeanLoss) -> Limits:
 
 
 class _Descent:
-    """A sample's fit is far off in rare terms, where Newton's step is wild. Such a descent is
-    damped until it is near, and only an undamped Hessian may call it converged.
-    """
-
     def __init__(
         self,
         objective: Objective,
@@ -131,13 +118,7 @@ class _Descent:
         self._objective = objective
         self._point = start
         self._steps = 0
-        self._dampings_left = MAX_DAMPED_HESSIANS if is_damped else 0
-        # Whether some rows are known to be saturated, and the caller will look for all that are.
-        self._saturates = objective.pins is not None
-        # Whether the last Hessian had no curvature in some direction, and whether to look closer.
-        self._blind = self._precise = False
-        self._may_be_collinear = objective.loss.exact and not objective.penalty
-        self._collinear_pins: Floats | None = None
+        self._gauge = Gauge(objective, is_damped)
         self._curvature = Curvature(hint or self._hessian())
         # Steps since the Hessian was measured on all rows at the current point.
         self._age = 0 if hint is None else 1
@@ -145,23 +126,21 @@ class _Descent:
         self._recent: deque[tuple[float, float]] = deque(maxlen=MAX_IDLE_STEPS)
 
     def iterates(self) -> Iterator[Iterate]:
-        previous, shortened = math.inf, False
+        previous, shortened, gauge = math.inf, False, self._gauge
         while True:
-            if self._steps == MAX_PINNED_STEPS and self._saturates:
-                self._objective = Objective(self._objective.loss, self._objective.penalty)
             trivial = self._patience == 0
             if trivial and self._age:
                 self._remeasure()
             step, newton_decrement = self._newton_step()
             slow = shortened or newton_decrement > SLOW * previous
             is_due = slow and self._age >= max(self._patience, 1)
-            if self._dampings_left and newton_decrement < (DAMPED_UNTIL if is_due else NEAR):
-                self._dampings_left, is_due = 0, True
+            if gauge.dampings_left and newton_decrement < (DAMPED_UNTIL if is_due else NEAR):
+                gauge.dampings_left, is_due = 0, True
             if is_due or self._last_digits_are_far(newton_decrement, previous):
                 self._remeasure()
                 step, newton_decrement = self._newton_step()
-            if newton_decrement < NEAR and self._blind and not self._precise:
-                self._precise = True
+            if newton_decrement < NEAR and gauge.is_blind and not gauge.is_precise:
+                gauge.is_precise = True
                 self._remeasure()
                 step, newton_decrement = self._newton_step()
             point = self._point
@@ -229,18 +208,15 @@ class _Descent:
         if self._objective.penalty.l1:
             sizes = np.abs(start.theta + step) - np.abs(start.theta)
             slope += float(self._objective.lasso @ sizes)
-        if self._precise:
+        if self._gauge.is_precise:
             scores += float(np.abs(start.theta).sum()) / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
         line = Line(self._objective.at, start, step, slope, rounding)
         if (reached := line.search(length, is_smooth=not self._objective.penalty.l1)) is None:
             return 0.0
-        if (
-            self._saturates
-            and reached.length == 1
-            and not self._age
-            and -slope < (TAIL * unit) ** 2
-        ):
+        # With pins, the caller will look for saturated rows, so the descent may leap to them.
+        is_on_tail = not self._age and reached.length == 1 and -slope < (TAIL * unit) ** 2
+        if is_on_tail and self._objective.pins is not None:
             reached = line.along_tail(reached)
         point = reached.point
         self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
@@ -267,48 +243,9 @@ class _Descent:
         self._age = 0
 
     def _hessian(self) -> Hessian:
-        """Saturated rows have a slope but no curvature, and must not pass for collinear terms."""
-        objective = self._objective
-        # Under a penalty, a wide descent often ends before a better Hessian has paid for itself.
-        is_long = not objective.penalty or self._steps >= STEPS_BEFORE_BORDER
-        precise = self._precise or (is_long and not objective.loss.exact)
-        hessian = objective.hessian(self._point.theta, precise)
-        if self._collinear_pins is not None:
-            hessian = hessian.with_rows(self._collinear_pins)
-        self._dampings_left = max(self._dampings_left - 1, 0)
-        if self._dampings_left:
-            return hessian.plus(np.full(len(self._point.theta), self._objective.damping))
-        if self._precise or self._objective.loss.family.is_least_squares:
-            return hessian
-        if self._may_be_collinear and not hessian.is_regular:
-            hessian = self._pin_collinear(hessian)
-        if hessian.exact and not hessian.is_regular and self._needs_only_a_floor:
-            return hessian.floored(self._floor)
-        if not hessian.singular:
-            return hessian
-        self._blind = hessian.exact
-        return hessian.floored(self._floor) if self._point.theta.any() else hessian
-
-    def _pin_collinear(self, hessian: Hessian) -> Hessian:
-        """Of all θ with the same scores it moves to the smallest, and stays there."""
-        self._may_be_collinear, loss, theta = False, self._objective.loss, self._point.theta
-        if not len(directions := collinear_directions(loss)):
-            return hessian
-        self._point = replace(self._point, theta=theta - directions @ theta @ directions)
-        self._collinear_pins = pins_along(loss, directions)
-        return hessian.with_rows(self._collinear_pins)
-
-    @cached_property
-    def _needs_only_a_floor(self) -> bool:
-        """Whether a direction with no curvature is known to need no closer look."""
-        objective = self._objective
-        return bool(objective.penalty.l1) or (
-            self._saturates and has_no_weak_direction(objective.loss)
-        )
-
-    @cached_property
-    def _floor(self) -> Hessian:
-        return self._objective.loss.bound().scaled(MIN_CURVATURE)
+        hessian = self._gauge.measure(self._point.theta, self._steps)
+        self._point = replace(self._point, theta=self._gauge.smallest(self._point.theta))
+        return hessian
 
     def _hessian_price(self) -> int:
         """In evaluations of the cost."""

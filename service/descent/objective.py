@@ -72,6 +72,9 @@ class Objective:
         """The curvature of a light ridge, which keeps a rare term's step short."""
         return LIGHT_RIDGE * self.loss.unit**2 / self.loss.extent.rows
 
+    def damped(self, hessian: Hessian) -> Hessian:
+        return hessian.plus(np.full(self.loss.size, self.damping))
+
     def with_levels_held(self) -> Objective:
         """For a sample, where a level that is merely rare would run away and spoil the start."""
         loss, basis, l2 = self.loss, self.loss.basis, self.penalty.l2

@@ -6,6 +6,7 @@ import logging
 import secrets
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPMethod
 
@@ -64,5 +65,6 @@ class AccessLog:
 
     def flush(self) -> None:
         lines, self._lines = self._lines, bytearray()
-        sys.stderr.buffer.write(lines)
-        sys.stderr.buffer.flush()
+        with suppress(OSError):  # As `logging` does: a full disk must not fail a request.
+            sys.stderr.buffer.write(lines)
+            sys.stderr.buffer.flush()

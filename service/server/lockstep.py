@@ -1,13 +1,16 @@
 """Takes requests that came together through each step in turn.
 
 A request's whole path does not fit in the processor's caches, but each step does. All but the first
-request then find its code warm, which makes them two to three times quicker.
+request then find its code warm, which raises the rate by a quarter.
 """
 
 import asyncio
+import logging
 from collections.abc import Generator
 
-# It yields between its steps, and never waits or raises.
+log = logging.getLogger(__name__)
+
+# It yields between its steps, and never waits.
 type Steps[T] = Generator[None, None, T]
 
 _ENDED = object()
@@ -26,7 +29,15 @@ class Lockstep:
     def _run(self) -> None:
         running, self._waiting = self._waiting, []
         while running:
-            running = [steps for steps in running if next(steps, _ENDED) is not _ENDED]
+            running = list(filter(_goes_on, running))
+
+
+def _goes_on(steps: Steps[None]) -> bool:
+    try:
+        return next(steps, _ENDED) is not _ENDED
+    except Exception:  # The other requests must still be answered.
+        log.exception("request crashed")
+        return False
 
 
 def finish[T](steps: Steps[T]) -> T:

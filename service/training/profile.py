@@ -10,8 +10,7 @@ from service.blocks import Floats, Mask
 from service.evaluation.drift import counting
 from service.evaluation.drift.rows import Rows, encode, joined
 from service.features.terms.missing import MissingFlag
-from service.features.terms.text import MAX_WORDS
-from service.model.model import MAX_THETA, Model
+from service.model.model import Model
 from service.model.profile import QUANTILES, Layout, Profile, Tally
 from service.model.rows import Weighting
 from service.table import Chunk
@@ -153,10 +152,9 @@ def _held_out_words(model: Model, data: TrainingSet) -> Mask | None:
     if not model.plan.has_text:
         return None
     words = model.plan.is_word.copy()
-    is_full = model.theta.size + len(model.plan.texts) * len(model.classes or ()) > MAX_THETA
     for text, span in model.plan.texts:
         rows = np.rint((1 + data.problem.extent.rows) / np.exp(np.array(text.idf) - 1) - 1)
-        is_cut = len(rows) == MAX_WORDS or (is_full and len(rows))
+        is_cut = len(rows) == data.max_words
         words[span.start : span.stop - 1] = rows > (rows.min() if is_cut else 2)
     return words
 

@@ -14,6 +14,7 @@ from service.features import planning
 from service.features.plan import Plan
 from service.features.survey import Tally, profiled_moments
 from service.features.terms.term import Request
+from service.features.terms.text import MAX_WORDS
 from service.model.model import MAX_THETA
 from service.model.rows import block_sized, usable_chunks, with_events_possible, with_trials
 from service.model.target import NO_TARGET, Target, learn_classes
@@ -43,6 +44,8 @@ class Surveyed:
     # The size of an ordinary score.
     unit: float
     notices: Sequence[Notice]
+    # The most that any text was allowed.
+    max_words: int
 
 
 def survey(
@@ -92,7 +95,8 @@ def survey(
     target, unit = _learn_target(roles, options, targets, previous_classes)
     if max_words := _words_that_fit(plan, target.family.outputs):
         plan, cells = planning.freeze(replace(request, max_words=max_words), found, observations)
-    return Surveyed(chunks, outline, rows, weight, observations, cells, plan, target, unit, notices)
+    sizes = rows, weight, observations, cells
+    return Surveyed(chunks, outline, *sizes, plan, target, unit, notices, max_words or MAX_WORDS)
 
 
 def _words_that_fit(plan: Plan, outputs: int) -> int | None:

@@ -48,6 +48,8 @@ class TrainingSet:
     roles: ColumnRoles
     # What the blocks take of the memory.
     held_bytes: float
+    # A text with this many had its rarest words cut.
+    max_words: int
 
     @cached_property
     def sample(self) -> Block:
@@ -110,6 +112,7 @@ def load(
         2 * size <= memory_bytes,
         roles,
         size,
+        seen.max_words,
     )
 
 

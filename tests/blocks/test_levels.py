@@ -1,7 +1,9 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, random_array
 
 from service.blocks import Design
 
@@ -27,3 +29,27 @@ def test_an_indexed_design_has_the_products_of_its_matrix(sizes, outputs, terms)
         (design.take(slice(9)).scores(theta), theta @ matrix[:9].T),
     ]:
         assert_allclose(found, expected, atol=1e-10, strict=True)
+
+
+@pytest.mark.parametrize("sizes", [[40], [9, 2, 60, 4, 3]])
+def test_crossed_grams_have_the_product_of_each_two_weights(sizes):
+    random, rows = np.random.default_rng(0), 6000
+    levels = np.hstack([np.eye(n)[random.integers(n, size=rows)] for n in sizes])
+    dense, factors = random.uniform(-1, 1, (3, rows)), random.random((3, rows))
+    design, matrix = Design(dense, csr_array(levels)).indexed(), np.hstack([dense.T, levels])
+
+    blocks = design.crossed_grams(factors).reshape(3, design.width, 3, design.width)
+
+    for k, other in permutations(range(3), 2):
+        expected = matrix.T * (factors[k] * factors[other]) @ matrix
+        assert_allclose(blocks[k, :, other], expected, atol=1e-10)
+
+
+def test_many_vectors_meet_a_wide_sparse_matrix():
+    random = np.random.default_rng(0)
+    sparse = random_array((50, 6000), density=0.01, format="csr", rng=random)
+    design = Design(np.ones((1, 50)), sparse)
+    theta, values, matrix = random.random((30, 6001)), random.random((30, 50)), design.to_rows()
+
+    assert_allclose(design.scores(theta), theta @ matrix.T)
+    assert_allclose(design.sums(values), values @ matrix)

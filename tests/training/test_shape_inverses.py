@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 from service.descent.inverse import inverse_root
-from service.training.shapes.blockwise import times
+from service.training.shapes.blockwise import Blockwise, times
 from service.training.shapes.inverses import Separable, Spectrum, Whole
 
 
@@ -28,3 +28,17 @@ def test_a_pair_of_independent_columns_is_inverted_exactly_by_its_sides():
     values = np.random.default_rng(4).standard_normal((2, 24))
     assert_allclose(times(separable.factor, values), times(whole.factor, values), atol=1e-12)
     assert separable.freedom == approx(whole.freedom)
+
+
+@pytest.mark.parametrize("outputs", [(), (3,)])
+def test_blocks_of_every_kind_multiply_as_their_matrix(outputs):
+    random, sizes = np.random.default_rng(0), [1, 3, 3, 16, 17, 70, 5, 4]
+    positions = np.split(random.permutation(130)[: sum(sizes)], np.cumsum(sizes[:-1]))
+    blocks = [(root := random.normal(size=(n, n))) @ root.T for n in sizes]
+    blocks[-1] = np.diag(blocks[-1].diagonal())
+    matrix, values = np.zeros((130, 130)), random.normal(size=(*outputs, 130))
+    for own, block in zip(positions, blocks, strict=True):
+        matrix[np.ix_(own, own)] = block
+    factors = [*blocks[:-2], lambda own: own @ blocks[-2], blocks[-1].diagonal()]
+
+    assert_allclose(Blockwise(130, zip(positions, factors, strict=True))(values), values @ matrix)

@@ -51,6 +51,21 @@ def test_newtons_method_on_the_rows_finds_the_optimum_from_any_earlier_fit(seed)
     assert path(1e-12, 1e-4) is None
 
 
+@pytest.mark.parametrize("family", [Gaussian(), Binomial()], ids=["values", "classes"])
+def test_the_kernel_scores_other_rows_as_theta_does(family):
+    random, rows, basis = np.random.default_rng(0), 80, Basis.plain(250)
+    x = np.vstack([np.ones(rows), random.uniform(-0.5, 1, (249, rows))])
+    y, weights = (random.random(rows) < 0.3) * 1.0, random.uniform(0.2, 3, rows)
+    whole = Block(Design(x), y, weights, offsets=random.normal(size=rows))
+    sources = [Source.of([whole.take(np.arange(at, rows, 4))]) for at in range(4)]
+    held_out, *parts = (Problem(each, Extent.of(each), family) for each in sources)
+    path = Problem.union(parts).ridge_path(basis)
+
+    found = path.scores(3, 1e-12, held_out.held_rows(basis))
+
+    assert_allclose(found, held_out.as_block().scores(path(3, 1e-12)), atol=1e-7)
+
+
 @pytest.mark.parametrize("classes", [0, 2])
 @pytest.mark.parametrize("l2", [None, 1e-3])
 def test_with_more_terms_than_rows_the_fit_is_still_the_optimum(classes, l2):
@@ -128,7 +143,7 @@ def test_rare_words_in_many_classes_take_few_passes(monkeypatch):
 
 
 def test_the_rarest_words_make_room_for_many_classes(monkeypatch):
-    for module in ("profile", "survey", "training_set"):
+    for module in ("survey", "training_set"):
         monkeypatch.setattr(f"service.training.{module}.MAX_THETA", 30 * 1103)
     table = rare_words(1800, 30).assign(length=np.arange(1800) % 7, age=np.arange(1800) % 11)
     model = fit(table, validation="none")
