@@ -58,9 +58,10 @@ class Gauge:
         return hessian.floored(self._floor) if theta.any() else hessian
 
     def smallest(self, theta: Floats) -> Floats:
-        """Of all θ with the same scores, as far as it has found terms to be collinear."""
-        directions = self._collinear
-        return theta - directions @ theta @ directions if len(directions) else theta
+        """Of all θ with the same scores the nearest to the origin, once terms prove collinear."""
+        if not len(directions := self._collinear):
+            return theta
+        return np.asarray(theta - directions @ (theta - self._objective.loss.origin()) @ directions)
 
     def _pinned(self, hessian: Hessian) -> Hessian:
         if not len(self._collinear):

@@ -66,10 +66,12 @@ class OneSided:
         used = abs(self.indicators.matrix[self.groups]).sum(axis=0)[self.plan.positions]
         return PenaltyMatrix(self.plan.penalty.diagonal * (used > 0))
 
-    def push(self, basis: Basis) -> Floats:
+    def push(self, loss: MeanLoss) -> Floats:
         """The change in θ that saturates their rows. A descent would take a step for each unit."""
         changes = self.indicators.matrix.T @ (self.lacking @ self.family.shunning())
-        return SATURATING_SCORE * self._as_theta(changes, basis).T.ravel()
+        push, null = self._as_theta(changes, loss.basis), loss.bound().inverses[0].null
+        # No step would ever take back a part along which terms are collinear.
+        return np.asarray(SATURATING_SCORE * (push - null @ (null.T @ push)).T.ravel())
 
     def pins(self, loss: MeanLoss) -> Floats:
         """A trace of curvature for the rows that get a `push`, lest rounding error move them.

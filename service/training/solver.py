@@ -190,7 +190,7 @@ class Solver:
         loss, levels = objective.loss, self.one_sided(problem)
         if levels and start is None and self.may_start_anywhere:
             pinned = Objective(loss, Penalty(), levels.pins(loss))
-            iterates = newton.iterates(pinned, push=levels.push(loss.basis))
+            iterates = newton.iterates(pinned, push=levels.push(loss))
         else:
             iterates = newton.iterates(objective, start)
         outcome = descend(iterates, self._limits(loss), history)

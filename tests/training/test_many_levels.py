@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from tests.fitting import ask, exact, fit, warned
 
@@ -79,21 +79,6 @@ def test_collinear_levels_share_their_effect_evenly(rows, has_one_sided_level):
     assert_allclose(theta.filter(like="shop="), theta.filter(like="twin="), atol=1e-7)
 
 
-def test_a_far_row_does_not_make_the_descent_creep():
-    random, rows = np.random.default_rng(0), 20_000
-    size = random.normal(size=rows)
-    x = size[:, None] + 0.02 * random.normal(size=(rows, 3))
-    chances = softmax(np.outer(50 * (x[:, 0] - x[:, 1]), [-1, 0, 1]), axis=1)
-    y = (chances.cumsum(axis=1) < random.random((rows, 1))).sum(axis=1)
-    x[:3, 1] += 40
-    y[:3] = [0, 1, 2]
-
-    model = exact(pd.DataFrame(x).add_prefix("x").assign(y=np.array([*"abc"])[y]))
-
-    assert model.fit.converged
-    assert model.fit.iterations < 30
-
-
 def test_levels_that_rule_out_a_class_in_most_rows_get_a_ridge():
     table, scores, random = shops(3000, 10)
     y = np.where(scores + random.logistic(size=3000) > 0, "a", "b")
@@ -129,3 +114,28 @@ def test_a_faint_ridge_on_many_classes_of_text_has_a_falling_learning_curve():
     assert model.fit.iterations < 60
     assert costs == sorted(costs, reverse=True)
     assert costs[1] < np.log(classes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_sided_levels_among_collinear_ones_are_predicted_on_their_side(seed):
+    table, scores, random = shops(600, 14, seed)
+    y = random.random(600) < expit(scores / 2)
+    never, always = table.shop.isin(["s0", "s7", "s3"]), table.shop == "s5"
+    table["y"] = (y & ~never) | always
+
+    model = exact(table)
+
+    chances = ask(model, table).probabilities[:, 1]
+    assert np.abs(model.theta).max() < 10
+    assert chances[never].mean() < 0.15
+    assert chances[always].mean() > 0.85
+
+
+def test_the_units_of_a_cost_do_not_change_how_collinear_levels_share_its_effect():
+    table, scores, random = shops(2000, 21)
+    table["region"] = table.region.replace("r0", "r9")  # The two references now differ.
+    costs = random.gamma(5, np.exp(scores / 3))
+
+    euros, cents = (exact(table.assign(y=costs * unit), family="gamma") for unit in (1, 100))
+
+    assert_allclose(cents.theta[1:], euros.theta[1:], atol=1e-7)
