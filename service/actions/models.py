@@ -4,6 +4,7 @@ from service.actions.backend import Backend
 from service.errors import ConflictError, InvalidInputError
 from service.model import Model
 from service.model.document import to_document
+from service.model.packing import packed
 from service.notices import quoted
 from service.store import aliases, documents, models, resources, revision
 from service.store.database import Session
@@ -12,7 +13,7 @@ from service.store.resources import Page, Paging
 
 
 def draft(model: Model, name: str | None) -> ModelRecord:
-    document = documents.storable(to_document(model))
+    document = documents.storable(to_document(model, packed))
     record = ModelRecord(id=new_id("model"), name=name, document=document)
     # Replies take the bulky fields from the document, so they are stored once.
     record.outline = record.description = model.outline()

@@ -1,6 +1,7 @@
 """The design matrix, and the pass over row blocks that all work on rows is made of."""
 
-from service.blocks.design import Block, Design, Floats, Mask
+from service.blocks.block import Block
+from service.blocks.design import Design, Floats, Mask
 from service.blocks.runners import Runner, Threads
 from service.blocks.source import NoBlocksError, Source, add
 

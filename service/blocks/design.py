@@ -1,6 +1,6 @@
 """Rows as the solvers see them. Dense and sparse terms sit behind one type."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, pairwise
@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
-from service.blocks.levels import Levels, one_hot
+from service.blocks.dense import dense_gram
+from service.blocks.levels import Levels
+from service.blocks.slots import Slots
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -18,12 +20,12 @@ Selection = slice | NDArray[np.intp]
 # A dense product beats a sparse one until fewer than one cell in this many is filled.
 DENSE_ADVANTAGE = 20
 SLAB_CELLS = 2**17
-# In a dense product's multiplications: counting a row in a pair of tables, adding a dense cell to
+# In a dense product's multiplications: counting a row in a pair of groups, adding a dense cell to
 # a table, the calls for a pair, and making a sparse cell dense.
-PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 500_000, 150
+PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 1_000_000, 150
 # With fewer rows, one sparse product is quicker than a call for each table of levels.
 MIN_INDEXED_ROWS = 2000
-CALL_ROWS = 1200
+CALL_ROWS = 2400
 # More vectors share one sparse product.
 FEW_VECTORS = 4
 # With this many, it pays to turn a wide sparse matrix round first.
@@ -36,21 +38,39 @@ SMALL_WORK = 2**25
 class Design:
     """A design matrix X whose first column is all ones and whose cells lie in [-1, 1].
 
-    `dense` is (terms, rows), so that each term is contiguous. `sparse` is (rows, terms) and holds
+    `dense` is (terms, rows), so that each term is contiguous. `rest` is (rows, terms) and holds
     the terms that follow. Products use `np.dot`, which frees the GIL where `@` does not.
     """
 
     dense: Floats
-    sparse: csr_array | None = None
-    # A quicker form of `sparse`, which `indexed` adds.
+    rest: csr_array | Slots | None = None
+    # A quicker form of `rest`, which `indexed` adds.
     levels: Levels | None = None
+
+    @staticmethod
+    def join(designs: Sequence[Design]) -> Design:
+        dense = np.hstack([design.dense for design in designs])
+        slots = [design.rest for design in designs if isinstance(design.rest, Slots)]
+        if len(slots) == len(designs):
+            return Design(dense, Slots(np.hstack([each.columns for each in slots]), slots[0].width))
+        parts = [design.sparse for design in designs if design.rest is not None]
+        return Design(dense, vstack(parts, format="csr") if parts else None)
 
     def indexed(self) -> Design:
         """The same matrix, made ready for many passes."""
-        if self.sparse is None or self.levels or self.rows < MIN_INDEXED_ROWS:
+        if self.rest is None or self.levels or self.rows < MIN_INDEXED_ROWS:
             return self
-        most = 1.5 * self.sparse.nnz / (self.rows + CALL_ROWS)
-        return replace(self, levels=Levels.of(self.sparse, lambda tables: tables < most))
+        most = 1.5 * self.rest.nnz / (self.rows + CALL_ROWS)
+        return replace(self, levels=self._levels_if(lambda tables: tables < most))
+
+    def _levels_if(self, pays: Callable[[int], bool]) -> Levels | None:
+        slots = Slots.of(self.rest) if isinstance(self.rest, csr_array) else self.rest
+        return Levels.of(slots, pays) if slots else None
+
+    @property
+    def sparse(self) -> csr_array | None:
+        """The `rest` as a matrix."""
+        return self.rest.matrix if isinstance(self.rest, Slots) else self.rest
 
     @property
     def rows(self) -> int:
@@ -58,11 +78,11 @@ class Design:
 
     @property
     def width(self) -> int:
-        return len(self.dense) + (0 if self.sparse is None else int(self.sparse.shape[1]))
+        return len(self.dense) + (0 if self.rest is None else int(self.rest.shape[1]))
 
     @property
     def cells(self) -> int:
-        return self.dense.size + (0 if self.sparse is None else int(self.sparse.nnz))
+        return self.dense.size + (0 if self.rest is None else int(self.rest.nnz))
 
     def scores(self, coefficients: Floats) -> Floats:
         """X·w: (..., width) to (..., rows)."""
@@ -80,7 +100,7 @@ class Design:
     def sums(self, values: Floats) -> Floats:
         """Xᵀ·v: (..., rows) to (..., width)."""
         sums: Floats = np.dot(values, self.dense.T)
-        if self.sparse is None:
+        if self.rest is None:
             return sums
         if self.levels and values.ndim == 1:
             return np.concatenate([sums, self.levels.sums(values)])
@@ -99,13 +119,13 @@ class Design:
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """Xᵀ·diag(weights)·X."""
-        if self.sparse is None:
-            return _dense_gram(self.dense, weights)
+        if self.rest is None:
+            return dense_gram(self.dense, weights)
         if levels := self._levels_to_count():
             return levels.gram(self.dense, weights)
         if self.rows * self.width < DENSE_ADVANTAGE * self.cells:
             parts = (
-                _dense_gram(slab, None if weights is None else weights[rows])
+                dense_gram(slab, None if weights is None else weights[rows])
                 for rows, slab in self.slabs()
             )
             return sum(parts, np.zeros((self.width, self.width)))
@@ -114,7 +134,7 @@ class Design:
             weighted = weighted.multiply(weights).tocsr()
         across = weighted @ self.dense.T
         corner = (weighted @ self.sparse).toarray()
-        return np.block([[_dense_gram(self.dense, weights), across.T], [across, corner]])
+        return np.block([[dense_gram(self.dense, weights), across.T], [across, corner]])
 
     def crossed_grams(self, factors: Floats) -> Floats:
         """Xᵀ·diag(fₖ·fₗ)·X in block (k, l), for each two different rows f of `factors`."""
@@ -135,15 +155,16 @@ class Design:
     def _levels_to_count(self) -> Levels | None:
         """None where another product is quicker."""
         is_small = self.rows < MIN_INDEXED_ROWS and self.rows * self.width**2 < SMALL_WORK
-        if self.sparse is None or is_small:
+        if self.rest is None or is_small:
             return None
-        levels = self.levels or Levels.of(self.sparse, self._counting_is_quicker)
+        levels = self.levels or self._levels_if(self._counting_is_quicker)
         return levels if levels and self._counting_is_quicker(len(levels.tables)) else None
 
     def _counting_is_quicker(self, tables: int) -> bool:
-        counting = PAIR_COST * tables**2 + LEVEL_COST * (tables + 1) * len(self.dense)
+        pairs = 2 * tables * (tables - 1)
+        counting = PAIR_COST * (1 + 2 * pairs) + LEVEL_COST * (tables + 1) * len(self.dense)
         products = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
-        return CALL_COST * tables * (tables - 1) < (products - counting) * self.rows
+        return CALL_COST * pairs < (products - counting) * self.rows
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""
@@ -192,17 +213,13 @@ class Design:
 
     def take(self, rows: Selection) -> Design:
         """A slice is a view."""
-        dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, 1)
-        if self.sparse is None:
-            return Design(dense)
-        if self.levels is None:
-            return Design(dense, self.sparse[rows])
-        by_row = self.sparse.indices.reshape(self.rows, -1)
-        columns = by_row[rows] if isinstance(rows, slice) else by_row.take(rows, 0)
-        return Design(dense, one_hot(columns, self.sparse.shape[1]))
+        dense, rest = _of_rows(self.dense, rows), self.rest
+        if isinstance(rest, Slots):
+            return Design(dense, Slots(_of_rows(rest.columns, rows), rest.width))
+        return Design(dense, None if rest is None else rest[rows])
 
     def with_dense(self, dense: Floats) -> Design:
-        return Design(dense, self.sparse, self.levels)
+        return Design(dense, self.rest, self.levels)
 
     def only(self, columns: NDArray[np.intp]) -> Design:
         """Those columns, which are in order."""
@@ -216,83 +233,8 @@ class Design:
         return self.sparse.T
 
 
-@dataclass(frozen=True)
-class Block:
-    """Training rows. A target is a value, or the index of a class. No weights means all ones.
-
-    `places` spread the rows over [0, 1], and validation holds out a range of them at a time.
-    `offsets` are added to the scores. `counts` say how many observations each row stands for, and
-    are a factor of its weight.
-    """
-
-    design: Design
-    targets: Floats
-    weights: Floats | None = None
-    places: Floats | None = None
-    offsets: Floats | None = None
-    counts: Floats | None = None
-
-    @staticmethod
-    def join(blocks: Sequence[Block]) -> Block:
-        dense = np.hstack([block.design.dense for block in blocks])
-        parts = [block.design.sparse for block in blocks if block.design.sparse is not None]
-        each = [block.by_row() for block in blocks]
-        joined = {name: np.concatenate([fields[name] for fields in each]) for name in each[0]}
-        return Block(Design(dense, vstack(parts, format="csr") if parts else None), **joined)
-
-    def by_row(self) -> dict[str, Floats]:
-        """Every field that has a value for each row, so that none can be left behind."""
-        return {name: field for name, field in vars(self).items() if isinstance(field, np.ndarray)}
-
-    def scores(self, coefficients: Floats) -> Floats:
-        scores = self.design.scores(coefficients)
-        return scores if self.offsets is None else scores + self.offsets
-
-    @property
-    def targets_less_offsets(self) -> Floats:
-        """What least squares fits the design to."""
-        return self.targets if self.offsets is None else self.targets - self.offsets
-
-    @property
-    def rows(self) -> int:
-        return len(self.targets)
-
-    @property
-    def total_weight(self) -> float:
-        return float(self.rows if self.weights is None else self.weights.sum())
-
-    @property
-    def observations(self) -> float:
-        return float(self.rows if self.counts is None else self.counts.sum())
-
-    def __sizeof__(self) -> int:
-        """Lets a cluster know when to spill."""
-        return 8 * (self.design.cells + len(self.by_row()) * self.rows)
-
-    @property
-    def row_weights(self) -> Floats:
-        return np.ones(self.rows) if self.weights is None else self.weights
-
-    @property
-    def row_counts(self) -> Floats:
-        return np.ones(self.rows) if self.counts is None else self.counts
-
-    def weighted(self, values: Floats) -> Floats:
-        return values if self.weights is None else values * self.weights
-
-    def recounted(self, counts: Floats) -> Block:
-        """The same rows, standing for other numbers of observations."""
-        return replace(self, weights=self.row_weights / self.row_counts * counts, counts=counts)
-
-    def indexed(self) -> Block:
-        return replace(self, design=self.design.indexed())
-
-    def only(self, columns: NDArray[np.intp]) -> Block:
-        return replace(self, design=self.design.only(columns))
-
-    def take(self, rows: Selection) -> Block:
-        taken = {name: field[rows] for name, field in self.by_row().items()}
-        return Block(self.design.take(rows), **taken)
+def _of_rows[T: np.generic](terms: NDArray[T], rows: Selection) -> NDArray[T]:
+    return terms[:, rows] if isinstance(rows, slice) else terms.take(rows, 1)
 
 
 def _filled_in(dense: Floats, sparse: csr_array, first: int) -> Floats:
@@ -312,10 +254,3 @@ def _filled_in(dense: Floats, sparse: csr_array, first: int) -> Floats:
 def _squared(terms: csr_array) -> csr_array:
     """`**` would sort the cells in place, and a block may be read-only."""
     return csr_array((terms.data**2, terms.indices, terms.indptr), terms.shape)
-
-
-def _dense_gram(terms: Floats, weights: Floats | None) -> Floats:
-    if weights is not None:
-        terms = terms * np.sqrt(weights)
-    gram: Floats = np.dot(terms, terms.T)
-    return gram

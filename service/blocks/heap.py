@@ -9,7 +9,7 @@ from pathlib import Path
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-# Freed memory that a worker keeps during jobs, and once it is idle.
+# Freed memory that a worker keeps during jobs, and that any other process keeps.
 BUSY_SPARE_BYTES, IDLE_SPARE_BYTES = 256 * 2**20, 64 * 2**20
 # A collection stops every thread for a moment, so a small process does without.
 COLLECTED_FROM_BYTES = 320 * 2**20
@@ -21,11 +21,11 @@ def share_one_heap() -> None:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
-def keep_freed_memory() -> None:
-    """Each step of a wide fit frees and takes several copies of θ. `give_back_spare` undoes it."""
+def keep_freed_memory(spare_bytes: int) -> None:
+    """Getting memory from the kernel can cost more than the work that is then done in it."""
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, BUSY_SPARE_BYTES)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, spare_bytes)
 
 
 def give_back_spare() -> None:

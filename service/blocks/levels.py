@@ -3,19 +3,22 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import batched, combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array
+
+from service.blocks.dense import dense_gram
+from service.blocks.slots import Slots
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 # A table of counts pays only if it is this much shorter than the rows.
 MIN_ROWS_PER_CELL = 4
-# Up to this many terms or cells, a count for each term beats one sparse product with all.
-MAX_COUNTED_TERMS, MAX_COUNTED_CELLS = 3, 2**14
+# Past this many counts of dense terms, it pays to turn them round for one product with each table.
+MAX_COUNTS = 60
 
 
 @dataclass(frozen=True)
@@ -74,14 +77,20 @@ class Table:
         # Every place is in range, and this mode is the quickest.
         return cells.take(self.places, mode="clip")
 
+    def axes(self) -> Sequence[tuple[Group, Indexes]]:
+        """Each group, with each row's combination in it."""
+        if len(self.groups) == 1:
+            return [(self.groups[0], self.places)]
+        first, second = self.groups
+        along_first = self.places // second.size
+        return [(first, along_first), (second, self.places - along_first * second.size)]
+
     def totals(self, values: Floats) -> Floats:
         return _counted(self.places, values, self.size)
 
     def weighted_totals(self, by_row: Floats, weights: Floats) -> Floats:
         """From (rows, terms) to (terms, cells)."""
-        rows, terms = by_row.shape
-        if terms <= MAX_COUNTED_TERMS or by_row.size <= MAX_COUNTED_CELLS:
-            return np.reshape([self.totals(each * weights) for each in by_row.T], (-1, self.size))
+        rows = len(by_row)
         members = csc_array((weights, self.places, np.arange(rows + 1)), (self.size, rows))
         return np.asarray((members @ by_row).T)
 
@@ -102,30 +111,22 @@ class Levels:
     width: int
 
     @staticmethod
-    def of(terms: csr_array, pays: Callable[[int], bool]) -> Levels | None:
-        """None unless every row has a 1 in each of a few ranges of columns, and no more, and the
-        number of tables `pays`.
-        """
-        rows, width = terms.shape
-        factors = terms.nnz // max(rows, 1)
-        if not factors or (np.diff(terms.indptr) != factors).any() or (terms.data != 1).any():
-            return None
-        slots = np.ascontiguousarray(terms.indices.reshape(rows, factors).T)
-        starts, ends = slots.min(axis=1), slots.max(axis=1) + 1
-        if (ends[:-1] > starts[1:]).any():
-            return None
-        sizes, tables = ends - starts, []
-        if not pays(len(arranged := _arranged(sizes.tolist(), rows))):
+    def of(slots: Slots, pays: Callable[[int], bool]) -> Levels | None:
+        """None unless the number of tables `pays`."""
+        columns, tables = slots.columns, []
+        starts = columns.min(axis=1)
+        sizes = columns.max(axis=1) + 1 - starts
+        if not pays(len(arranged := _arranged(sizes.tolist(), columns.shape[1]))):
             return None
         for axes in arranged:
             groups = [Group.of(starts[own].tolist(), sizes[own].tolist()) for own in axes]
             first, *others = (at for own in axes for at in own)
-            places = slots[first] - starts[first]
+            places = columns[first] - starts[first]
             for at in others:
                 places *= sizes[at]
-                places += slots[at] - starts[at]
+                places += columns[at] - starts[at]
             tables.append(Table(groups, places.astype(np.intp), math.prod(g.size for g in groups)))
-        return Levels(tables, width)
+        return Levels(tables, slots.width)
 
     def add_scores(self, coefficients: Floats, scores: Floats) -> None:
         for table in self.tables:
@@ -139,40 +140,43 @@ class Levels:
         return sums
 
     def gram(self, dense: Floats, weights: Floats | None) -> Floats:
-        """Of the `dense` terms followed by these columns."""
-        split, rows = dense.shape
-        roots = np.ones(rows) if weights is None else np.sqrt(weights)
-        by_row = np.ascontiguousarray((dense if weights is None else dense * roots).T)
+        """Of the `dense` terms, whose first is all ones, followed by these columns."""
+        split = len(dense)
         gram = np.zeros((split + self.width,) * 2)
-        gram[:split, :split] = np.dot(by_row.T, by_row)
-        across = gram[:split, split:]
-        for table in self.tables:
-            for group, totals in table.margins(table.weighted_totals(by_row, roots)):
-                across[:, group.columns] = group.by_level(totals)
+        gram[:split, :split] = dense_gram(dense, weights)
+        across, own = gram[:split, split:], gram[split:, split:]
+        for table, totals in zip(self.tables, self._totals(dense, weights), strict=True):
+            for group, margin in table.margins(totals):
+                across[:, group.columns] = group.by_level(margin)
+                group.fill_own(own, margin[0])
+            for group, other in combinations(table.groups, 2):
+                group.fill_shared(own, other, totals[0])
         gram[split:, :split] = across.T
-        self._fill_counts(gram[split:, split:], roots if weights is None else weights)
+        self._fill_pairs(own, dense[0] if weights is None else weights)
         return gram
 
-    def _fill_counts(self, gram: Floats, weights: Floats) -> None:
-        for table in self.tables:
-            counts = table.totals(weights)
-            for group, own in table.margins(counts):
-                group.fill_own(gram, own)
-            for group, other in combinations(table.groups, 2):
-                group.fill_shared(gram, other, counts)
-        # Where there are several tables, each has one group.
+    def _totals(self, dense: Floats, weights: Floats | None) -> list[Floats]:
+        """For each table, (terms, cells)."""
+        if len(dense) * (len(self.tables) - 1) > MAX_COUNTS:
+            by_row, weights = dense.T.copy(), dense[0] if weights is None else weights
+            return [table.weighted_totals(by_row, weights) for table in self.tables]
+        totals = [np.empty((len(dense), table.size)) for table in self.tables]
+        for at, term in enumerate(dense):
+            weighted = term if weights is None else term * weights
+            for table, own in zip(self.tables, totals, strict=True):
+                own[at] = table.totals(weighted)
+        return totals
+
+    def _fill_pairs(self, gram: Floats, weights: Floats) -> None:
+        """Of groups in different tables."""
+        if len(self.tables) == 1:
+            return
         pairs = np.empty(len(weights), np.intp)
-        for first, second in combinations(self.tables, 2):
-            np.multiply(first.places, second.size, out=pairs)
-            pairs += second.places
-            counts = _counted(pairs, weights, first.size * second.size)
-            first.groups[0].fill_shared(gram, second.groups[0], counts)
-
-
-def one_hot(columns: NDArray[np.integer], width: int) -> csr_array:
-    """With a 1 in each row at its `columns`, which are (rows, factors)."""
-    starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=columns.dtype)
-    return csr_array((np.ones(columns.size), columns.reshape(-1), starts), (len(columns), width))
+        for one, another in combinations([table.axes() for table in self.tables], 2):
+            for (first, along_first), (second, along_second) in product(one, another):
+                np.multiply(along_first, second.size, out=pairs)
+                pairs += along_second
+                first.fill_shared(gram, second, _counted(pairs, weights, first.size * second.size))
 
 
 def _counted(places: Indexes, values: Floats, size: int) -> Floats:
@@ -194,11 +198,15 @@ def _arranged(sizes: list[int], rows: int) -> list[list[list[int]]]:
         return [[half for half in halves if half]]
     groups: list[list[int]] = []
     rooms: list[int] = []
+    side = math.isqrt(2 * cells)
     for factor in largest_first:
         home = next((at for at, room in enumerate(rooms) if room >= sizes[factor]), len(rooms))
         if home == len(rooms):
             groups.append([])
-            rooms.append(math.isqrt(2 * cells))
+            rooms.append(side)
         groups[home].append(factor)
         rooms[home] //= sizes[factor]
-    return [[group] for group in groups]
+    tables = [[group] for group in groups if size(group) > side]
+    return tables + [
+        [*two] for two in batched((g for g in groups if size(g) <= side), 2, strict=False)
+    ]

@@ -15,6 +15,7 @@ from scipy.linalg import helmert
 from service.blocks import Block, Floats, NoBlocksError
 from service.descent.hessian import Hessian
 from service.descent.inverse import Inverse
+from service.descent.loop import Iterate
 from service.descent.mean_loss import MeanLoss
 from service.descent.objective import Objective
 from service.descent.penalty import Penalty
@@ -44,8 +45,10 @@ class HeldBack:
     curvature: Floats
 
 
-def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | None:
-    """`runaway` is where an unpenalised descent stopped. None if too much is separated."""
+def hold_back(loss: MeanLoss, last: Iterate, ridge: Penalty) -> HeldBack | None:
+    """`last` is where Newton's unpenalised descent stopped. None if too much is separated."""
+    assert last.gradient is not None
+    runaway = last.theta
     rows, outputs = _unsaturated(loss, runaway).inverses[0], loss.family.outputs
     # Softmax ignores a shift common to all classes.
     contrasts = helmert(outputs).T if outputs > 1 else np.eye(1)
@@ -67,7 +70,7 @@ def hold_back(loss: MeanLoss, runaway: Floats, ridge: Penalty) -> HeldBack | Non
 
     root = directions[:, ~is_free] / np.sqrt(shares[~is_free])
     inverse = Inverse(root, np.kron(contrasts, rows.null))
-    limit = runaway - inverse.solve(loss.evaluate(runaway)[1])
+    limit = runaway - inverse.solve(last.gradient)
     theta, curvature = _least_along(Objective(replace(loss, source=moved), ridge), limit, free.T)
     return HeldBack(theta, limit, inverse, free, count, curvature)
 

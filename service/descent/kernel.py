@@ -18,7 +18,7 @@ class Rows:
         self.roots, self.targets = np.sqrt(block.row_weights), block.targets
         self.offsets = np.zeros(block.rows) if block.offsets is None else block.offsets
         design = block.design
-        terms = design.dense if design.sparse is None else design.to_rows().T
+        terms = design.dense if design.rest is None else design.to_rows().T
         self.cells: Floats = (basis.matrix.T @ terms)[1:].T
         if block.weights is not None:
             self.cells *= self.roots[:, None]

@@ -39,6 +39,7 @@ class Iterate:
     newton_decrement: float
     stop: Stop | None = None
     step: Floats | None = None
+    gradient: Floats | None = None
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,11 @@ class MeanLoss:
         return theta
 
     @property
+    def starts_at_bound(self) -> bool:
+        """Whether, but for offsets, its curvature at the origin is the most that it can have."""
+        return self.family.outputs == 1 and math.isfinite(self.family.max_curvature)
+
+    @property
     def work(self) -> int:
         """Roughly the multiplications in one evaluation."""
         return self.extent.cells * self.family.outputs
@@ -277,7 +282,7 @@ def _partial_curvature(
     if coefficients is not None:
         scores = block.scores(coefficients)
         curvatures = cautious = family.curvatures(block.targets, scores)
-        if family.task == "classification" and design.sparse is not None:
+        if family.task == "classification" and design.rest is not None:
             # A row on the wrong side has a slope but hardly any curvature, so a rare word in it
             # would take a wild step. |p − y| is never below p(1 − p).
             cautious = np.abs(family.losses_and_slopes(block.targets, scores)[1])

@@ -62,6 +62,9 @@ def iterates(
         start = objective.loss.origin() + push
         for stage in continuation.stages(objective):
             start = descend(iterates(stage, start), continuation.STAGE, History()).last.theta
+        if objective.pins is not None and objective.loss.starts_at_bound:
+            # The pins have had it measured already.
+            return _Descent(objective, objective.at(start), objective.loss.bound()).iterates()
     return _Descent(objective, objective.at(start)).iterates()
 
 
@@ -144,20 +147,22 @@ class _Descent:
                 self._remeasure()
                 step, newton_decrement = self._newton_step()
             point = self._point
-            yield Iterate(
+            iterate = Iterate(
                 point.theta,
                 point.cost,
                 newton_decrement,
                 self._stop(step, newton_decrement, previous),
                 step,
+                point.gradient,
             )
+            yield iterate
             length = self._advance(step)
             if not length and self._age:
                 self._remeasure(forget=True)
                 step, newton_decrement = self._newton_step()
                 length = self._advance(step)
             if not length:
-                yield Iterate(point.theta, point.cost, newton_decrement, Stop.STALLED)
+                yield replace(iterate, newton_decrement=newton_decrement, stop=Stop.STALLED)
             previous, shortened = newton_decrement, length < 1
             self._steps += 1
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from service.blocks import Design, Floats
-from service.blocks.levels import one_hot
+from service.blocks.slots import Slots
 from service.features.plan import Plan
 from service.features.terms.shapes import Shapes
 from service.features.terms.term import OUT_OF_RANGE, DenseTerm, LevelTerm, Oddity, SparseTerm
@@ -50,13 +50,14 @@ class Encoded:
         return scores
 
     def _with(self, matrices: list[csr_array]) -> Design:
-        parts = matrices if self.slots is None else [self._one_hot(self.slots), *matrices]
-        sparse = hstack(parts, format="csr") if len(parts) > 1 else next(iter(parts), None)
+        if self.slots is not None:
+            split = len(self.dense)
+            slots = Slots(self.slots - split, self.slots_end - split)
+            if not matrices:
+                return Design(self.dense, slots)
+            matrices = [slots.matrix, *matrices]
+        sparse = hstack(matrices, format="csr") if len(matrices) > 1 else next(iter(matrices), None)
         return Design(self.dense, sparse)
-
-    def _one_hot(self, slots: NDArray[np.int32]) -> csr_array:
-        split = len(self.dense)
-        return one_hot(np.subtract(slots.T, split, order="C"), self.slots_end - split)
 
 
 class Encoder:

@@ -1,7 +1,7 @@
 """The versioned JSON document that a model is stored and exported as. `Model` defines it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from service.blocks import Floats
 from service.errors import InvalidInputError
 from service.model.model import Model
-from service.model.upgrades import UPGRADES
+from service.model.upgrades import UPGRADES, Fields
 from service.notices import quoted
 
 FORMAT = len(UPGRADES) + 1
@@ -20,15 +20,15 @@ TABLES = ("coefficients", "theta")
 FIELDS = tuple(Model.__annotations__)
 
 
-def to_document(model: Model) -> dict[str, Any]:
-    """For orjson, with its option for numpy."""
+def to_document(model: Model, encode: Callable[[Floats], Any] = np.ndarray.tolist) -> Fields:
+    """For orjson, with its option for numpy. `encode` is for all arrays but the `TABLES`."""
     document: dict[str, Any] = {"format": FORMAT}
     for name in FIELDS:
         value = getattr(model, name)
         if name in TABLES:
             document[name] = np.ascontiguousarray(value)
         else:
-            document[name] = msgspec.to_builtins(value, enc_hook=lambda array: array.tolist())
+            document[name] = msgspec.to_builtins(value, enc_hook=encode)
     return document
 
 
@@ -44,11 +44,11 @@ def parse(text: bytes | bytearray) -> dict[str, Any]:
         with _naming_faults(name[:100]):
             document[name] = msgspec.json.decode(document[name])
             if name in TABLES:
-                document[name] = _array(Floats, document[name])
+                document[name] = _array(document[name])
     return document
 
 
-def from_document(document: Mapping[str, Any]) -> Model:
+def from_document(document: Mapping[str, Any], decode: Callable[[Any], Any] = lambda x: x) -> Model:
     """Of any format so far. Each field is held to its type and range."""
     fields = dict(document)
     version = fields.pop("format", None)
@@ -59,7 +59,7 @@ def from_document(document: Mapping[str, Any]) -> Model:
             fields = upgrade(fields)
         unknown = [name[:100] for name in fields if name not in FIELDS]
         require(not unknown, "", f"not have {quoted(unknown)}")
-        return msgspec.convert(fields, Model, dec_hook=_array)
+        return msgspec.convert(fields, Model, dec_hook=lambda _, cells: _array(decode(cells)))
 
 
 def require(holds: object, path: str, rule: str) -> None:
@@ -67,7 +67,7 @@ def require(holds: object, path: str, rule: str) -> None:
         raise _refusal(path, f"must {rule}")
 
 
-def _array(_: Any, cells: Any) -> Floats:
+def _array(cells: Any) -> Floats:
     if not isinstance(cells, np.ndarray):
         is_matrix = isinstance(cells, list) and cells and isinstance(cells[0], list)
         cells = msgspec.convert(cells, list[list[float]] if is_matrix else list[float])

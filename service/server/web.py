@@ -16,7 +16,7 @@ from uvicorn_worker import UvicornWorker
 
 from service.actions.backend import Backend
 from service.actions.recording import Recorder
-from service.blocks.memory import reuse_freed_memory
+from service.blocks import heap
 from service.server import stops
 from service.server.gateway import Gateway
 from service.server.quick_connection import QuickConnection
@@ -95,7 +95,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Gateway:
         threadpool_limits(1)  # Requests are the unit of parallel work here.
-        reuse_freed_memory()
+        heap.keep_freed_memory(heap.IDLE_SPARE_BYTES)
         QuickConnection.head_seconds = self._settings.stall_seconds
         backend = Backend(self._settings)
         QuickConnection.gateway, WebProcess.recorder = Gateway(backend), backend.recorder

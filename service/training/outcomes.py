@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Block, Floats
+from service.blocks.design import Selection
 from service.families import Family
 from service.training.problem import Problem
 
 MAX_ROWS = 20_000
+# Below this share, to pick rows out is quicker than to score them all.
+FEW = 1 / 16
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,15 @@ class Outcomes:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _drawn(family: Family, coefficients: Floats, share: float, block: Block) -> Floats:
-    predictions = family.response(block.scores(coefficients))
-    rows: slice | NDArray[np.int64] = slice(None)
+    rows: Selection = slice(None)
     if share < 1:
         random = np.random.default_rng(block.rows)
         rows = random.choice(
             block.rows, math.ceil(share * block.rows), replace=False, shuffle=False
         )
-    fields = predictions, block.targets, block.weights, block.counts
+    if share < FEW:
+        block, rows = block.take(rows), slice(None)
+    fields = family.response(block.scores(coefficients)), block.targets, block.weights, block.counts
     return np.array(np.broadcast_arrays(*(1.0 if each is None else each[rows] for each in fields)))
 
 

@@ -67,14 +67,12 @@ class Problem:
 
     def as_block(self) -> Block:
         """All the rows, if they are few."""
-        blocks = self.source.gather()
-        return blocks[0] if len(blocks) == 1 else Block.join(blocks)
+        return Block.join(self.source.gather())
 
     def sample(self, rows: int) -> Block:
         """About this many rows, drawn evenly from every block."""
         share = min(rows / self.extent.rows, 1)
-        drawn = self.source.map(partial(_drawn, share)).gather()
-        return drawn[0] if len(drawn) == 1 else Block.join(drawn)
+        return Block.join(self.source.map(partial(_drawn, share)).gather())
 
     def draw(self, observations: int) -> Block:
         """A `sample` of the table that the counts stand for: each row is one observation."""

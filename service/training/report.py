@@ -43,6 +43,8 @@ CHEAP_CELLS = 2**21
 def report(
     data: TrainingSet, options: Options, solver: Solver, validator: Validator | None, fitted: Fitted
 ) -> Model:
+    if validator is None:  # The work is then all short calls, which two threads only slow.
+        return _report(data, options, solver, None, fitted, Aside())
     with beside(data.problem.source.runner) as aside:
         return _report(data, options, solver, validator, fitted, aside)
 

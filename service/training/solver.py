@@ -198,7 +198,7 @@ class Solver:
         if is_wholly_separated(loss, outcome.last.theta, outcome.last.cost):
             converged = False
         elif outcome.stop is Stop.SEPARATED or (levels and converged):
-            held_back = hold_back(loss, outcome.last.theta, self.light_ridge)
+            held_back = hold_back(loss, outcome.last, self.light_ridge)
             converged = held_back is not None
         return Solution(self.best_scaling, objective, outcome, converged, held_back=held_back)
 

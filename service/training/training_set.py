@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from service.blocks import Block, Floats, Runner, Source
+from service.blocks import Block, Design, Floats, Runner, Source
 from service.blocks.spill import Spilling, has_room
 from service.descent.mean_loss import Extent
 from service.errors import InvalidInputError
@@ -125,7 +125,12 @@ def _held(
     if spill_to is None or not has_room(spill_to, size):
         return source, False
     runner = Spilling(source.runner.interrupt, directory=spill_to)
-    return replace(source, runner=runner).keep(), True
+    return replace(source, runner=runner).map(_with_matrix).keep(), True
+
+
+def _with_matrix(block: Block) -> Block:
+    """One that was made later would stay in memory."""
+    return replace(block, design=Design(block.design.dense, block.design.sparse))
 
 
 def _row_sum(block: Block) -> Floats:

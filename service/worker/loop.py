@@ -32,7 +32,7 @@ EXPRESS_IDLE_SECONDS = 60
 
 def work(settings: Settings, lane: Lane) -> None:
     os.nice(NICENESS)  # Predictions come first on a shared machine.
-    heap.keep_freed_memory()
+    heap.keep_freed_memory(heap.BUSY_SPARE_BYTES)
     backend = Backend(lane.share_of(settings))
     claims = Claims(backend, lane.express)
     claims.hand_back_on_stop()

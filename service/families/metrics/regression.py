@@ -32,9 +32,11 @@ class RegressionMetrics:
         chi_squared: float | None = None,
     ) -> RegressionMetrics:
         """No `losses` means those of least squares."""
-        errors = np.abs([block.targets - values for values in predicted])
-        weighted = block.weighted(errors)
-        squares = np.einsum("ij,ij->i", weighted, errors)
+        errors = np.empty((len(predicted), block.rows))
+        for values, own in zip(predicted, errors, strict=True):
+            np.subtract(block.targets, values, out=own)
+        weighted = block.weighted(np.abs(errors, out=errors))
+        squares = np.vecdot(weighted, errors)
         totals = [block.weighted(values).sum() for values in predicted]
         sums = np.array([squares, weighted.sum(axis=1), losses or squares / 2, totals])
         targets = Moments.of([block.targets], block.weights)

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from service.blocks import Floats
 from service.errors import InvalidInputError
+from service.families.links import MAX_LOG_ODDS, quick_exp
 from service.families.metrics.classification import share
 from service.families.metrics.ranking import Ranking
 
@@ -93,7 +94,7 @@ def _calibration(ranking: Ranking) -> dict[str, list[float]]:
     members, others = (np.diff(side.below(edges)) for side in sides)
     expected = np.zeros(CALIBRATION_BINS)
     for side in sides:
-        chances = side.weights / (1 + np.exp(-side.values.clip(-40)))
+        chances = side.weights / (1 + quick_exp(-side.values.clip(-MAX_LOG_ODDS)))
         expected += [
             part.sum() for part in np.split(chances, np.searchsorted(side.values, edges[1:-1]))
         ]
