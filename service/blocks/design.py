@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array, vstack
 
-from service.blocks.dense import dense_gram
 from service.blocks.levels import Levels
+from service.blocks.products import dense_gram, products
 from service.blocks.slots import Slots
 
 Floats = NDArray[np.float64]
@@ -28,8 +28,6 @@ MIN_INDEXED_ROWS = 2000
 CALL_ROWS = 2400
 # More vectors share one sparse product.
 FEW_VECTORS = 4
-# With this many, it pays to turn a wide sparse matrix round first.
-MANY_VECTORS = 24
 # A dense product with fewer multiplications is over before the levels have been found.
 SMALL_WORK = 2**25
 
@@ -94,7 +92,8 @@ class Design:
             for own, into in zip(coefficients[:, split:], scores, strict=True):
                 self.levels.add_scores(own, into)
         elif self.sparse is not None:
-            scores += (self._for_products(coefficients) @ coefficients[..., split:].T).T
+            for some, product in products(self.sparse, coefficients[..., split:]):
+                scores[some] += product
         return scores
 
     def sums(self, values: Floats) -> Floats:
@@ -106,16 +105,11 @@ class Design:
             return np.concatenate([sums, self.levels.sums(values)])
         if self.levels and 0 < values.size <= FEW_VECTORS * self.rows:
             return np.hstack([sums, [*map(self.levels.sums, values)]])
-        matrix = self._for_products(values)
-        transposed = self._sparse_transposed if matrix is self.sparse else matrix.T
-        return np.concatenate([sums, (transposed @ values.T).T], axis=-1)
-
-    def _for_products(self, vectors: Floats) -> csr_array | csc_array:
-        """A product walks one side in order and jumps about the other, which should be short."""
-        assert self.sparse is not None
-        is_many = vectors.ndim > 1 and len(vectors) >= MANY_VECTORS
-        is_wide = self.sparse.shape[1] > max(self.rows, SLAB_CELLS // max(len(vectors), 1))
-        return self.sparse.tocsc() if is_many and is_wide else self.sparse
+        whole, split = np.empty((*values.shape[:-1], self.width)), len(self.dense)
+        whole[..., :split] = sums
+        for some, product in products(self._sparse_transposed, values):
+            whole[..., split:][some] = product
+        return whole
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """Xᵀ·diag(weights)·X."""
@@ -163,8 +157,8 @@ class Design:
     def _counting_is_quicker(self, tables: int) -> bool:
         pairs = 2 * tables * (tables - 1)
         counting = PAIR_COST * (1 + 2 * pairs) + LEVEL_COST * (tables + 1) * len(self.dense)
-        products = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
-        return CALL_COST * pairs < (products - counting) * self.rows
+        multiplying = (self.width - len(self.dense)) * (self.width + len(self.dense) + FILL_COST)
+        return CALL_COST * pairs < (multiplying - counting) * self.rows
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`: (..., rows) to (..., width)."""
@@ -176,10 +170,10 @@ class Design:
     def row_products(self, metric: Floats) -> Floats:
         """X·diag(metric)·Xᵀ, for a few rows."""
         split = len(self.dense)
-        products: Floats = (self.dense.T * metric[:split]) @ self.dense
+        kernel: Floats = (self.dense.T * metric[:split]) @ self.dense
         if self.sparse is not None:
-            products += (self.sparse.multiply(metric[split:]) @ self.sparse.T).toarray()
-        return products
+            kernel += (self.sparse.multiply(metric[split:]) @ self.sparse.T).toarray()
+        return kernel
 
     def row_hashes(self) -> Floats:
         """A number for each row, along a random direction: equal only for rows that are."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from service.blocks.dense import dense_gram
+from service.blocks.products import dense_gram
 from service.blocks.slots import Slots
 
 Floats = NDArray[np.float64]

@@ -1,6 +1,5 @@
 """The coordinates in which a solver descends and a penalty applies."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from service.blocks import Floats
+from service.descent.linear_map import LinearMap
 from service.descent.penalty import PenaltyMatrix
-
-SMALL_MATRIX_CELLS = 2**14
-MIN_TAIL = 128
 
 
 class Span(NamedTuple):
@@ -72,18 +69,11 @@ class Basis:
     def coefficients(self, theta: Floats) -> Floats:
         """B·θ for each output: (width,) for one, (outputs, width) for several."""
         shaped = theta if len(theta) == self.size else theta.reshape(-1, self.size)
-        head = shaped[..., : self.size - self._tail]
-        coefficients: Floats = (self._forward @ head.T).T
-        if not self._tail:
-            return coefficients
-        return np.concatenate([np.ascontiguousarray(coefficients), shaped[..., -self._tail :]], -1)
+        return self._map.forward(shaped)
 
     def pull(self, sums: Floats) -> Floats:
         """v·B: from the design's columns to θ, along the last axis."""
-        rows, split = sums.reshape(-1, sums.shape[-1]), sums.shape[-1] - self._tail
-        pulled: Floats = (self._backward @ rows[:, :split].T).T
-        if self._tail:
-            pulled = np.concatenate([np.ascontiguousarray(pulled), rows[:, split:]], -1)
+        pulled = self._map.backward(sums.reshape(-1, sums.shape[-1]))
         return pulled.reshape(*sums.shape[:-1], self.size)
 
     def pull_gram(self, gram: Floats) -> Floats:
@@ -99,23 +89,5 @@ class Basis:
         return self.matrix.T.power(2).tocsr()
 
     @cached_property
-    def _tail(self) -> int:
-        """How many last entries, such as words', are just their own columns' coefficients."""
-        matrix, most = self.matrix, min(self.matrix.shape) - 1
-        if most < MIN_TAIL:
-            return 0
-        is_own = matrix.diagonal(self.size - matrix.shape[0])[-most:] == 1
-        is_own &= np.diff(matrix.indptr)[-most:] == 1
-        is_own &= np.bincount(matrix.indices, minlength=self.size)[-most:] == 1
-        return int(np.append(is_own[::-1], False).argmin())
-
-    @cached_property
-    def _forward(self) -> csr_array | Floats:
-        """Without the tail."""
-        matrix = self.matrix[: -self._tail, : -self._tail] if self._tail else self.matrix
-        # Sparse products carry an overhead that is most of the work in a small fit.
-        return matrix.toarray() if math.prod(matrix.shape) <= SMALL_MATRIX_CELLS else matrix
-
-    @cached_property
-    def _backward(self) -> csr_array | Floats:
-        return self._forward.T
+    def _map(self) -> LinearMap:
+        return LinearMap(self.matrix)

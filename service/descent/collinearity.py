@@ -23,13 +23,10 @@ def collinear_directions(loss: MeanLoss) -> Floats:
     return np.kron(np.eye(loss.family.outputs), null)
 
 
-def has_no_weak_direction(loss: MeanLoss) -> bool:
-    """Whether its Gram matrix tells every direction that is not collinear from one that is."""
+def has_no_weak_direction(loss: MeanLoss, collinear: Floats) -> bool:
+    """Whether its Gram matrix tells every direction from those that are `collinear`."""
     bound = loss.bound()
-    inverse = bound.inverses[0]
-    if inverse.null.size and not collinear_directions(loss).size:
-        return False
-    return bool(np.abs(inverse.root * np.sqrt(bound.own())[:, None]).max(initial=0) < MAX_SPREAD)
+    return bool(collinear.size or not bound.inverses[0].null.size) and bound.spread < MAX_SPREAD
 
 
 def pins_along(loss: MeanLoss, directions: Floats) -> Floats:

@@ -45,8 +45,9 @@ class QuasiNewton[P: Preconditioner]:
         if len(self.secants) > max(MAX_SECANT_CELLS // len(step), MIN_MEMORY):
             self.secants.popleft()
 
-    def solve(self, gradient: Floats) -> Floats:
-        rest, shares = gradient.copy(), []
+    def step(self, gradient: Floats) -> Floats:
+        """−H⁻¹·gradient"""
+        rest, shares = -gradient, []
         for secant in reversed(self.secants):
             shares.append(secant.step @ rest / secant.product)
             rest = daxpy(secant.change, rest, a=-shares[-1])

@@ -74,7 +74,7 @@ class Gauge:
         objective = self._objective
         if objective.penalty.l1:
             return True
-        return objective.pins is not None and has_no_weak_direction(objective.loss)
+        return objective.pins is not None and has_no_weak_direction(objective.loss, self._collinear)
 
     @cached_property
     def _floor(self) -> Hessian:

@@ -49,6 +49,11 @@ class Hessian:
         """Whether it is far from `singular`, which is much quicker to tell."""
         return all(self._regular_inverses)
 
+    @property
+    def spread(self) -> float:
+        """About how many times weaker than its terms the weakest direction with curvature is."""
+        return float(np.abs(self.inverses[0].root * np.sqrt(self.own())[:, None]).max(initial=0))
+
     def own(self) -> Floats:
         """The whole diagonal."""
         return self._join(self.cores.diagonal(axis1=1, axis2=2), self.diagonal)
@@ -77,7 +82,7 @@ class Hessian:
 
     @property
     def singular(self) -> bool:
-        if not self.own().all():
+        if not (self.diagonal.all() and self.cores.diagonal(axis1=1, axis2=2).all()):
             return True
         return bool(self.cores.size) and any(inverse.null.size for inverse in self.inverses)
 
@@ -149,9 +154,9 @@ class Hessian:
     @cached_property
     def _reciprocals(self) -> Floats:
         """Of the `diagonal`, after a 1 for each entry of a core."""
-        ones = np.ones(self.cores.shape[:2])
-        reciprocals = np.hstack([ones, self.diagonal.clip(0)])
-        return np.asarray(np.divide(1, reciprocals, out=reciprocals, where=reciprocals > 0))
+        whole = np.hstack([np.ones(self.cores.shape[:2]), self.diagonal])
+        whole[~(whole > 0)] = np.inf
+        return np.reciprocal(whole, out=whole)
 
     def _split(self, vector: Floats) -> tuple[Floats, Floats]:
         groups, core = self.cores.shape[:2]

@@ -17,6 +17,8 @@ BEFORE_BEND, ON_TAIL = 0.7, 0.25
 class Reached(NamedTuple):
     length: float
     point: Point
+    # The nearest point that was too far, if a sharp bend lies between the two.
+    past_bend: Reached | None = None
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,12 @@ class Line:
     # Differences in the cost this small mean nothing.
     rounding: float
 
-    def search(self, length: float, is_smooth: bool) -> Reached | None:
+    def search(self, length: float) -> Reached | None:
         """From that length back to one that lowers the cost enough, if there is any."""
         beyond = None
         for _ in range(MAX_BACKTRACKS):
             if self._is_enough(reached := self._reach(length)):
-                return self._up_to_bend(reached, beyond) if beyond and is_smooth else reached
+                return self._noting_bend(reached, beyond) if beyond else reached
             beyond, length = reached, length * self._least_of_parabola(reached)
         return None
 
@@ -47,26 +49,30 @@ class Line:
                 reached = further
         return reached
 
-    def _up_to_bend(self, near: Reached, far: Reached) -> Reached:
+    def up_to_bend(self, near: Reached) -> Reached:
         """A far row with no curvature yet makes such a bend, and a Hessian sees it only there."""
         for _ in range(MAX_REFINEMENTS):
-            falling, rising = self._slope_at(near), self._slope_at(far)
-            if not (falling < BEFORE_BEND * self.slope and rising > 0):
+            if (far := near.past_bend) is None:
                 break
             # Where the two tangents meet.
+            falling, rising = self._slope_at(near), self._slope_at(far)
             span, rise = far.length - near.length, far.point.cost - near.point.cost
             if not 0 < (share := (rising - rise / span) / (rising - falling)) < 1:
                 break
             between = self._reach(near.length + share * span)
-            if between.point.cost < near.point.cost:
-                near = between
-            else:
-                far = between
+            is_lower = between.point.cost < near.point.cost
+            near = self._noting_bend(between, far) if is_lower else self._noting_bend(near, between)
         return near
 
+    def _noting_bend(self, near: Reached, far: Reached) -> Reached:
+        is_bent = self._slope_at(near) < BEFORE_BEND * self.slope and self._slope_at(far) > 0
+        return near._replace(past_bend=far if is_bent else None)
+
+    def part(self, length: float) -> Floats:
+        return self.step if length == 1 else length * self.step
+
     def _reach(self, length: float) -> Reached:
-        step = self.step if length == 1 else length * self.step
-        return Reached(length, self.at(self.start.theta + step))
+        return Reached(length, self.at(self.start.theta + self.part(length)))
 
     def _slope_at(self, reached: Reached) -> float:
         return float(reached.point.gradient @ self.step)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.blocks import Block, Design, Floats, Source
+from service.blocks.products import products
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.remeasuring import remeasured_root, sound_root
@@ -208,7 +209,7 @@ class MeanLoss:
         measure = partial(_partial_curvature, self.family, coefficients, core > 0, standard > 0)
         grams, squares = self.source.reduce(measure)
         corner = basis.matrix[: grams.shape[1], :core].toarray() if core else np.empty((0, 0))
-        diagonal = np.ascontiguousarray((basis.squared @ squares.T).T)
+        diagonal = np.vstack([each for _, each in products(basis.squared, squares)])
         # Squares miss what a shift or a product's expansion cancels. The first is of the ones.
         diagonal[:, :standard] = squares[:, :1]
         return Hessian(corner.T @ grams @ corner / weight, diagonal[:, core:] / weight)

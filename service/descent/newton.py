@@ -59,13 +59,22 @@ def iterates(
     if start is None and (descent := _from_sample(objective, push)):
         return descent.iterates()
     if start is None:
-        start = objective.loss.origin() + push
-        for stage in continuation.stages(objective):
-            start = descend(iterates(stage, start), continuation.STAGE, History()).last.theta
+        start = _through_stages(objective, objective.loss.origin() + push)
         if objective.pins is not None and objective.loss.starts_at_bound:
             # The pins have had it measured already.
             return _Descent(objective, objective.at(start), objective.loss.bound()).iterates()
     return _Descent(objective, objective.at(start)).iterates()
+
+
+def _through_stages(objective: Objective, origin: Floats) -> Floats:
+    path: dict[float, Floats] = {}
+    for stage in continuation.stages(objective):
+        start = continuation.foreseen(path, stage.penalty.l2) if path else origin
+        reached = descend(iterates(stage, start), continuation.STAGE, History()).last.theta
+        # The first stage is strong enough for the origin to stand for the one before it.
+        earlier = dict(sorted(path.items())[:2]) or {10 * stage.penalty.l2: origin}
+        path = earlier | {stage.penalty.l2: reached}
+    return continuation.foreseen(path, objective.penalty.l2) if path else origin
 
 
 def thrifty_iterates(objective: Objective, start: Floats | None = None) -> Iterator[Iterate]:
@@ -202,7 +211,7 @@ class _Descent:
         if self._objective.penalty.l1:
             step, squared = lasso_step(self._objective, point, self._curvature)
         else:
-            step = -self._curvature.solve(point.gradient)
+            step = self._curvature.step(point.gradient)
             squared = -float(step @ point.gradient)
         return step, math.sqrt(abs(squared)) / self._objective.loss.unit
 
@@ -217,15 +226,20 @@ class _Descent:
             scores += float(np.abs(start.theta).sum()) / 50
         rounding = 1e-14 * (start.cost + scores * math.sqrt(start.cost))
         line = Line(self._objective.at, start, step, slope, rounding)
-        if (reached := line.search(length, is_smooth=not self._objective.penalty.l1)) is None:
+        if (reached := line.search(length)) is None:
             return 0.0
+        is_smooth, loss = not self._objective.penalty.l1, self._objective.loss
+        # No rough Hessian would see a bend, so the model learns of it from the point beyond.
+        learns_beyond = is_smooth and not loss.exact and math.isfinite(loss.family.max_curvature)
+        if is_smooth and not learns_beyond:
+            reached = line.up_to_bend(reached)
         # With pins, the caller will look for saturated rows, so the descent may leap to them.
         is_on_tail = not self._age and reached.length == 1 and -slope < (TAIL * unit) ** 2
         if is_on_tail and self._objective.pins is not None:
             reached = line.along_tail(reached)
-        point = reached.point
-        self._curvature.learn(point.theta - start.theta, point.gradient - start.gradient)
-        self._point, self._age = point, self._age + 1
+        seen = reached.past_bend if learns_beyond and reached.past_bend else reached
+        self._curvature.learn(line.part(seen.length), seen.point.gradient - start.gradient)
+        self._point, self._age = reached.point, self._age + 1
         return reached.length
 
     def _trusted_share(self, step: Floats) -> float:

@@ -30,7 +30,10 @@ class Objective:
         self.loss = loss
         self.penalty = penalty
         self.regulariser = self._regulariser(loss.family.outputs)
-        self.lasso = self.regulariser.lasso
+
+    @property
+    def lasso(self) -> Floats:
+        return self.regulariser.lasso
 
     def at(self, theta: Floats) -> Point:
         self.loss.source.runner.interrupt()  # A factored loss makes no pass that would.

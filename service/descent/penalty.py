@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -57,8 +58,10 @@ class Regulariser:
     """The penalty as a function of a flat θ, which is the last axis of its arguments."""
 
     def __init__(self, penalty: Penalty, matrix: PenaltyMatrix, outputs: int, rows: float) -> None:
-        size, diagonal = len(matrix.diagonal), np.tile(matrix.diagonal, outputs) / rows
-        self._ridge, self.lasso = penalty.l2 * diagonal, penalty.l1 * diagonal
+        size, self._outputs, self._l1 = len(matrix.diagonal), outputs, penalty.l1
+        # Both are of one output, since a long θ's every pass through memory counts.
+        self._diagonal = matrix.diagonal / rows
+        self._ridge = penalty.l2 * self._diagonal
         self._blocks = [
             (entries + output * size, root * math.sqrt(penalty.l2 / rows))
             for output in range(outputs)
@@ -66,13 +69,17 @@ class Regulariser:
             if penalty.l2
         ]
 
+    @cached_property
+    def lasso(self) -> Floats:
+        return np.tile(self._l1 * self._diagonal, self._outputs)
+
     def value(self, theta: Floats) -> Floats:
         value: Floats = np.vecdot(self.gradient(theta), theta) / 2 + np.abs(theta) @ self.lasso
         return value
 
     def gradient(self, theta: Floats) -> Floats:
         """Of the l2 part, which is linear in θ."""
-        gradient = self._ridge * theta
+        gradient = (theta.reshape(-1, len(self._ridge)) * self._ridge).reshape(theta.shape)
         for entries, root in self._blocks:
             gradient[..., entries] += theta[..., entries] @ root.T @ root
         return gradient
@@ -81,17 +88,17 @@ class Regulariser:
         """One that is not exact gets only the diagonal."""
         if not hessian.exact:
             return hessian.plus(self.diagonal())
-        hessian = hessian.plus(self._ridge)
+        hessian = hessian.plus(ridge := np.tile(self._ridge, self._outputs))
         if not self._blocks:
             return hessian
-        rows = [np.zeros((len(root), len(self._ridge))) for _, root in self._blocks]
+        rows = [np.zeros((len(root), len(ridge))) for _, root in self._blocks]
         for widened, (entries, root) in zip(rows, self._blocks, strict=True):
             widened[:, entries] = root
         return hessian.with_rows(np.vstack(rows))
 
     def diagonal(self) -> Floats:
         """Of the l2 part's curvature."""
-        diagonal = self._ridge.copy()
+        diagonal = np.tile(self._ridge, self._outputs)
         for entries, root in self._blocks:
             diagonal[entries] += np.square(root).sum(axis=0)
         return diagonal

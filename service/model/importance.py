@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from service.blocks import Block, Design, Floats
+from service.blocks import Block, Floats
+from service.features.attribution import Effects
 from service.fields import LARGEST
 from service.model.model import Model
 from service.model.parts import Piece
@@ -13,8 +14,6 @@ from service.model.parts import Piece
 MAX_CELLS_AT_ONCE = 2**20
 # A model with very many parts and classes is measured on fewer rows.
 MAX_CELLS, MIN_ROWS = 2**25, 200
-# For each row. Up to it, multiplying by the zeros is quicker than a sparse product.
-MAX_DENSE_WORK = 1000
 MEAN_SIZE_OF_NORMAL = math.sqrt(2 / math.pi)
 
 
@@ -29,25 +28,13 @@ def measure(model: Model, rows: Block) -> list[float]:
         design, weights = design.take(np.arange(0, design.rows, stride)), weights[::stride]
     starts = np.append(0, starts[1:] + len(positions) * np.arange(len(coefficients))[:, None])
     cells = coefficients[:, positions].ravel(), np.tile(positions, len(coefficients)), starts
-    effects = csr_array(cells, (count, plan.width))
-    centres, totals = (effects @ plan.average)[:, None], np.zeros(count)
-    is_small = count * plan.cells_per_row <= MAX_DENSE_WORK and not plan.has_text
-    matrix = effects.toarray() if is_small else effects
+    effects, totals = Effects(plan, csr_array(cells, (count, plan.width))), np.zeros(count)
     step = max(MAX_CELLS_AT_ONCE // count, 1)
     for start in range(0, design.rows, step):
         some = design if step >= design.rows else design.take(slice(start, start + step))
-        parts = some.scores(matrix) if is_small else _sparse_scores(some, matrix)
-        parts -= centres
+        parts = effects.on(some)
         totals += np.abs(parts, out=parts) @ (weights[start : start + step] / weights.sum())
     return _bounded(totals.reshape(len(coefficients), -1).mean(axis=0))
-
-
-def _sparse_scores(design: Design, coefficients: csr_array) -> Floats:
-    split = len(design.dense)
-    scores: Floats = coefficients[:, :split] @ design.dense
-    if design.sparse is not None:
-        scores += (design.sparse @ coefficients[:, split:].T).toarray().T
-    return scores
 
 
 def importances(model: Model) -> list[float]:

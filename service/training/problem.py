@@ -14,6 +14,7 @@ from service.descent.hessian import MAX_EXACT
 from service.descent.kernel import Kernel, RowPath, Rows
 from service.descent.least_squares import FactoredLoss, GramFactor, augmented_gram
 from service.descent.mean_loss import Extent, MeanLoss
+from service.descent.penalty import Penalty
 from service.descent.ridge import RidgePath
 from service.families import Family
 
@@ -109,9 +110,14 @@ class Problem:
         first, *others = (part.gram for part in self.parts or [self])
         return sum(others, first)
 
-    def ridge_path(self, basis: Basis) -> RidgePath | None:
+    @property
+    def is_short(self) -> bool:
+        """Whether a matrix with a cell for each two rows is small."""
+        return self.extent.rows <= MAX_PATH_ROWS
+
+    def ridge_path(self, basis: Basis, penalty: Penalty) -> RidgePath | None:
         """None where it does not apply, or where one descent for each strength is quicker."""
-        if not (basis.has_even_penalty and basis.size > WIDE):
+        if penalty.l1 or not (penalty.l2 and basis.has_even_penalty and basis.size > WIDE):
             return None
         if id(basis) not in self._paths:
             self._paths[id(basis)] = self._ridge_path(basis)
@@ -119,7 +125,7 @@ class Problem:
 
     def _ridge_path(self, basis: Basis) -> RidgePath | None:
         rows, cells, interrupt = self.extent.rows, self.extent.cells, self.source.runner.interrupt
-        is_short = rows <= MAX_PATH_ROWS and rows * basis.size <= MAX_PATH_CELLS
+        is_short = self.is_short and rows * basis.size <= MAX_PATH_CELLS
         if not (family := self.family).is_least_squares:
             is_tame = family.outputs == 1 and math.isfinite(family.max_curvature)
             if is_tame and is_short and rows < basis.size and rows**3 < FACTOR_SPEED * cells:

@@ -27,15 +27,13 @@ from service.training.options import Options
 from service.training.problem import WIDE, Problem
 from service.training.solution import Solution, divergence
 from service.training.training_set import TrainingSet
+from service.training.trial import trial, trial_on_seen_words
 
 TOLERANCES = {"auto": 1e-10, "gd": 1e-8, "sgd": 1e-6}
 # Without the whole Hessian each further digit takes many passes.
 WIDE_TOLERANCE = 1e-8
 # Nobody reads the digits of a word's weight. The cost is then within about 5e-9 of its least.
 WORDS_TOLERANCE = 1e-4
-# Enough to compare models: the cost is then within about 5e-8 of its least.
-TRIAL_TOLERANCE = 3e-4
-WIDE_TRIAL_TOLERANCE = 1e-3
 RIDGE_TRIAL_TOLERANCE = 1e-4
 # Of a light ridge.
 TRACE = 1e-3
@@ -182,6 +180,8 @@ class Solver:
             trace = penalty.l2 / self.light_ridge.l2 * basis.penalty.diagonal
             matrix = PenaltyMatrix(np.maximum(levels.penalty().diagonal, trace))
             loss, penalty = replace(loss, basis=replace(basis, penalty=matrix)), self.light_ridge
+        if start is None and penalty and self._data.plan.has_text:
+            return trial_on_seen_words(loss, penalty, self._data.plan, steps)
         return trial(loss, penalty, start, steps)
 
     def _holding_back(
@@ -246,7 +246,7 @@ class Solver:
 def along_ridge(
     problem: Problem, basis: Basis, penalty: Penalty, tolerance: float
 ) -> Floats | None:
-    if penalty.l1 or not penalty.l2 or not (path := problem.ridge_path(basis)):
+    if not (path := problem.ridge_path(basis, penalty)):
         return None
     count_step()
     return path(penalty.l2, tolerance)
@@ -257,17 +257,3 @@ def _from_origin(objective: Objective, iterates: Iterator[Iterate]) -> Iterator[
     origin = Objective(objective.loss.loosened(), objective.penalty).at(objective.loss.origin())
     yield Iterate(origin.theta, origin.cost, math.inf)
     yield from iterates
-
-
-def trial(
-    loss: MeanLoss, penalty: Penalty, start: Floats | None = None, steps: int | None = None
-) -> Floats:
-    """A θ near enough to the optimum to compare it with others."""
-    iterates = newton.thrifty_iterates(Objective(loss, penalty), start)
-    tolerance = TRIAL_TOLERANCE
-    if not loss.exact or (penalty and loss.hessian_price > newton.DEAR_PRICE):
-        tolerance = WIDE_TRIAL_TOLERANCE
-    elif loss.family.is_least_squares:
-        tolerance = 1e-6
-    limits = Limits(iterations=steps or 200 + round(2 * loss.hessian_price), tolerance=tolerance)
-    return descend(iterates, limits, History()).last.theta

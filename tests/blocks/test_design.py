@@ -33,6 +33,7 @@ def test_products_with_levels(sizes, flaw):
     if flaw == "overlap":
         cells[7] = np.arange(cells.shape[1]) < len(sizes)
     design, weights = Design(random.random((3, 5000)), csr_array(cells)), random.random(5000)
+    design.dense[0] = 1
     plain = np.hstack([design.dense.T, cells])
     np.testing.assert_allclose(design.gram(weights), plain.T * weights @ plain)
     np.testing.assert_allclose(design.gram(), plain.T @ plain)

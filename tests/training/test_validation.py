@@ -120,7 +120,7 @@ def test_a_named_dataset_is_scored_by_the_final_model(classes):
     found = dict(model.metrics["validation"])
     assert (found.pop("method"), found["rows"]) == ({"dataset": "other"}, 100)
     scored = score(model, other)["metrics"]
-    for name in {"deviance"} & found.keys():
+    for name in {"deviance", "rmse"} & found.keys():
         assert found.pop(name) == pytest.approx(scored.pop(name), rel=1e-14)
     assert found == scored
 

@@ -11,6 +11,7 @@ from service.blocks import Block, Design, Source
 from service.descent.basis import Basis
 from service.descent.history import History
 from service.descent.mean_loss import Extent, MeanLoss
+from service.descent.penalty import Penalty
 from service.errors import InvalidInputError
 from service.families.binomial import Binomial
 from service.families.gaussian import Gaussian
@@ -27,7 +28,7 @@ def test_the_ridge_path_solves_the_normal_equations(rows, l2):
     whole = Block(Design(x), y, weights)
     sources = [Source.of([whole.take(np.arange(at, rows, 3))]) for at in range(3)]
     parts = [Problem(each, Extent.of(each), Gaussian(), central_score=50) for each in sources]
-    path = Problem.union(parts).ridge_path(Basis.plain(width))
+    path = Problem.union(parts).ridge_path(Basis.plain(width), Penalty(l2=1))
 
     ridge = np.sqrt(l2) * np.eye(width)[1:]
     stacked = np.vstack([(x * np.sqrt(weights)).T, ridge])
@@ -43,7 +44,7 @@ def test_newtons_method_on_the_rows_finds_the_optimum_from_any_earlier_fit(seed)
     whole = Block(Design(x), y, weights, offsets=random.normal(size=rows))
     sources = [Source.of([whole.take(np.arange(at, rows, 3))]) for at in range(3)]
     parts = [Problem(each, Extent.of(each), Binomial()) for each in sources]
-    path = Problem.union(parts).ridge_path(Basis.plain(width))
+    path = Problem.union(parts).ridge_path(Basis.plain(width), Penalty(l2=1))
     for l2 in random.permutation([1e-3, 0.1, 10, 1e4, 1e9]):
         theta = path(l2, 1e-12)
         slopes = x @ (weights * (expit(whole.scores(theta)) - y))
@@ -59,7 +60,7 @@ def test_the_kernel_scores_other_rows_as_theta_does(family):
     whole = Block(Design(x), y, weights, offsets=random.normal(size=rows))
     sources = [Source.of([whole.take(np.arange(at, rows, 4))]) for at in range(4)]
     held_out, *parts = (Problem(each, Extent.of(each), family) for each in sources)
-    path = Problem.union(parts).ridge_path(basis)
+    path = Problem.union(parts).ridge_path(basis, Penalty(l2=1))
 
     found = path.scores(3, 1e-12, held_out.held_rows(basis))
 

@@ -11,8 +11,8 @@ from service.descent.basis import Basis
 from service.descent.penalty import Penalty
 from service.training.diagnostics.events import event_share
 from service.training.solution import Solution
-from service.training.solver import trial
 from service.training.training_set import TrainingSet
+from service.training.trial import trial
 
 MAX_CURVED, MAX_PAIRED = 24, 6
 # Numbers are held within this many standard deviations, lest one far row decide the trial.

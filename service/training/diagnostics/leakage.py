@@ -16,8 +16,8 @@ from service.training.diagnostics.blanks import Blanks
 from service.training.diagnostics.echoes import Sums, marking_events
 from service.training.problem import thinned
 from service.training.solution import Solution
-from service.training.solver import trial
 from service.training.training_set import TrainingSet
+from service.training.trial import trial
 
 SAMPLE_ROWS = 2000
 MIN_ROWS = 20

@@ -16,6 +16,8 @@ MIN_ROWS = 4
 # about this many cells: on a large table they are the telling ones, and the cheap ones.
 AVERAGED_WORK = 2**21
 MAX_CELLS = 2**22
+# A long θ is what takes the time, and half the rows have far fewer of its words.
+MAX_ENTRIES = 2**19
 # A picture needs few digits, so a wide fit ends after this many updates of an entry, within bounds.
 MAX_UPDATES, WIDE_STEPS = 2**23, (15, 60)
 
@@ -26,7 +28,7 @@ def learning_curve(
     loss = solution.objective.loss
     averaged = loss.extent.cells * loss.size * loss.family.outputs <= AVERAGED_WORK
     fits = validator.fits[-FOLDS if averaged else -1 :]
-    sizes = _sizes(validator.problem(fits[-1][0].train), event_share(validator.data))
+    sizes = _sizes(validator.problem(fits[-1][0].train), event_share(validator.data), loss.size)
     curves = [_curve(validator, solution, *fit, sizes) for fit in fits]
     weights = [validator.problem(split.test).extent.weight for split, _ in fits]
     rows, train, tested = np.average(curves, axis=0, weights=weights).T
@@ -37,10 +39,11 @@ def learning_curve(
     return {"rows": list(map(round, rows)), "train": train.tolist(), "validation": tested.tolist()}
 
 
-def _sizes(problem: Problem, events: float) -> list[float]:
+def _sizes(problem: Problem, events: float, entries: int) -> list[float]:
     """The shares of the training rows that the smaller fits get. `events` is a share of rows."""
     rows = problem.observations
-    spacing = max(problem.extent.cells * rows / problem.extent.rows // MAX_CELLS, 1)
+    cells = problem.extent.cells * rows / problem.extent.rows
+    spacing = max(cells // MAX_CELLS, min(entries // MAX_ENTRIES, 2), 1)
     strides = [stride * spacing for stride in STRIDES]
     return [1 / stride for stride in strides if events * rows // stride >= MIN_ROWS]
 

@@ -17,7 +17,7 @@ from service.families.metrics.regression import RegressionMetrics
 from service.families.poisson import Poisson
 from service.families.tweedie import Tweedie
 from service.training.solution import Solution
-from service.training.solver import trial
+from service.training.trial import trial
 from service.training.validation.validator import Validator
 
 FOLDS = 3

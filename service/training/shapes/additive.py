@@ -165,7 +165,7 @@ class Additive:
         theta, model = self.coefficients.ravel(), QuasiNewton(_OwnHessians(solve, width))
         cost, gradient = at(theta)
         while True:
-            step = -model.solve(gradient)
+            step = model.step(gradient)
             slope = float(step @ gradient)
             decrement = math.sqrt(abs(slope) / (2 * cost or 1))
             yield Iterate(theta, cost / self.weight, decrement)

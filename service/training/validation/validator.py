@@ -16,7 +16,7 @@ from service.descent.kernel import RowPath
 from service.descent.mean_loss import Extent
 from service.descent.penalty import Penalty
 from service.families import Evaluation, Family
-from service.training.problem import MAX_PATH_ROWS, Problem
+from service.training.problem import Problem
 from service.training.solution import Solution
 from service.training.solver import RIDGE_TRIAL_TOLERANCE, Solver, along_ridge
 from service.training.splits.partition import Partition
@@ -80,7 +80,7 @@ class Validator:
         """A ridge path makes no pass over blocks, so alone it would leave a core idle."""
         whole = self._whole
         is_path = whole.family.is_least_squares and self.solver.is_wide and not penalty.l1
-        return is_path and whole.held and whole.extent.rows <= MAX_PATH_ROWS
+        return is_path and whole.held and whole.is_short
 
     def loss_difference(
         self, splits: Sequence[Split], first: Penalty, second: Penalty
@@ -157,11 +157,10 @@ class Validator:
 
     def _loss_by_kernel(self, split: Split, penalty: Penalty) -> float | None:
         """Where terms outnumber rows, forming θ would take as long as the fit does."""
-        if penalty.l1 or not (penalty.l2 and self.solver.is_crowded) or EXTERNAL in split.test:
+        if not (self.solver.is_crowded and self._whole.is_short) or EXTERNAL in split.test:
             return None
         basis = self.solver.scaling(penalty).basis
-        path = self.problem(split.train).ridge_path(basis)
-        if not isinstance(path, RowPath) or self._whole.extent.rows > MAX_PATH_ROWS:
+        if not isinstance(path := self.problem(split.train).ridge_path(basis, penalty), RowPath):
             return None
         count_step()
         total = 0.0
@@ -196,17 +195,17 @@ class Validator:
     def _nearest(self, parts: Parts, penalty: Penalty) -> Floats | None:
         """A start, from a fit that saw no other rows: theirs could linger in it."""
         scaling = self.solver.scaling(penalty)
-        # Under a faint ridge, a fit to fewer rows is a worse start than none.
-        is_faint = continuation.is_faint(self.problem(parts).mean_loss(scaling.basis), penalty)
-        known = [
-            (rows, other)
-            for rows, other in list(self._thetas)
-            if (rows == parts if is_faint else rows <= parts)
-            and self.solver.scaling(other) is scaling
-        ]
-        if not known:
-            return None
-        return self._thetas[min(known, key=lambda key: (_gap(key[1], penalty), -len(key[0])))]
+        known = {
+            (rows, other): theta
+            for (rows, other), theta in self._thetas.copy().items()
+            if rows <= parts and self.solver.scaling(other) is scaling
+        }
+        if continuation.is_faint(self.problem(parts).mean_loss(scaling.basis), penalty):
+            # A fit to fewer rows is then a worse start than none.
+            path = {p.l2: theta for (rows, p), theta in known.items() if rows == parts and p.l2}
+            return continuation.foreseen(path, penalty.l2) if path else None
+        nearest = min(known, key=lambda key: (_gap(key[1], penalty), -len(key[0])), default=None)
+        return known[nearest] if nearest else None
 
     def _cut(self, partition: Partition) -> None:
         """Adds the parts that have rows."""
@@ -239,8 +238,7 @@ class Validator:
         if self.data.plan.size >= problem.extent.rows:
             return True
         hessian = problem.mean_loss(self.solver.best_scaling.basis).bound()
-        scaled = hessian.inverses[0].root * np.sqrt(hessian.own())[:, None]
-        return bool(np.abs(scaled).max(initial=0) < MAX_ROUGH_CONDITION)
+        return hessian.spread < MAX_ROUGH_CONDITION
 
     def _rows(self, parts: Parts) -> Source[Block]:
         partition = next(each for each in self._partitions if min(parts) in each.parts)
