@@ -58,6 +58,12 @@ def wrk(url, rows, seconds):
     return Load(rate, p99)
 
 
+def take_turns(urls, rows, seconds):
+    """Each side's mean over turns of a second, since a shared machine's speed drifts."""
+    turns = [[wrk(url, rows, 1) for url in urls] for _ in range(2 * seconds)]
+    return [Load(*means) for means in np.mean(turns, axis=0).tolist()]
+
+
 @contextmanager
 def peer(model, names, home):
     """On gunicorn with uvicorn's worker and a socket each, so that both processes get work."""
@@ -139,8 +145,9 @@ def route(theta, name):
 
 def compare_requests(theta, peer_url, table, large, seconds):
     rows = table.drop("y").head(1000).to_dicts()
-    one, peer_one = (wrk(url, rows[:1], seconds) for url in (route(theta, "plain"), peer_url))
-    many, peer_many = (wrk(url, rows, seconds) for url in (route(theta, "plain"), peer_url))
+    urls = route(theta, "plain"), peer_url
+    one, peer_one = take_turns(urls, rows[:1], seconds)
+    many, peer_many = take_turns(urls, rows, seconds)
     print_table(
         ["Request", "Theta /s", "p99 ms", "Peer /s", "p99 ms", "Times the peer"],
         [

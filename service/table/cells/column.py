@@ -18,6 +18,7 @@ from service.table.chunk import Numbers, Words
 from service.table.options import DecimalMark, Spelling, Way
 
 _NO_STRINGS = pl.Series(dtype=pl.String)
+_MANY_ROWS = 4000
 
 
 class Cells:
@@ -26,9 +27,11 @@ class Cells:
         self._na = na
         # `plain` is NaN for all but ordinary numbers. They fit `mark`, or both if it is None.
         self.mark = _clear_mark(self.series)
-        self.plain = _plain(self.series, self.mark) if quick else np.full(len(series), np.nan)
+        words = _as_words(self.series)
+        is_cast = quick and words is None
+        self.plain = _plain(self.series, self.mark) if is_cast else np.full(len(series), np.nan)
         self.is_other = np.isnan(self.plain)
-        self.others = Distinct(self._other_strings())
+        self.others = words or Distinct(self._other_strings())
 
     def text(self, row: int) -> str:
         return spell_value(self.series[row])
@@ -95,6 +98,16 @@ def _without(series: pl.Series, na: Sequence[str]) -> pl.Series:
         (texts.is_in(na) | texts.cast(pl.Float64, strict=False).is_in(numbers)).fill_null(False),
         None,
     )
+
+
+def _as_words(series: pl.Series) -> Distinct | None:
+    """If no cell could be an ordinary number. A category's few levels are quicker to try."""
+    if series.dtype != pl.String or len(series) < _MANY_ROWS:
+        return None
+    if not all(text and text[0].isalpha() for text in series.head(4)):
+        return None
+    distinct = Distinct(series)
+    return None if distinct.may_hold_numbers else distinct
 
 
 def _clear_mark(series: pl.Series) -> DecimalMark | None:

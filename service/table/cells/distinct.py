@@ -50,6 +50,10 @@ class Distinct:
         """A quick test that spares most categories the full rules."""
         return not self._contain(self._series, _MORE_THAN_A_WORD).any()
 
+    @property
+    def may_hold_numbers(self) -> bool:
+        return self._contain(self._series, r"^[-+.,0-9]").any().item()
+
     def matches(self, pattern: str) -> NDArray[np.bool_]:
         return self._contain(self._narrowed, pattern)
 

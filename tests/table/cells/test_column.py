@@ -41,3 +41,10 @@ def test_notation_is_cut_from_many_cells_as_from_one(spelling):
     distinct = Distinct(pl.Series([stem + end for stem in stems for end in ends]))
     alone = [plain_text(text, spelling) for text in distinct.texts]
     assert distinct.plain_texts(spelling).to_list() == alone != distinct.texts
+
+
+@pytest.mark.parametrize(("odd", "number"), [("12", 12), ("-3", -3), (" 7", 7), ("B12", None)])
+def test_a_number_is_found_among_many_words(odd, number):
+    cells = Cells(pl.Series(["red", "blue"] * 3000 + [odd]), ())
+
+    assert cells.measures(".")[-2:].tolist() == [np.inf, np.inf if number is None else number]

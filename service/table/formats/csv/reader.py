@@ -6,7 +6,7 @@ any other block goes to Python's strict reader, which also knows the line of eac
 
 import io
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice, repeat
@@ -147,22 +147,15 @@ class _Reader:
         return RaggedBatch(dict(zip(names, columns, strict=False)), firsts, empty)
 
     def _split(self, block: bytes, width: int) -> list[pl.Series] | None:
-        types = [
-            pl.Float64 if name in self.float_columns else pl.String for name in self.layout.names
-        ]
-        schema = {f"c{i}": types[i] if i < len(types) else pl.String for i in range(width)}
-        try:
-            return pl.read_csv(
-                block,
-                has_header=False,
-                skip_lines=1,
-                separator=self.separator,
-                quote_char='"' if b'"' in block else None,  # An eighth quicker with none.
-                schema=schema,
-            ).get_columns()
-        except pl.exceptions.PolarsError:
-            self.float_columns.clear()
-            return self._split(block, width) if pl.Float64 in types else None
+        names = self.layout.names
+        floats = [at for at, name in enumerate(names) if name in self.float_columns]
+        if columns := _columns(block, self.separator, width, floats):
+            return columns
+        if floats and (columns := _columns(block, self.separator, width, [])):
+            # One NA should not slow the other columns down.
+            unfit = [at for at in floats if _has_words(columns[at])]
+            self.float_columns.difference_update(names[at] for at in unfit or floats)
+        return columns
 
     def _parse_strictly(
         self, block: bytes, further: Iterable[str], above: int
@@ -191,6 +184,28 @@ class _Reader:
             n: pl.Series(cells[i :: len(names)], dtype=pl.String) for i, n in enumerate(names)
         }
         return RaggedBatch(columns, np.array(row_numbers, np.intp), empty, widths), above
+
+
+def _columns(
+    block: bytes, separator: str, width: int, floats: Sequence[int]
+) -> list[pl.Series] | None:
+    types: list[type[pl.DataType]] = [pl.String] * width
+    for at in floats:
+        types[at] = pl.Float64
+    with suppress(pl.exceptions.PolarsError):
+        return pl.read_csv(
+            block,
+            has_header=False,
+            skip_lines=1,
+            separator=separator,
+            quote_char='"' if b'"' in block else None,  # An eighth quicker with none.
+            schema={f"c{at}": kind for at, kind in enumerate(types)},
+        ).get_columns()
+    return None
+
+
+def _has_words(cells: pl.Series) -> bool:
+    return cells.cast(pl.Float64, strict=False).null_count() > cells.null_count()
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
