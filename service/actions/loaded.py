@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -59,8 +60,10 @@ class LoadedModels:
     def make_room(self, size: int) -> None:
         """For a model, or for work on one, that takes this many bytes."""
         with self._changing:
-            held = sorted(self._models.values(), key=lambda served: -served.used_at)
-            size += sum(served.bytes for served in held)
+            size += sum(map(attrgetter("bytes"), self._models.values()))
+            if size <= self._max_bytes:
+                return
+            held = sorted(self._models.values(), key=attrgetter("used_at"), reverse=True)
             while held and size > self._max_bytes:
                 size -= held[-1].bytes
                 self.drop([held.pop().id])

@@ -91,6 +91,8 @@ class Design:
         elif self.levels and coefficients.size <= FEW_VECTORS * self.width:
             for own, into in zip(coefficients[:, split:], scores, strict=True):
                 self.levels.add_scores(own, into)
+        elif coefficients.ndim == 1 and isinstance(self.rest, Slots) and self.rest.is_small:
+            scores += self.rest.scores(coefficients[split:])
         elif self.sparse is not None:
             for some, product in products(self.sparse, coefficients[..., split:]):
                 scores[some] += product
@@ -105,6 +107,8 @@ class Design:
             return np.concatenate([sums, self.levels.sums(values)])
         if self.levels and 0 < values.size <= FEW_VECTORS * self.rows:
             return np.hstack([sums, [*map(self.levels.sums, values)]])
+        if values.ndim == 1 and isinstance(self.rest, Slots) and self.rest.is_small:
+            return np.concatenate([sums, self.rest.sums(values)])
         whole, split = np.empty((*values.shape[:-1], self.width)), len(self.dense)
         whole[..., :split] = sums
         for some, product in products(self._sparse_transposed, values):

@@ -7,6 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+Floats = NDArray[np.float64]
+
+MAX_SMALL_CELLS = 2**13
+
 
 @dataclass(frozen=True)
 class Slots:
@@ -39,3 +43,15 @@ class Slots:
     def matrix(self) -> csr_array:
         starts = np.arange(0, self.nnz + 1, len(self.columns), dtype=self.columns.dtype)
         return csr_array((np.ones(self.nnz), self.columns.T.flatten(), starts), self.shape)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether its own products are done before SciPy's would have begun."""
+        return self.nnz <= MAX_SMALL_CELLS
+
+    def scores(self, coefficients: Floats) -> Floats:
+        return np.asarray(np.add.reduce(coefficients.take(self.columns)))
+
+    def sums(self, values: Floats) -> Floats:
+        repeated = np.concatenate([values] * len(self.columns))
+        return np.asarray(np.bincount(self.columns.ravel(), repeated, self.width), np.float64)

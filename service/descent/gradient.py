@@ -14,6 +14,7 @@ from service.descent.objective import Objective, Point
 
 # The most cells that are shuffled together.
 ROUND_CELLS = 2**23
+ROWS_AT_ONCE = 2**12
 # A row's round is drawn by its position in its block, for this many positions.
 TURNS = 2**16
 # A long table's chunks are dealt into hands, each of at least this many rounds and chunks.
@@ -72,11 +73,8 @@ class MiniBatchDescent(BatchDescent):
         anchor = loss.basis.coefficients(point.theta)
         batch_weight = self._batch_size * loss.extent.weight / loss.extent.rows
         theta = point.theta
-        for batch in self._batches():
-            slopes, earlier = (
-                loss.family.losses_and_slopes(batch.targets, batch.scores(each))[1]
-                for each in (loss.basis.coefficients(theta), anchor)
-            )
+        for batch, earlier in self._batches(anchor):
+            slopes = self._slopes(batch, loss.basis.coefficients(theta))
             change = batch.design.sums(batch.weighted(slopes - earlier))
             shared = point.gradient + regulariser.gradient(theta - point.theta)
             # A short last batch takes a step as much shorter.
@@ -84,12 +82,23 @@ class MiniBatchDescent(BatchDescent):
             theta = theta - rate * (step + shared * (batch.rows / self._batch_size))
         return theta
 
-    def _batches(self) -> Iterator[Block]:
+    def _slopes(self, rows: Block, coefficients: Floats) -> Floats:
+        family = self._objective.loss.family
+        return family.losses_and_slopes(rows.targets, rows.scores(coefficients))[1]
+
+    def _batches(self, anchor: Floats) -> Iterator[tuple[Block, Floats]]:
+        """Each with its slopes at the anchor. Those are found for several batches at once."""
+        size = self._batch_size
+        at_once = size * max(ROWS_AT_ONCE // size, 1)
         for rows in self._rounds():
             order = self._random.permutation(rows.rows)
-            for start in range(0, rows.rows, self._batch_size):
-                self._objective.loss.source.runner.interrupt()
-                yield rows.take(order[start : start + self._batch_size])
+            for first in range(0, rows.rows, at_once):
+                several = rows.take(order[first : first + at_once])
+                slopes = self._slopes(several, anchor)
+                for start in range(0, several.rows, size):
+                    self._objective.loss.source.runner.interrupt()
+                    own = slice(start, start + size)
+                    yield several.take(own), slopes[..., own]
 
     def _rounds(self) -> Iterator[Block]:
         """Each has a random share of a hand of chunks, which are spread over the whole table.
@@ -106,7 +115,7 @@ class MiniBatchDescent(BatchDescent):
             blocks = loss.source.blocks(range(hand, chunks, hands))
             shares = [b.take(np.flatnonzero(np.resize(turns == turn, b.rows))) for b in blocks]
             if shares:
-                yield Block.join(shares).indexed()
+                yield Block.join(shares)
 
 
 def _heaviest_row(dense_basis: Floats, bounds: Callable[[Block], Floats], block: Block) -> float:

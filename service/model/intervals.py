@@ -107,8 +107,9 @@ def along(knots: Floats, values: Floats, predictions: Floats, nonnegative: bool)
     """
     if nonnegative:
         predictions = np.maximum(predictions, min(knots[0], 0))
-    beyond = predictions - np.clip(predictions, knots[0], knots[-1])
-    if nonnegative and knots[-1] > 0:
-        beyond = np.where(beyond > 0, beyond * (values[-1] / knots[-1]), beyond)
-    found: Floats = np.interp(predictions, knots, values) + beyond
+    found: Floats = np.interp(predictions, knots, values)
+    below, above = predictions < knots[0], predictions > knots[-1]
+    growth = values[-1] / knots[-1] if nonnegative and knots[-1] > 0 else 1
+    found[below] += predictions[below] - knots[0]
+    found[above] += (predictions[above] - knots[-1]) * growth
     return found

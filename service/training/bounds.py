@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from service.blocks import Floats
+from service.blocks import Floats, Mask
 from service.model.intervals import Bounds, along
 from service.training.outcomes import Outcomes
 
@@ -25,7 +25,7 @@ def learn_bounds(outcomes: Outcomes, nonnegative: bool) -> Bounds:
     knots = np.array([predictions[(rows.start + rows.stop) // 2] for rows in groups])
     centres = knots + [_median(outcomes.errors[rows]) for rows in groups]
     errors = targets - along(knots, centres, predictions, nonnegative)
-    sizes = np.array([np.abs(errors[rows]).mean() for rows in groups])
+    sizes = _means(np.abs(errors), groups)
     sizes = np.maximum(sizes, max(1e-6 * sizes.max(), 1e-300))
     # As the bounds will be drawn, so that they hold for these rows between and beyond the knots.
     ends = [along(knots, edge, predictions, nonnegative) for edge in (0 * sizes, sizes)]
@@ -37,7 +37,7 @@ def learn_bounds(outcomes: Outcomes, nonnegative: bool) -> Bounds:
     near = sliding_window_view(shapes, window)[starts]
     near.sort()
     # Where a tail would lie among the zeros, they are all covered and the other tail gets it.
-    zeros = np.array([np.count_nonzero(own := targets[rows] == 0) / len(own) for rows in groups])
+    zeros = _means(targets == 0, groups)
     is_zero = nonnegative & (zeros[:, None] >= MISSES / 2)
     below = _exceeded(-near[:, ::-1], MISSES[None] / 2, worth)
     above = _exceeded(near, np.where(is_zero, np.minimum(MISSES, 0.5), MISSES / 2), worth)
@@ -57,6 +57,11 @@ def _groups(outcomes: Outcomes) -> list[slice]:
         predictions.searchsorted(predictions[(shares * len(predictions)).astype(int)])
     )
     return list(map(slice, starts.tolist(), [*starts[1:].tolist(), len(predictions)], strict=True))
+
+
+def _means(values: Floats | Mask, groups: list[slice]) -> Floats:
+    totals = np.add.reduceat(values, [rows.start for rows in groups], dtype=np.float64)
+    return np.asarray(totals / [rows.stop - rows.start for rows in groups])
 
 
 def _median(values: Floats) -> float:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from service.blocks import Block, Floats
+from service.blocks import Block, Design, Floats
 from service.blocks.design import Selection
 from service.families import Family
 from service.training.problem import Problem
@@ -37,11 +37,16 @@ class Outcomes:
         """
         share = min(MAX_ROWS / sum(problem.extent.rows for problem, _ in fits), 1)
         drawn = (p.source.map(partial(_drawn, family, fit, share)).gather() for p, fit in fits)
-        rows = np.hstack([part for parts in drawn for part in parts])
+        parts = [part for each in drawn for part in each]
+        predictions = np.concatenate([predicted for predicted, _ in parts])
+        rows = Block.join([block for _, block in parts])
         if leverage:
-            rows[0] = rows[1] - (rows[1] - rows[0]) / (1 - leverage)
-        predictions, targets, weights, counts = rows.take(_order(rows[0], rows[1]), axis=1)
-        weights = weights / weights.max()
+            predictions = rows.targets - (rows.targets - predictions) / (1 - leverage)
+        order = _order(predictions, rows.targets)
+        predictions, targets = predictions[order], rows.targets[order]
+        if rows.weights is None:
+            return Outcomes(predictions, targets, min(float(rows.rows), MAX_ROWS))
+        weights, counts = rows.weights[order] / rows.weights.max(), rows.row_counts[order]
         worth = weights.sum() ** 2 / (weights**2 / np.where(counts > 0, counts, 1)).sum()
         if weights.min() < 1:
             steps = (np.arange(MAX_ROWS) + 0.5) * (weights.sum() / MAX_ROWS)
@@ -55,17 +60,18 @@ class Outcomes:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _drawn(family: Family, coefficients: Floats, share: float, block: Block) -> Floats:
+def _drawn(
+    family: Family, coefficients: Floats, share: float, block: Block
+) -> tuple[Floats, Block]:
+    """Some rows' predictions, and those rows without their design."""
     rows: Selection = slice(None)
     if share < 1:
-        random = np.random.default_rng(block.rows)
-        rows = random.choice(
-            block.rows, math.ceil(share * block.rows), replace=False, shuffle=False
-        )
+        random, count = np.random.default_rng(block.rows), math.ceil(share * block.rows)
+        rows = random.choice(block.rows, count, replace=False, shuffle=False)
     if share < FEW:
         block, rows = block.take(rows), slice(None)
-    fields = family.response(block.scores(coefficients)), block.targets, block.weights, block.counts
-    return np.array(np.broadcast_arrays(*(1.0 if each is None else each[rows] for each in fields)))
+    bare = replace(block, design=Design(block.design.dense[:0]), places=None, offsets=None)
+    return family.response(block.scores(coefficients)[rows]), bare.take(rows)
 
 
 def _order(predictions: Floats, targets: Floats) -> NDArray[np.intp]:

@@ -29,6 +29,7 @@ def test_an_indexed_design_has_the_products_of_its_matrix(sizes, outputs, terms,
         (design.gram(weights), matrix.T * weights @ matrix),
         (design.gram(), matrix.T @ matrix),
         (design.take(slice(9)).scores(theta), theta @ matrix[:9].T),
+        (design.take(slice(9)).sums(values[..., :9]), values[..., :9] @ matrix[:9]),
         (Design.join([design.take(np.array([7, 2])), design]).to_rows()[:3], matrix[[7, 2, 0]]),
     ]:
         assert_allclose(found, expected, atol=1e-10, strict=True)
