@@ -26,6 +26,8 @@ PAIR_COST, LEVEL_COST, CALL_COST, FILL_COST = 75, 50, 1_000_000, 150
 # With fewer rows, one sparse product is quicker than a call for each table of levels.
 MIN_INDEXED_ROWS = 2000
 CALL_ROWS = 2400
+# A product with no more slots is over before SciPy's would have begun.
+MAX_SMALL_CELLS = 2**13
 # More vectors share one sparse product.
 FEW_VECTORS = 4
 # A dense product with fewer multiplications is over before the levels have been found.
@@ -86,13 +88,11 @@ class Design:
         """X·w: (..., width) to (..., rows)."""
         split = len(self.dense)
         scores: Floats = np.dot(coefficients[..., :split], self.dense)
-        if self.levels and coefficients.ndim == 1:
-            self.levels.add_scores(coefficients[split:], scores)
+        if coefficients.ndim == 1 and (quick := self._for_one_vector):
+            quick.add_scores(coefficients[split:], scores)
         elif self.levels and coefficients.size <= FEW_VECTORS * self.width:
             for own, into in zip(coefficients[:, split:], scores, strict=True):
                 self.levels.add_scores(own, into)
-        elif coefficients.ndim == 1 and isinstance(self.rest, Slots) and self.rest.is_small:
-            scores += self.rest.scores(coefficients[split:])
         elif self.sparse is not None:
             for some, product in products(self.sparse, coefficients[..., split:]):
                 scores[some] += product
@@ -103,17 +103,20 @@ class Design:
         sums: Floats = np.dot(values, self.dense.T)
         if self.rest is None:
             return sums
-        if self.levels and values.ndim == 1:
-            return np.concatenate([sums, self.levels.sums(values)])
+        if values.ndim == 1 and (quick := self._for_one_vector):
+            return np.concatenate([sums, quick.sums(values)])
         if self.levels and 0 < values.size <= FEW_VECTORS * self.rows:
             return np.hstack([sums, [*map(self.levels.sums, values)]])
-        if values.ndim == 1 and isinstance(self.rest, Slots) and self.rest.is_small:
-            return np.concatenate([sums, self.rest.sums(values)])
         whole, split = np.empty((*values.shape[:-1], self.width)), len(self.dense)
         whole[..., :split] = sums
         for some, product in products(self._sparse_transposed, values):
             whole[..., split:][some] = product
         return whole
+
+    @property
+    def _for_one_vector(self) -> Levels | Slots | None:
+        is_small = isinstance(slots := self.rest, Slots) and slots.nnz <= MAX_SMALL_CELLS
+        return self.levels or (slots if is_small else None)
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """Xᵀ·diag(weights)·X."""

@@ -9,8 +9,6 @@ from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 
-MAX_SMALL_CELLS = 2**13
-
 
 @dataclass(frozen=True)
 class Slots:
@@ -44,13 +42,8 @@ class Slots:
         starts = np.arange(0, self.nnz + 1, len(self.columns), dtype=self.columns.dtype)
         return csr_array((np.ones(self.nnz), self.columns.T.flatten(), starts), self.shape)
 
-    @property
-    def is_small(self) -> bool:
-        """Whether its own products are done before SciPy's would have begun."""
-        return self.nnz <= MAX_SMALL_CELLS
-
-    def scores(self, coefficients: Floats) -> Floats:
-        return np.asarray(np.add.reduce(coefficients.take(self.columns)))
+    def add_scores(self, coefficients: Floats, scores: Floats) -> None:
+        scores += np.add.reduce(coefficients.take(self.columns))
 
     def sums(self, values: Floats) -> Floats:
         repeated = np.concatenate([values] * len(self.columns))

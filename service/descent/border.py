@@ -42,9 +42,9 @@ class Border:
 
 
 def measure(loss: MeanLoss, theta: Floats, regulariser: Regulariser) -> Border | None:
-    """None where it does not apply."""
+    """For one output. None where it does not apply."""
     basis = loss.basis
-    if loss.family.outputs > 1 or not (spans := _spans(basis)):
+    if not (spans := _spans(basis)):
         return None
     (levels, core), ridge = spans, regulariser.diagonal()
     task = partial(_sums, loss.family, basis.coefficients(theta), levels.columns, core.columns)

@@ -20,7 +20,7 @@ MAX_DAMPED_HESSIANS = 3
 # A longer descent may have moved pinned rows out of saturation, and then the pins are in its way.
 MAX_PINNED_STEPS = 20
 # Under a penalty, a wide descent often ends before a better Hessian has paid for itself.
-STEPS_BEFORE_BORDER = 12
+STEPS_BEFORE_BETTER = 12
 
 
 class Gauge:
@@ -40,8 +40,8 @@ class Gauge:
         objective, loss = self._objective, self._objective.loss
         if objective.pins is not None and steps >= MAX_PINNED_STEPS:
             objective = Objective(loss, objective.penalty)
-        wants_border = not loss.exact and (not objective.penalty or steps >= STEPS_BEFORE_BORDER)
-        hessian = self._pinned(objective.hessian(theta, self.is_precise or wants_border))
+        wants_better = not loss.exact and (not objective.penalty or steps >= STEPS_BEFORE_BETTER)
+        hessian = self._pinned(objective.hessian(theta, self.is_precise or wants_better))
         self.dampings_left = max(self.dampings_left - 1, 0)
         if self.dampings_left:
             return objective.damped(hessian)

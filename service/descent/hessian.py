@@ -28,7 +28,7 @@ class Hessian:
     root: Floats | None = None
     # By entry of a group: the true curvature along a shift that is common to all groups.
     common: Floats | None = None
-    # Solves better for some entries: given the gradient, it overwrites those of the solution.
+    # Solves better for some entries: given the gradient, it changes those of the solution.
     refine: Callable[[Floats, Floats], None] | None = None
 
     @staticmethod
@@ -95,13 +95,17 @@ class Hessian:
             return self.inverses[0].solve(gradient)
         if self.common is None:
             solved = self._solve_apart(gradient)
-            if self.refine:
-                self.refine(gradient, solved)
-            return solved
+        else:
+            solved = self._solve_with_shift(gradient, self.common)
+        if self.refine:
+            self.refine(gradient, solved)
+        return solved
+
+    def _solve_with_shift(self, gradient: Floats, common: Floats) -> Floats:
         by_group = gradient.reshape(len(self.cores), -1)
         mean = by_group.mean(axis=0)
         solved = self._solve_apart((by_group - mean).ravel()).reshape(by_group.shape)
-        solved += mean / np.where(self.common > 0, self.common, np.inf) - solved.mean(axis=0)
+        solved += mean / np.where(common > 0, common, np.inf) - solved.mean(axis=0)
         return solved.ravel()
 
     def _solve_apart(self, gradient: Floats) -> Floats:

@@ -8,8 +8,9 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from service.blocks import Block, Design, Floats, Source
+from service.blocks import Block, Floats, Source
 from service.blocks.products import products
+from service.descent import block_hessians
 from service.descent.basis import Basis
 from service.descent.hessian import MAX_EXACT, Hessian
 from service.descent.remeasuring import remeasured_root, sound_root
@@ -188,7 +189,7 @@ class MeanLoss:
         """V·H and V·H·Vᵀ for the directions V, from the rows themselves."""
         changes = np.array([self.basis.coefficients(direction) for direction in directions])
         across, within = self.pieces_for_scores(len(changes) * self.family.outputs).reduce(
-            partial(_hessian_products, self.family, coefficients, changes)
+            partial(block_hessians.hessian_products, self.family, coefficients, changes)
         )
         across = self.basis.pull(across).reshape(directions.shape)
         return across / self.extent.weight, within / self.extent.weight
@@ -198,15 +199,19 @@ class MeanLoss:
         if self.exact:
             width = self._filled if self.is_by_pairs else self.size
             pieces = self._pieces(MAX_UNINTERRUPTED_WORK // (self._filled * width + 1))
-            gram = pieces.reduce(partial(_whole_curvature, self.family, coefficients))
+            gram = pieces.reduce(partial(block_hessians.whole_curvature, self.family, coefficients))
             return Hessian.whole(self.basis.pull_gram(gram) / weight)
         core, basis = self._core, self.basis
         if core > basis.dense:
-            grams = self.source.reduce(partial(_own_curvatures, self.family, coefficients))
+            grams = self.source.reduce(
+                partial(block_hessians.own_curvatures, self.family, coefficients)
+            )
             cores = np.array([basis.pull_gram(gram) for gram in grams]) / weight
             return Hessian(cores, np.empty((len(cores), 0)))
         standard = basis.dense if basis.is_standard and not core else 0
-        measure = partial(_partial_curvature, self.family, coefficients, core > 0, standard > 0)
+        measure = partial(
+            block_hessians.partial_curvature, self.family, coefficients, core > 0, standard > 0
+        )
         grams, squares = self.source.reduce(measure)
         corner = basis.matrix[: grams.shape[1], :core].toarray() if core else np.empty((0, 0))
         diagonal = np.vstack([each for _, each in products(basis.squared, squares)])
@@ -246,51 +251,3 @@ def _cut(rows: int, block: Block) -> Iterable[Block]:
     if block.rows <= rows:
         return [block]
     return (block.take(slice(at, at + rows)) for at in range(0, block.rows, rows))
-
-
-def _hessian_products(
-    family: Family, coefficients: Floats, changes: Floats, block: Block
-) -> tuple[Floats, Floats]:
-    """V·H and V·H·Vᵀ, for the changes V in the coefficients."""
-    flat, design = changes.reshape(-1, changes.shape[-1]), block.design
-    moves = design.scores(flat).reshape(*changes.shape[:-1], block.rows)
-    slopes = block.weighted(
-        family.hessian_product(block.targets, block.scores(coefficients), moves)
-    )
-    within = np.dot(slopes.reshape(len(changes), -1), moves.reshape(len(changes), -1).T)
-    return design.sums(slopes.reshape(len(flat), -1)), within
-
-
-def _whole_curvature(family: Family, coefficients: Floats | None, block: Block) -> Floats:
-    if coefficients is None:
-        return block.design.gram(block.weights)
-    return family.hessian(block, block.scores(coefficients))
-
-
-def _own_curvatures(family: Family, coefficients: Floats | None, block: Block) -> Floats:
-    """Each output's, as if it were alone."""
-    if coefficients is None:
-        return block.design.gram(block.weights)[None]
-    curvatures = block.weighted(family.curvatures(block.targets, block.scores(coefficients)))
-    return np.array([*map(block.design.gram, curvatures)])
-
-
-def _partial_curvature(
-    family: Family, coefficients: Floats | None, with_core: bool, is_standard: bool, block: Block
-) -> tuple[Floats, Floats]:
-    design = block.design
-    curvatures = cautious = np.ones(block.rows)
-    if coefficients is not None:
-        scores = block.scores(coefficients)
-        curvatures = cautious = family.curvatures(block.targets, scores)
-        if family.task == "classification" and design.rest is not None:
-            # A row on the wrong side has a slope but hardly any curvature, so a rare word in it
-            # would take a wild step. |p − y| is never below p(1 − p).
-            cautious = np.abs(family.losses_and_slopes(block.targets, scores)[1])
-    curvatures, cautious = (np.atleast_2d(block.weighted(each)) for each in (curvatures, cautious))
-    core = Design(design.dense if with_core else design.dense[:0])
-    grams = np.array([core.gram(np.asarray(row)) for row in curvatures])
-    if not is_standard:
-        return grams, design.squares(cautious)
-    squares = Design(design.dense[:1], design.sparse).squares(cautious)
-    return grams, np.insert(squares, np.ones(len(design.dense) - 1, np.intp), 0, axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service.blocks import Floats
-from service.descent import border
+from service.descent import border, coupling
 from service.descent.hessian import Hessian
 from service.descent.mean_loss import MeanLoss
 from service.descent.penalty import Penalty, PenaltyMatrix, Regulariser
@@ -46,11 +46,12 @@ class Objective:
         return Point(theta, cost, gradient)
 
     def hessian(self, theta: Floats, precise: bool = False) -> Hessian:
-        """A `precise` one takes further passes: for weak directions, or for a wide θ's border."""
+        """A `precise` one takes further passes: for weak directions, or to improve a wide one."""
         hessian = self.curvature(self.loss.hessian(theta, precise))
         if hessian.exact or self.penalty.l1 or not precise:
             return hessian
-        found = border.measure(self.loss, theta, self.regulariser)
+        measure = border.measure if self.loss.family.outputs == 1 else coupling.measure
+        found = measure(self.loss, theta, self.regulariser)
         return replace(hessian, refine=found.fill) if found else hessian
 
     def curvature(self, of_loss: Hessian) -> Hessian:

@@ -8,6 +8,7 @@ from service.features.plan import Plan
 
 # For each row. Up to it, multiplying by the zeros is quicker than a sparse product.
 MAX_DENSE_WORK = 1000
+MAX_DENSE_CELLS = 2**14
 
 
 class Effects:
@@ -16,6 +17,7 @@ class Effects:
     def __init__(self, plan: Plan, matrix: csr_array) -> None:
         self._of_average = (matrix @ plan.average)[:, None]
         is_small = matrix.shape[0] * plan.cells_per_row <= MAX_DENSE_WORK and not plan.has_text
+        is_small &= matrix.shape[0] * plan.width <= MAX_DENSE_CELLS
         self._whole = matrix.toarray() if is_small else None
         if not is_small:
             self._dense, self._rest = matrix[:, : plan.dense_width], matrix[:, plan.dense_width :]

@@ -48,13 +48,13 @@ class NumberProfiler:
             least = numbers.min(initial=math.inf)
         if not len(numbers):
             return
-        self._min = min(self._min, least := float(least))
-        self._max = max(self._max, most := float(numbers.max()))
+        low, high = float(least), float(numbers.max())
+        self._min, self._max = min(self._min, low), max(self._max, high)
         self._add_moments(numbers)
         self._are_whole = self._are_whole and bool((numbers == np.floor(numbers)).all())
-        if self._are_whole and most - least < len(numbers) / 2:
+        if self._are_whole and high - low < len(numbers) / 2:
             # Counting them is quicker than to hash and sort them all.
-            numbers = np.flatnonzero(np.bincount((numbers - least).astype(np.intp))) + least
+            numbers = np.flatnonzero(np.bincount((numbers - low).astype(np.intp))) + low
         self._sketch.add(hash_numbers(numbers))
 
     def finish(self, spec: ColumnSpec, rows: int) -> Findings:
